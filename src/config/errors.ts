@@ -1,0 +1,20 @@
+/** A fault that the owner can mend. The message names the cause and the fix, and is shown without a stack. */
+export class OwnerError extends Error {
+  readonly exitCode: number = 1;
+}
+
+/** A command line that makes no sense. */
+export class UsageError extends OwnerError {
+  override readonly exitCode: number = 2;
+}
+
+export function messageOf(error: unknown): string {
+  const message = (error as { message?: unknown } | null)?.message;
+  return typeof message === "string" ? message : Bun.inspect(error);
+}
+
+/** The `code` of a system or SQLite error, such as `ENOENT`; empty for anything else. */
+export function codeOf(error: unknown): string {
+  const code = (error as { code?: unknown } | null)?.code;
+  return typeof code === "string" ? code : "";
+}

@@ -1,0 +1,51 @@
+import { mkdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, join, resolve } from "node:path";
+import { messageOf, OwnerError } from "./errors.ts";
+
+/** The state directory and what it holds. */
+export type Home = {
+  directory: string;
+  token: string;
+  config: string;
+  database: string;
+  tools: string;
+  locks: string;
+};
+
+export function homeAt(directory: string): Home {
+  return {
+    directory,
+    token: join(directory, "mcp_server_token"),
+    config: join(directory, "config.json"),
+    database: join(directory, "openprogram.db"),
+    tools: join(directory, "tools"),
+    locks: join(directory, "locks"),
+  };
+}
+
+export function defaultDirectory(): string {
+  return join(homedir(), ".openprogram-mcp");
+}
+
+/** Clients pass paths on without a shell, so a leading `~` arrives as it was typed. */
+export function expandTilde(path: string): string {
+  return path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path;
+}
+
+/** A relative path is refused: it would let whichever repository a client starts in supply the state. */
+export function findHome(): Home {
+  const directory = expandTilde(process.env.OPENPROGRAM_HOME || defaultDirectory());
+  if (isAbsolute(directory)) return homeAt(resolve(directory));
+  throw new OwnerError(`OPENPROGRAM_HOME is "${directory}", which is not an absolute path. Give the full path.`);
+}
+
+export function createHome(home: Home): void {
+  try {
+    mkdirSync(home.directory, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new OwnerError(
+      `Cannot create the state directory (${messageOf(error)}). Set OPENPROGRAM_HOME to a folder that you can write.`,
+    );
+  }
+}

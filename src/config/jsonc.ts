@@ -1,0 +1,55 @@
+import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { OwnerError } from "./errors.ts";
+
+/** Decodes a file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark. */
+export function decodeText(bytes: Uint8Array, path: string): string {
+  const [first, second] = bytes;
+  const littleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
+  const bigEndian = (first === 0xfe && second === 0xff) || first === 0;
+  const encoding = littleEndian ? "utf-16le" : bigEndian ? "utf-16be" : "utf-8";
+  try {
+    return new TextDecoder(encoding as Bun.Encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new OwnerError(`${path} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.`);
+  }
+}
+
+const FIXES: Record<string, string> = {
+  CommaExpected: "a comma is missing before this point",
+  ColonExpected: "a colon is missing after the key",
+  CloseBraceExpected: "a closing } is missing",
+  CloseBracketExpected: "a closing ] is missing",
+  ValueExpected: "a value is missing",
+  EndOfFileExpected: "there is text after the closing }; remove it",
+  UnexpectedEndOfString: 'a closing " is missing',
+  UnexpectedEndOfComment: "a closing */ is missing",
+  InvalidEscapeCharacter: "a backslash in a string must be doubled",
+  InvalidCharacter: "a tab or line break in a string must be written as \\t or \\n",
+};
+const DEFAULT_FIX = 'this is not JSON; keys and strings need straight double quotes ("), and comments start with //';
+
+/** Parses JSON with comments and trailing commas. A file with no value in it gives `undefined`. */
+export function parseJsonc(text: string, path: string): unknown {
+  const fail = (offset: number, fix: string): never => {
+    const lines = text.slice(0, offset).split(/\r\n?|\n/);
+    throw new OwnerError(`${path}, line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}: ${fix}.`);
+  };
+
+  const toValue = (node: Node): unknown => {
+    if (node.type === "array") return node.children?.map(toValue);
+    if (node.type !== "object") return node.value;
+    const members = new Map<string, unknown>();
+    for (const property of node.children ?? []) {
+      const [key, value] = property.children as [Node, Node];
+      // JSON lets the last twin win, which could drop a deny rule without a word.
+      if (members.has(key.value)) fail(key.offset, `the key "${key.value}" appears twice; merge the two`);
+      members.set(key.value, toValue(value));
+    }
+    return Object.fromEntries(members);
+  };
+
+  const errors: ParseError[] = [];
+  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  if (errors[0]) fail(errors[0].offset, FIXES[printParseErrorCode(errors[0].error)] ?? DEFAULT_FIX);
+  return tree && toValue(tree);
+}

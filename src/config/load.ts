@@ -1,0 +1,29 @@
+import { readFileSync } from "node:fs";
+import * as v from "valibot";
+import { codeOf, messageOf, OwnerError } from "./errors.ts";
+import type { Home } from "./home.ts";
+import { decodeText, parseJsonc } from "./jsonc.ts";
+import { type Config, configSchema } from "./schema.ts";
+import { explain } from "./shape.ts";
+
+/** The text of `config.json`; empty when there is none. */
+export function readConfigText(home: Home): string {
+  try {
+    return decodeText(readFileSync(home.config), home.config);
+  } catch (error) {
+    if (error instanceof OwnerError) throw error;
+    if (codeOf(error) === "ENOENT") return "";
+    throw new OwnerError(`Cannot read ${home.config} (${messageOf(error)}). Make it a file that you can read.`);
+  }
+}
+
+export function parseConfig(text: string, path: string): Config {
+  const value = parseJsonc(text, path);
+  const result = v.safeParse(configSchema, value === undefined ? {} : value);
+  if (result.success) return result.output;
+  throw new OwnerError(`${path}: ${explain(result.issues, "the whole file")}.`);
+}
+
+export function loadConfig(home: Home): Config {
+  return parseConfig(readConfigText(home), home.config);
+}

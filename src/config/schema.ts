@@ -1,0 +1,97 @@
+import { isAbsolute } from "node:path";
+import * as v from "valibot";
+import { expandTilde } from "./home.ts";
+import { anyObject, closed, text } from "./shape.ts";
+
+export const PROVIDER_TYPES = ["openai-compatible", "openai", "anthropic", "google"] as const;
+
+export const CAPABILITIES = [
+  "reply",
+  "memory.read",
+  "memory.source.append",
+  "memory.trusted.promote",
+  "fs.read",
+  "fs.write",
+  "process.exec",
+  "network.send",
+  "runtime.control",
+] as const;
+
+const string = v.string("must be a string");
+const count = v.pipe(
+  v.number("must be a number, without quotes"),
+  v.safeInteger("must be a whole number"),
+  v.minValue(1, "must be at least 1"),
+);
+
+/** The ceiling is what a timer can hold; a longer delay would fire at once. */
+export const seconds = v.pipe(
+  v.number("must be a number of seconds, without quotes"),
+  v.gtValue(0, "must be more than 0"),
+  v.maxValue(2_000_000, "must be at most 2000000"),
+);
+
+const oneOf = <const Options extends readonly string[]>(options: Options) =>
+  v.picklist(options, `must be one of ${options.join(", ")}`);
+
+const list = <Item extends v.GenericSchema>(item: Item) =>
+  v.optional(v.array(item, 'must be a list of strings, such as ["a", "b"]'), []);
+
+const named = <Value extends v.GenericSchema>(value: Value) =>
+  v.optional(v.pipe(anyObject, v.record(v.string(), value)), {});
+
+const provider = closed({
+  type: v.optional(oneOf(PROVIDER_TYPES)),
+  base_url: v.optional(
+    v.pipe(
+      string,
+      v.check(
+        (url) => /^https?:$/.test(URL.parse(url)?.protocol ?? ""),
+        "must be a URL that starts with http:// or https://",
+      ),
+    ),
+  ),
+  api_key: v.optional(string),
+  api_key_env: v.optional(v.pipe(string, v.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable, without a $"))),
+});
+
+const agent = closed({
+  model: v.optional(v.pipe(string, v.regex(/^[^/\s]+\/\S/, 'must be "<provider>/<model id>", such as "ollama/qwen3"'))),
+  instructions: v.optional(string, ""),
+  context_window: v.optional(count, 128_000),
+  max_output_tokens: v.optional(count),
+});
+
+const grant = closed({
+  capability: v.optional(oneOf(CAPABILITIES)),
+  read_only: v.optional(v.boolean("must be true or false"), false),
+  writes: list(text),
+});
+
+const mount = closed({ command: text, args: list(string), env: named(string), tools: named(grant) });
+
+export const configSchema = closed({
+  mcp_server: v.optional(closed({ exposed_tools: list(string) }), {}),
+  providers: named(provider),
+  agents: named(agent),
+  permissions: v.optional(closed({ deny: list(text), ask: list(text), allow: list(text) }), {}),
+  working_dirs: list(v.pipe(string, v.transform(expandTilde), v.check(isAbsolute, "must be an absolute path"))),
+  mcp_servers: named(mount),
+  limits: v.optional(
+    closed({
+      turn_seconds: v.optional(seconds, 900),
+      turn_steps: v.optional(count, 25),
+      tool_seconds: v.optional(seconds, 60),
+      model_idle_seconds: v.optional(seconds, 300),
+      concurrent_requests: v.optional(count, 64),
+    }),
+    {},
+  ),
+});
+
+export type Config = v.InferOutput<typeof configSchema>;
+export type ProviderConfig = v.InferOutput<typeof provider>;
+export type AgentConfig = v.InferOutput<typeof agent>;
+export type MountConfig = v.InferOutput<typeof mount>;
+export type Capability = (typeof CAPABILITIES)[number];
+export type ProviderType = (typeof PROVIDER_TYPES)[number];
