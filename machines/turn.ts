@@ -1,0 +1,283 @@
+import { assign, fromCallback, fromPromise, raise, setup } from "xstate";
+
+export type CancelReason = "prompt_cancel" | "request_cancelled" | "connection_closed";
+
+/** A tool call as the model sent it: `input` is its raw JSON text. */
+export type Call = { id: string; name: string; input: string };
+
+/** `cause` tells the caller what happened and how to fix it; `reason` is a bare code, safe to record. */
+export type Failure = { kind: "failure"; reason: string; cause: string };
+
+export type Ending = { kind: "answer"; text: string } | Failure;
+
+/** What came of one model request. */
+export type Step =
+  | Ending
+  | { kind: "calls"; calls: Call[] }
+  | { kind: "retry"; reason: string; cause: string; afterMs?: number }
+  | { kind: "too-long" };
+
+/** What the gate made of one call. A refusal is already stored as that call's result. */
+export type Ruling = { kind: "allow" } | { kind: "deny" | "approval"; reason: string } | Failure;
+
+export type Commit = { kind: "saved"; messageId: string } | { kind: "busy" | "unsaved"; cause: string };
+
+export type TurnOutput =
+  | { outcome: "answered" | "failed"; text: string; messageId: string }
+  | { outcome: "unsaved"; ending: Ending; cause: string }
+  | { outcome: "cancelled"; reason: CancelReason };
+
+export type TurnLimits = { steps: number; turnMs: number };
+
+export type TurnEvent =
+  | { type: "cancel"; reason: CancelReason }
+  | { type: "kill" }
+  | { type: "timeout" }
+  | { type: "overdue" }
+  | { type: "question" }
+  | { type: "result"; failure?: Failure }
+  | { type: "commit"; commit: Commit };
+
+export type TurnContext = {
+  limits: TurnLimits;
+  steps: number;
+  retries: number;
+  retryMs: number;
+  /** The calls of the last step that have no result yet. The first is the one at hand. */
+  calls: Call[];
+  /** True from a tool's start to its result, through any detour. */
+  toolRunning: boolean;
+  /** True once the store has been busy for too long to keep the caller waiting. */
+  overdue: boolean;
+  ending?: Ending;
+  output?: TurnOutput;
+};
+
+const RETRIES = 3;
+const FIRST_RETRY_MS = 500;
+const COMMIT_PATIENCE_MS = 5000;
+const GRACE_MS = 1000;
+
+const failure = (reason: string, cause: string): Failure => ({ kind: "failure", reason, cause });
+
+/** The ending of a turn whose last step gave this. */
+function endingOf(step: Step, { limits }: TurnContext): Ending {
+  if (step.kind === "answer" || step.kind === "failure") return step;
+  if (step.kind === "retry") return failure(step.reason, step.cause);
+  return failure(
+    "STEP_LIMIT",
+    `The model was still calling tools after ${limits.steps} steps. Send another prompt to go on, or raise limits.turn_steps.`,
+  );
+}
+
+function outputOf(commit: Commit, ending: Ending): TurnOutput {
+  if (commit.kind !== "saved") return { outcome: "unsaved", ending, cause: commit.cause };
+  return ending.kind === "answer"
+    ? { outcome: "answered", text: ending.text, messageId: commit.messageId }
+    : { outcome: "failed", text: ending.cause, messageId: commit.messageId };
+}
+
+function provided(): never {
+  throw new Error("The turn machine gets its effects through provide().");
+}
+
+/**
+ * One prompt turn: the agent loop itself.
+ *
+ * Only the output of `done` reaches the wire, and only `committing` can make it an answer.
+ * No path leads there from `cancelling`, so no result follows a cancellation.
+ */
+export const turnMachine = setup({
+  types: {
+    input: {} as TurnLimits,
+    context: {} as TurnContext,
+    events: {} as TurnEvent,
+    output: {} as TurnOutput,
+  },
+  actors: {
+    /** One model request. Calls are stored before it resolves. */
+    model: fromPromise<Step>(provided),
+    gate: fromPromise<Ruling, Call>(provided),
+    /** Flushes progress and lets the event loop read a cancel that is already in the pipe. */
+    settle: fromPromise<void>(provided),
+    /** One synchronous transaction. It sends `commit` back before any other event can arrive. */
+    commit: fromCallback<TurnEvent, Ending>(provided),
+    /** Resolves once the aborted work has really stopped. */
+    drain: fromPromise<void>(provided),
+    record: fromPromise<void, CancelReason>(provided),
+  },
+  actions: {
+    /** An action, not an invocation: the detour through `awaiting-denied` would stop that and run it again. */
+    startTool: provided,
+    decline: provided,
+    abort: provided,
+    end: assign((_, ending: Ending) => ({ ending })),
+    takeCalls: assign(({ context }, step: Step) => ({
+      calls: step.kind === "calls" ? step.calls : [],
+      steps: context.steps + 1,
+      retries: 0,
+    })),
+    dropCall: assign(({ context }) => ({ calls: context.calls.slice(1), toolRunning: false })),
+    planRetry: assign(({ context }, step: Step) => ({
+      retries: context.retries + 1,
+      retryMs: (step.kind === "retry" ? step.afterMs : undefined) ?? FIRST_RETRY_MS * 2 ** context.retries,
+    })),
+  },
+  guards: {
+    calls: ({ context }, step: Step) => step.kind === "calls" && context.steps + 1 < context.limits.steps,
+    retry: ({ context }, step: Step) => step.kind === "retry" && context.retries < RETRIES,
+    tooLong: (_, step: Step) => step.kind === "too-long",
+    allowed: (_, ruling: Ruling) => ruling.kind === "allow",
+    approval: (_, ruling: Ruling) => ruling.kind === "approval",
+    denied: (_, ruling: Ruling) => ruling.kind === "deny",
+    callsLeft: ({ context }) => context.calls.length > 0,
+    toolRunning: ({ context }) => context.toolRunning,
+    stored: ({ event }) => event.type === "result" && !event.failure,
+    busy: ({ context, event }) => event.type === "commit" && event.commit.kind === "busy" && !context.overdue,
+  },
+  delays: {
+    turnLimit: ({ context }) => context.limits.turnMs,
+    retryDelay: ({ context }) => context.retryMs,
+    commitPatience: COMMIT_PATIENCE_MS,
+    grace: GRACE_MS,
+  },
+}).createMachine({
+  id: "turn",
+  context: ({ input }) => ({
+    limits: input,
+    steps: 0,
+    retries: 0,
+    retryMs: 0,
+    calls: [],
+    toolRunning: false,
+    overdue: false,
+  }),
+  // Raised here, as an `after` on `running` would start over with every detour.
+  entry: raise({ type: "timeout" }, { delay: "turnLimit" }),
+  initial: "running",
+  states: {
+    running: {
+      initial: "model",
+      on: {
+        cancel: {
+          target: "cancelling",
+          actions: assign(({ event }) => ({ output: { outcome: "cancelled", reason: event.reason } as const })),
+        },
+        timeout: {
+          target: ".settling",
+          actions: {
+            type: "end",
+            params: ({ context }) =>
+              failure(
+                "TIME_LIMIT",
+                `The turn took more than ${context.limits.turnMs / 1000} seconds. Ask for less at once, or raise limits.turn_seconds.`,
+              ),
+          },
+        },
+      },
+      states: {
+        model: {
+          invoke: {
+            id: "model",
+            src: "model",
+            onDone: [
+              {
+                guard: { type: "calls", params: ({ event }) => event.output },
+                actions: { type: "takeCalls", params: ({ event }) => event.output },
+                target: "next",
+              },
+              {
+                guard: { type: "retry", params: ({ event }) => event.output },
+                actions: { type: "planRetry", params: ({ event }) => event.output },
+                target: "backoff",
+              },
+              { guard: { type: "tooLong", params: ({ event }) => event.output }, target: "model", reenter: true },
+              {
+                actions: { type: "end", params: ({ context, event }) => endingOf(event.output, context) },
+                target: "settling",
+              },
+            ],
+          },
+        },
+        backoff: { after: { retryDelay: "model" } },
+        next: { always: [{ guard: "callsLeft", target: "gate" }, { target: "model" }] },
+        gate: {
+          invoke: {
+            id: "gate",
+            src: "gate",
+            input: ({ context }) => context.calls[0] as Call,
+            onDone: [
+              {
+                guard: { type: "allowed", params: ({ event }) => event.output },
+                actions: [assign({ toolRunning: true }), "startTool"],
+                target: "tool",
+              },
+              { guard: { type: "approval", params: ({ event }) => event.output }, target: "#turn.awaiting-denied" },
+              { guard: { type: "denied", params: ({ event }) => event.output }, actions: "dropCall", target: "next" },
+              { actions: { type: "end", params: ({ event }) => event.output as Failure }, target: "settling" },
+            ],
+          },
+        },
+        tool: {
+          on: {
+            question: "#turn.awaiting-denied",
+            result: [
+              { guard: "stored", actions: "dropCall", target: "next" },
+              { actions: { type: "end", params: ({ event }) => event.failure as Failure }, target: "settling" },
+            ],
+          },
+        },
+        settling: {
+          description: "The last moment at which a cancel wins.",
+          entry: ["abort", raise({ type: "overdue" }, { delay: "commitPatience" })],
+          invoke: { id: "settle", src: "settle", onDone: "committing" },
+          on: { timeout: {}, overdue: { actions: assign({ overdue: true }) } },
+        },
+        committing: {
+          description: "Takes no time. Whatever arrives from here on is too late.",
+          invoke: { id: "commit", src: "commit", input: ({ context }) => context.ending as Ending },
+          on: {
+            cancel: {},
+            timeout: {},
+            commit: [
+              { guard: "busy", target: "settling" },
+              {
+                actions: assign(({ context, event }) => ({ output: outputOf(event.commit, context.ending as Ending) })),
+                target: "#turn.done",
+              },
+            ],
+          },
+        },
+      },
+    },
+    "awaiting-denied": {
+      description: "Nobody is there to ask, so a question or an approval is declined at once.",
+      entry: "decline",
+      always: [
+        { guard: "toolRunning", target: "running.tool" },
+        { actions: "dropCall", target: "running.next" },
+      ],
+    },
+    cancelling: {
+      entry: "abort",
+      initial: "draining",
+      states: {
+        draining: {
+          invoke: { id: "drain", src: "drain", onDone: "recording" },
+          after: { grace: "recording" },
+          on: { kill: "recording" },
+        },
+        recording: {
+          invoke: {
+            id: "record",
+            src: "record",
+            input: ({ context }) => (context.output as { reason: CancelReason }).reason,
+            onDone: "#turn.done",
+          },
+        },
+      },
+    },
+    done: { type: "final" },
+  },
+  output: ({ context }) => context.output as TurnOutput,
+});
