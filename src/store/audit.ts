@@ -1,0 +1,67 @@
+import { now, type Store } from "./database.ts";
+
+/** Whose request a record is about. */
+export type Origin = { client_id: string; request_id?: string | number; session_id?: string };
+
+/** Every field is an id, a name, a code or a count. There is no place for a prompt, an answer or an argument. */
+export type AuditRecord = Origin & {
+  time: number;
+  event:
+    | "mcp.connection.opened"
+    | "mcp.request.cancelled"
+    | "turn.started"
+    | "turn.finished"
+    | "tool.called"
+    | "tool.denied"
+    | "question.declined";
+  tool?: string;
+  reason?: string;
+  outcome?: string;
+  input_tokens?: number;
+  output_tokens?: number;
+};
+
+type Draft = Omit<AuditRecord, "time">;
+
+const FIELDS = [
+  "event",
+  "client_id",
+  "request_id",
+  "session_id",
+  "tool",
+  "reason",
+  "outcome",
+  "input_tokens",
+  "output_tokens",
+] as const;
+const INSERT = `INSERT INTO audit (time, ${FIELDS}) VALUES (?${", ?".repeat(FIELDS.length)})`;
+
+export function audit(store: Store, record: Draft): void {
+  store.run(INSERT, now(), ...FIELDS.map((field) => record[field]));
+}
+
+/** For what has happened whether or not the store can take its record now. Never throws. */
+export function auditAnyway(store: Store, record: Draft): void {
+  try {
+    store.writeNow(() => audit(store, record));
+  } catch {
+    store.writeLater(() => audit(store, record));
+  }
+}
+
+/** Up to `limit` records that follow the cursor `after`, oldest first, and the cursor to go on from. */
+export function readAudit(
+  store: Store,
+  { after = 0, sessionId, limit = 1000 }: { after?: number; sessionId?: string; limit?: number } = {},
+): { records: AuditRecord[]; cursor: number } {
+  const rows = store.all<{ id: number }>(
+    `SELECT id, time, ${FIELDS} FROM audit WHERE id > ?1 AND (?2 IS NULL OR session_id = ?2) ORDER BY id LIMIT ?3`,
+    after,
+    sessionId,
+    limit,
+  );
+  const records = rows.map(
+    ({ id: _, ...row }) => Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as AuditRecord,
+  );
+  return { records, cursor: rows.at(-1)?.id ?? after };
+}

@@ -1,0 +1,193 @@
+import { Database, SQLiteError } from "bun:sqlite";
+import { closeSync, existsSync, openSync } from "node:fs";
+import { codeOf, OwnerError } from "../config/errors.ts";
+import { createHome, type Home } from "../config/home.ts";
+import { log } from "../config/log.ts";
+import { createLiveness, type Liveness } from "./liveness.ts";
+import { MIGRATIONS } from "./migrations.ts";
+
+type Parameter = string | number | null | undefined;
+
+export type WriteOptions = {
+  /** Reach the disk before returning. For whatever a reply acknowledges. */
+  durable?: boolean;
+  signal?: AbortSignal;
+};
+
+/** The database, shared with other processes. The functions beside this file run inside `read` or `write`. */
+export type Store = {
+  liveness: Liveness;
+  get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined;
+  all<Row>(sql: string, ...parameters: Parameter[]): Row[];
+  run(sql: string, ...parameters: Parameter[]): { changes: number; id: number };
+  /** Runs `work` on one snapshot. */
+  read<Result>(work: () => Result): Promise<Result>;
+  /** Runs `work` in one transaction. A lock is waited for without blocking the event loop, so cancels get read. */
+  write<Result>(work: () => Result, options?: WriteOptions): Promise<Result>;
+  /** One attempt at `write`. */
+  writeNow<Result>(work: () => Result, options?: WriteOptions): Result;
+  /** Owes a write: it is tried soon, ahead of any other write, and again until it succeeds. Never throws. */
+  writeLater(work: () => void): void;
+  close(): void;
+};
+
+/** The store cannot be read or written. The message is ours, and fit for the wire. */
+export class StoreError extends OwnerError {
+  constructor(
+    message: string,
+    readonly busy = false,
+  ) {
+    super(message);
+  }
+}
+
+const PATIENCE_MS = 5000;
+const OWED_DELAY_MS = 25;
+const OWED_RETRY_MS = 250;
+const MOST_OWED = 10_000;
+
+export const now = (): number => (performance.timeOrigin + performance.now()) / 1000;
+
+/** Turns SQLite's and the file system's errors into a `StoreError`; anything else is a bug and stays as it is. */
+function translate(error: unknown): unknown {
+  const code = codeOf(error);
+  if (!(error instanceof SQLiteError) && !/^E[A-Z]+$/.test(code)) return error;
+  if (/BUSY|LOCKED|PROTOCOL/.test(code)) {
+    return new StoreError("openprogram.db is locked by another program. Close that program, or try again.", true);
+  }
+  if (/FULL|ENOSPC|EDQUOT/.test(code))
+    return new StoreError("The disk that holds openprogram.db is full. Free some space.");
+  if (/READONLY|CANTOPEN|PERM|EACCES|EROFS|EISDIR/.test(code)) {
+    return new StoreError("openprogram.db cannot be written. Make it and the state directory writable for you.");
+  }
+  if (/IOERR|EIO|EFBIG/.test(code)) {
+    return new StoreError("openprogram.db could not be read or written. Check its disk for space and faults.");
+  }
+  log("the database failed", error);
+  return new StoreError("openprogram.db is damaged. Restore it from a backup, or move it away to start afresh.");
+}
+
+function translating<Result>(work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    throw translate(error);
+  }
+}
+
+/** The first attempt is synchronous. */
+async function patiently<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Result> {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await Bun.sleep(1 + Math.random() * 9)) {
+    signal?.throwIfAborted();
+    try {
+      return translating(attempt);
+    } catch (error) {
+      if (!(error instanceof StoreError && error.busy) || Date.now() > deadline) throw error;
+    }
+  }
+}
+
+function formatOf(database: Database): number {
+  const format = database.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
+  if (format <= MIGRATIONS.length) return format;
+  throw new StoreError(
+    `openprogram.db has format ${format}, but this version reads only up to format ${MIGRATIONS.length}. Upgrade openprogram.`,
+  );
+}
+
+function connect(path: string): Database {
+  // SQLite gives its -wal and -shm files the mode of this one.
+  if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
+  const database = new Database(path, { readwrite: true });
+  try {
+    const current = formatOf(database) === MIGRATIONS.length;
+    database.run(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
+    );
+    if (current) return database;
+    database
+      .transaction(() => {
+        for (const migration of MIGRATIONS.slice(formatOf(database))) database.run(migration);
+        database.run(`PRAGMA user_version = ${MIGRATIONS.length}`);
+      })
+      .immediate();
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+/** Opens the store, creating or migrating it. Wherever `token` turns up in a value, it is stored as `[redacted]`. */
+export async function openStore(home: Home, token?: string): Promise<Store> {
+  createHome(home);
+  const database = await patiently(() => connect(home.database));
+  const transaction = database.transaction((work: () => unknown) => work());
+  const liveness = createLiveness(home.locks);
+  let owed: (() => void)[] = [];
+  let timer: Timer | undefined;
+
+  const bind = (parameters: Parameter[]): (string | number | null)[] =>
+    parameters.map((value) =>
+      token && typeof value === "string" ? value.replaceAll(token, "[redacted]") : (value ?? null),
+    );
+
+  function payOwed(): void {
+    clearTimeout(timer);
+    let locked = false;
+    owed = owed.filter((work) => {
+      if (locked) return true;
+      try {
+        transaction.immediate(work);
+        return false;
+      } catch (error) {
+        locked = codeOf(error).includes("BUSY");
+        return true;
+      }
+    });
+    timer = owed.length > 0 ? setTimeout(payOwed, OWED_RETRY_MS).unref() : undefined;
+  }
+
+  function writeNow<Result>(work: () => Result, { durable }: WriteOptions = {}): Result {
+    payOwed();
+    return translating(() => {
+      if (durable) database.run("PRAGMA synchronous = FULL");
+      try {
+        return transaction.immediate(work) as Result;
+      } finally {
+        if (durable) database.run("PRAGMA synchronous = NORMAL");
+      }
+    });
+  }
+
+  return {
+    liveness,
+    get: <Row>(sql: string, ...parameters: Parameter[]) =>
+      (database.query(sql).get(...bind(parameters)) ?? undefined) as Row | undefined,
+    all: <Row>(sql: string, ...parameters: Parameter[]) => database.query(sql).all(...bind(parameters)) as Row[],
+    run(sql, ...parameters) {
+      const { changes, lastInsertRowid } = database.query(sql).run(...bind(parameters));
+      return { changes, id: Number(lastInsertRowid) };
+    },
+    read: <Result>(work: () => Result) => patiently(() => transaction.deferred(work) as Result),
+    write: (work, options) => patiently(() => writeNow(work, options), options?.signal),
+    writeNow,
+    writeLater(work) {
+      if (owed.length < MOST_OWED) owed.push(work);
+      timer ??= setTimeout(payOwed, OWED_DELAY_MS).unref();
+    },
+    close() {
+      // Nothing is left to listen for, so this last attempt may block.
+      database.run("PRAGMA busy_timeout = 200");
+      payOwed();
+      clearTimeout(timer);
+      database.close();
+      liveness.release();
+    },
+  };
+}
+
+/** Overwrites the copies of deleted rows that linger in the write-ahead log, unless another process is reading it. */
+export function scrub(store: Store): void {
+  translating(() => store.get("PRAGMA wal_checkpoint(TRUNCATE)"));
+}
