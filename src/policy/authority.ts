@@ -1,0 +1,35 @@
+import type { Capability } from "../config/schema.ts";
+
+/** All that a client holds. No setting adds to it. */
+const PAIRED: readonly Capability[] = Object.freeze(["reply", "memory.read", "memory.source.append"]);
+
+/** Who a request runs as. It is made from the token and the installation, and nothing on the wire reaches it. */
+export type Authority = Readonly<{
+  source: "mcp";
+  permission_mode: "ask";
+  authority_tier: "paired";
+  interaction: "non-interactive";
+  speaker_kind: "client";
+  speaker_id: string;
+  speaker_display: "MCP client";
+  principal_id: string;
+}>;
+
+export function pairedAuthority(clientId: string, principalId: string): Authority {
+  if (!/^[0-9a-f]{16}$/.test(clientId)) throw new Error("The client id is malformed.");
+  if (!/^owner\/install\/[0-9a-f]{16}$/.test(principalId)) throw new Error("The owner id is malformed.");
+  return Object.freeze({
+    source: "mcp",
+    permission_mode: "ask",
+    authority_tier: "paired",
+    interaction: "non-interactive",
+    speaker_kind: "client",
+    speaker_id: `mcp/${clientId}`,
+    speaker_display: "MCP client",
+    principal_id: principalId,
+  });
+}
+
+export function pairedHolds(capability: string): boolean {
+  return (PAIRED as readonly string[]).includes(capability);
+}

@@ -1,0 +1,55 @@
+import { toJsonSchema } from "@valibot/to-json-schema";
+import * as v from "valibot";
+import type { Capability } from "../config/schema.ts";
+import { anyObject, explain, type JsonObject } from "../config/shape.ts";
+import type { Tool, ToolContext } from "./tool.ts";
+
+type Closed = v.GenericSchema & { pipe: readonly [unknown, v.GenericSchema] };
+
+/** The JSON Schema that a client is shown for a `closed` object. What JSON Schema cannot say is still checked. */
+export function jsonSchemaOf(input: Closed): JsonObject {
+  const {
+    $schema: _,
+    required,
+    ...schema
+  } = toJsonSchema(input.pipe[1], {
+    errorMode: "ignore",
+    overrideSchema: ({ valibotSchema, jsonSchema }) => {
+      if (valibotSchema === anyObject) return { type: "object", additionalProperties: true };
+      // An optional argument may be null, as models like to send it, but is not advertised so.
+      return valibotSchema.type === "nullish" ? (jsonSchema.anyOf?.[0] as JsonObject) : undefined;
+    },
+  });
+  return required?.length ? { ...schema, required } : schema;
+}
+
+export const described = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
+  v.pipe(schema, v.description(description));
+
+type Definition<Input extends Closed> = {
+  name: string;
+  description: string;
+  capability: Capability;
+  readOnly: boolean;
+  input: Input;
+  execute(args: v.InferOutput<Input>, context: ToolContext): unknown;
+};
+
+/** Built-in tools are checked by valibot, so a server that exposes only these never loads ajv. */
+export function builtIn<Input extends Closed>({ input, execute, ...labels }: Definition<Input>): Tool {
+  let inputSchema: JsonObject | undefined;
+  return {
+    ...labels,
+    source: "built-in",
+    writes: [],
+    get inputSchema() {
+      inputSchema ??= jsonSchemaOf(input);
+      return inputSchema;
+    },
+    check(args) {
+      const parsed = v.safeParse(input, args);
+      return parsed.success ? undefined : explain(parsed.issues, "arguments");
+    },
+    execute,
+  };
+}

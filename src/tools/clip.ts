@@ -1,0 +1,64 @@
+import { isObject } from "../config/shape.ts";
+
+export const FRAME_BYTES = 8 * 1024 * 1024;
+
+/** Escaping doubles JSON text at worst, so a result of this size still fits a frame. */
+export const MOST_RESULT_BYTES = 4_000_000;
+
+const MARK = "… [clipped]";
+
+/** Ids, names and codes are shorter than this, so clipping leaves them whole. */
+const SHORTEST_CLIP = 64;
+
+export const byteLength = (text: string): number => Buffer.byteLength(text);
+
+/** The greatest number from `low` to `high` that passes, or `low`. Whatever is below a passing number must pass. */
+export function greatest(low: number, high: number, passes: (candidate: number) => boolean): number {
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (passes(middle)) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
+/** The start of `text` with a visible mark, in at most `bytes` of UTF-8. No character is split. */
+export function clip(text: string, bytes: number): string {
+  if (byteLength(text) <= bytes) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes - byteLength(MARK))));
+  return text.slice(0, read) + MARK;
+}
+
+/** `value` as JSON in at most `bytes`, with its longest strings clipped. Gives nothing if that is not enough. */
+function withClippedStrings(value: unknown, bytes: number): string | undefined {
+  const whole = JSON.stringify(value);
+  if (byteLength(whole) <= bytes) return whole;
+  const render = (cap: number): string =>
+    JSON.stringify(value, (_, item) => (typeof item === "string" ? clip(item, cap) : item));
+  const json = render(greatest(SHORTEST_CLIP, bytes, (cap) => byteLength(render(cap)) <= bytes));
+  return byteLength(json) <= bytes ? json : undefined;
+}
+
+/** Valid JSON in at most `bytes`: strings are clipped first, and then a list loses its last items. */
+export function fitJson(value: unknown, bytes: number): string {
+  const fitted = withClippedStrings(value, bytes);
+  if (fitted !== undefined) return fitted;
+  if (!Array.isArray(value)) return excerpt(JSON.stringify(value), bytes);
+  const first = (count: number): string | undefined => withClippedStrings(value.slice(0, count), bytes);
+  return first(greatest(0, value.length, (count) => first(count) !== undefined)) ?? "[]";
+}
+
+const excerpt = (json: string, bytes: number): string =>
+  withClippedStrings({ excerpt: json }, bytes) ?? clip(json, bytes);
+
+/** Clips a tool's text. What was JSON stays JSON, and loses nothing without a mark. */
+export function fitText(text: string, bytes: number): string {
+  if (byteLength(text) <= bytes) return text;
+  try {
+    const value: unknown = JSON.parse(text);
+    if (isObject(value) || Array.isArray(value)) return withClippedStrings(value, bytes) ?? excerpt(text, bytes);
+  } catch {
+    // Not JSON.
+  }
+  return clip(text, bytes);
+}

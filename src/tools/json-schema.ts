@@ -1,0 +1,47 @@
+import type { ErrorObject, Options, ValidateFunction } from "ajv";
+import type { JsonObject } from "../config/shape.ts";
+import type { Tool } from "./tool.ts";
+
+type Compiler = { compile(schema: object): ValidateFunction };
+
+/** Nothing is coerced, defaulted or removed, and `format` is an annotation, as 2020-12 has it. */
+const OPTIONS: Options = {
+  strict: false,
+  validateFormats: false,
+  addUsedSchema: false,
+  ownProperties: true,
+  logger: false,
+};
+
+/** Each of ajv's classes knows one draft, and would pass over or reject the keywords of another. */
+const DRAFTS: Record<string, () => Promise<Compiler>> = {
+  "2020-12": async () => new (await import("ajv/dist/2020.js")).Ajv2020(OPTIONS),
+  "2019-09": async () => new (await import("ajv/dist/2019.js")).Ajv2019(OPTIONS),
+  "07": async () => new (await import("ajv")).Ajv(OPTIONS),
+  "06": async () => new (await import("ajv")).Ajv(OPTIONS),
+  "04": async () => new (await import("ajv-draft-04")).default(OPTIONS),
+};
+
+const compilers = new Map<string, Promise<Compiler>>();
+
+function explain({ instancePath, message, params }: ErrorObject): string {
+  const field = `arguments${instancePath.replaceAll("/", ".")}`;
+  const hint = params.additionalProperty ?? params.unevaluatedProperty ?? params.allowedValues?.join(", ");
+  return `${field} ${message}${hint === undefined ? "" : ` (${hint})`}`.slice(0, 500);
+}
+
+/** Makes a tool's `check` from its JSON Schema. Throws if the schema cannot be enforced. */
+export async function compileSchema({
+  $schema = "/draft/2020-12/schema",
+  ...schema
+}: JsonObject): Promise<Tool["check"]> {
+  const draft = /\/draft[-/]([\d-]+)\/schema#?$/.exec(String($schema))?.[1] ?? "";
+  const load = DRAFTS[draft];
+  if (!load) throw new Error("its $schema names no draft from 04 to 2020-12");
+  // An asynchronous validator returns a promise, which would pass for a yes.
+  if (schema.$async) throw new Error("its inputSchema may not use $async");
+  if (schema.type !== undefined && schema.type !== "object") throw new Error('its inputSchema must have type "object"');
+  if (!compilers.has(draft)) compilers.set(draft, load());
+  const validate = (await (compilers.get(draft) as Promise<Compiler>)).compile(schema);
+  return (args) => (validate(args) ? undefined : explain(validate.errors?.at(-1) as ErrorObject));
+}

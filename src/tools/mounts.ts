@@ -1,0 +1,182 @@
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import {
+  ElicitRequestSchema,
+  ListToolsResultSchema,
+  type Tool as RemoteTool,
+  ResultSchema,
+} from "@modelcontextprotocol/sdk/types.js";
+import { version } from "../../package.json";
+import { messageOf } from "../config/errors.ts";
+import { expandTilde } from "../config/home.ts";
+import { log } from "../config/log.ts";
+import type { MountConfig } from "../config/schema.ts";
+import type { JsonObject } from "../config/shape.ts";
+import { compileSchema } from "./json-schema.ts";
+import { signalGroup, startGroup } from "./processes.ts";
+import type { Tool, ToolContext } from "./tool.ts";
+
+export type Mount = {
+  /** The granted tools that the server has. Never rejects. With `patienceMs`, waits only that long after a start. */
+  tools(patienceMs?: number): Promise<Map<string, Tool>>;
+};
+
+const MOST_PAGES = 100;
+const LISTING_RETRY_MS = 30_000;
+/** The SDK insists on a timeout. Ours is `executeTool`'s. */
+const NO_TIMEOUT = 2 ** 31 - 1;
+
+/** The SDK's own stdio transport would leave the server's children alive: it starts no process group. */
+function groupTransport(server: string, { command, args, env }: MountConfig): Transport {
+  const child = startGroup([expandTilde(command), ...args], { env }, "pipe");
+
+  async function readMessages(): Promise<void> {
+    const buffer = new ReadBuffer();
+    for await (const chunk of child.stdout) {
+      buffer.append(Buffer.from(chunk));
+      for (;;) {
+        try {
+          const message = buffer.readMessage();
+          if (!message) break;
+          // The await lets the SDK deliver progress before the result behind it ends the request.
+          await transport.onmessage?.(message);
+        } catch {
+          log(`the mount ${server} wrote a line that is not JSON-RPC`);
+        }
+      }
+    }
+  }
+
+  async function relayLog(): Promise<void> {
+    for await (const text of child.stderr.pipeThrough(new TextDecoderStream())) log(`${server}: ${text.trimEnd()}`);
+  }
+
+  const transport: Transport = {
+    async start() {
+      void child.exited.then(transport.close);
+      relayLog().catch(transport.close);
+      readMessages()
+        .catch((error) => log(`the mount ${server} broke off: ${messageOf(error)}`))
+        .then(transport.close)
+        .then(transport.onclose);
+    },
+    async send(message) {
+      await Promise.all([child.stdin.write(serializeMessage(message)), child.stdin.flush()]);
+    },
+    close: async () => signalGroup(child.pid, "SIGKILL"),
+  };
+  return transport;
+}
+
+async function listTools(client: Client, timeout: number): Promise<RemoteTool[]> {
+  const tools: RemoteTool[] = [];
+  let cursor: string | undefined;
+  for (let pages = 0; pages === 0 || (cursor && pages < MOST_PAGES); pages++) {
+    const page = await client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, { timeout });
+    tools.push(...page.tools);
+    cursor = page.nextCursor;
+  }
+  return tools;
+}
+
+export function createMount(server: string, config: MountConfig, startSeconds: number): Mount {
+  const calls = new Set<ToolContext>();
+  /** The last listing. It outlives the server, so that a crash does not change what is offered. */
+  let tools: Map<string, Tool> | undefined;
+  let running: Promise<Client> | undefined;
+  let startedAt = Number.NEGATIVE_INFINITY;
+
+  async function call(name: string, args: JsonObject, context: ToolContext): Promise<unknown> {
+    const client = await connect();
+    calls.add(context);
+    try {
+      return await client.request({ method: "tools/call", params: { name, arguments: args } }, ResultSchema, {
+        signal: context.signal,
+        timeout: NO_TIMEOUT,
+        onprogress: ({ message, progress, total }) =>
+          context.progress(message ?? `${progress}${total ? `/${total}` : ""}`),
+      });
+    } finally {
+      calls.delete(context);
+    }
+  }
+
+  /** Labels come from the owner's grant alone. The server's annotations grant nothing. */
+  async function granted(remoteTools: RemoteTool[]): Promise<Map<string, Tool>> {
+    const found = new Map<string, Tool>();
+    for (const [remoteName, { capability, read_only, writes }] of Object.entries(config.tools)) {
+      const name = `${server}__${remoteName}`;
+      try {
+        const remote = remoteTools.find((tool) => tool.name === remoteName);
+        if (!remote) throw new Error(`the server has only ${remoteTools.map((tool) => tool.name).join(", ")}`);
+        const { description = "", inputSchema } = remote;
+        const check = await compileSchema(inputSchema);
+        const execute: Tool["execute"] = (args, context) => call(remoteName, args, context);
+        found.set(name, {
+          name,
+          description,
+          inputSchema,
+          source: `mount ${server}`,
+          capability,
+          readOnly: read_only,
+          writes,
+          check,
+          execute,
+        });
+      } catch (error) {
+        log(`left out the tool ${name}: ${messageOf(error)}`);
+      }
+    }
+    return found;
+  }
+
+  async function start(client: Client): Promise<Client> {
+    client.setRequestHandler(ElicitRequestSchema, async ({ params }) => {
+      // A question does not say which call it belongs to, so it is only put down to one when there is no other.
+      const [call] = calls;
+      if (call && calls.size === 1) await call.ask(params.message);
+      else log(`declined a question of the mount ${server}`);
+      return { action: "decline" };
+    });
+    try {
+      await client.connect(groupTransport(server, config), { timeout: startSeconds * 1000 });
+      tools = await granted(await listTools(client, startSeconds * 1000));
+      return client;
+    } catch (error) {
+      log(`the mount ${server} did not start (${messageOf(error)}); check mcp_servers.${server} in config.json`);
+      await client.close();
+      throw error;
+    }
+  }
+
+  function connect(): Promise<Client> {
+    if (running) return running;
+    const client = new Client(
+      { name: "openprogram", version },
+      { capabilities: { elicitation: { form: {}, url: {} } } },
+    );
+    const started = start(client);
+    const forget = (): void => {
+      if (running === started) running = undefined;
+    };
+    client.onclose = forget;
+    started.catch(forget);
+    startedAt = Date.now();
+    running = started;
+    return started;
+  }
+
+  return {
+    async tools(patienceMs) {
+      const listing = patienceMs !== undefined;
+      // Every turn lists the tools, and must not pay for a broken mount each time.
+      const failedLately = listing && !running && Date.now() < startedAt + LISTING_RETRY_MS;
+      if (!tools && !failedLately) {
+        const started = connect().catch(() => {});
+        await (listing ? Promise.race([started, Bun.sleep(startedAt + patienceMs - Date.now())]) : started);
+      }
+      return tools ?? new Map();
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import { existsSync } from "node:fs";
+import type { Home } from "../config/home.ts";
+import { log } from "../config/log.ts";
+import type { Config } from "../config/schema.ts";
+import { pairedHolds } from "../policy/authority.ts";
+import { capabilityOf } from "../policy/gate.ts";
+import type { Mount } from "./mounts.ts";
+import { isToolName, type Tool } from "./tool.ts";
+
+/** Built-in tools, mounts and the owner's modules. Nothing loads or starts before it is needed. */
+export type Registry = {
+  /** The tool of that name, if it is exposed and registered. */
+  find(name: string): Promise<Tool | undefined>;
+  /** What `tools_list` and the model are shown: exposed ∩ registered ∩ paired, in configured order. */
+  offered(): Promise<Tool[]>;
+  /** Every tool, exposed or not. For the owner's commands. */
+  all(): Promise<Tool[]>;
+};
+
+/** How long after its start a listing still waits for a mount. A call to the mount itself waits on. */
+const LISTING_PATIENCE_MS = 3000;
+
+function once<Result>(make: () => Result): () => Result {
+  let made: Result | undefined;
+  return () => (made ??= make());
+}
+
+export function createRegistry(home: Home, config: Config, builtIns: Tool[]): Registry {
+  const exposed = new Set(config.mcp_server.exposed_tools);
+
+  // A name has one source. Built-ins come first, then grants, so no module can pose as either.
+  const sources = new Map<string, Tool | (() => Promise<Mount>)>(builtIns.map((tool) => [tool.name, tool]));
+  for (const [server, mountConfig] of Object.entries(config.mcp_servers)) {
+    const mount = once(async () =>
+      (await import("./mounts.ts")).createMount(server, mountConfig, config.limits.tool_seconds),
+    );
+    for (const name of Object.keys(mountConfig.tools).map((remoteName) => `${server}__${remoteName}`)) {
+      if (server.includes("__")) log(`left out the tool ${name}: a server's name may not hold "__"`);
+      else if (!isToolName(name)) log(`left out the tool ${name}: a name is 1 to 64 letters, digits, "_" or "-"`);
+      else if (sources.has(name)) log(`left out the tool ${name} of ${server}: the name is taken`);
+      else sources.set(name, mount);
+    }
+  }
+
+  const modules = once(async (): Promise<Map<string, Tool>> => {
+    if (!existsSync(home.tools)) return new Map();
+    return (await import("./modules.ts")).loadModules(home.tools, new Set(sources.keys()));
+  });
+
+  async function lookUp(name: string, patienceMs?: number): Promise<Tool | undefined> {
+    const source = sources.get(name);
+    if (!source) return (await modules()).get(name);
+    return typeof source === "function" ? (await (await source()).tools(patienceMs)).get(name) : source;
+  }
+
+  async function lookUpAll(names: Iterable<string>, patienceMs?: number): Promise<Tool[]> {
+    const tools = await Promise.all([...names].map((name) => lookUp(name, patienceMs)));
+    return tools.filter((tool) => tool !== undefined);
+  }
+
+  return {
+    find: async (name) => (exposed.has(name) ? lookUp(name) : undefined),
+    async offered() {
+      // Modules load even if none is exposed, so that one which lost its name to a built-in is reported.
+      const [tools] = await Promise.all([lookUpAll(exposed, LISTING_PATIENCE_MS), exposed.size > 0 && modules()]);
+      return tools.filter((tool) => pairedHolds(capabilityOf(tool)));
+    },
+    all: async () => lookUpAll([...sources.keys(), ...(await modules()).keys()]),
+  };
+}

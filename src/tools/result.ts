@@ -1,0 +1,54 @@
+import * as v from "valibot";
+import { byteLength, clip, FRAME_BYTES, fitText } from "./clip.ts";
+import type { Content, ToolResult } from "./tool.ts";
+
+const isBase64 = (data: string): boolean => data.length > 0 && Buffer.from(data, "base64").toString("base64") === data;
+
+const returned = v.object({
+  content: v.array(
+    v.variant("type", [
+      v.object({ type: v.literal("text"), text: v.string() }),
+      v.object({
+        type: v.literal("image"),
+        data: v.pipe(v.string(), v.check(isBase64)),
+        mimeType: v.pipe(v.string(), v.regex(/^image\/[\w.+-]+$/)),
+      }),
+    ]),
+  ),
+  isError: v.optional(v.boolean(), false),
+});
+
+/** Room in a frame for what surrounds the content. */
+const ENVELOPE_BYTES = 4096;
+
+export function errorResult(code: string, explanation: string, details: ToolResult["details"] = {}): ToolResult {
+  const text = `[${details.denied ? "denied" : "error"}] ${code}: ${explanation}`;
+  return { content: [{ type: "text", text }], isError: true, details: { reason_code: code, ...details } };
+}
+
+export const textOf = (content: Content[]): string =>
+  content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+
+/** Text that is too long becomes one clipped block, in the place of the first. */
+function fitContent(content: Content[], bytes: number): Content[] {
+  const texts = content.filter((block) => block.type === "text");
+  if (texts.reduce((sum, block) => sum + byteLength(block.text), 0) <= bytes) return content;
+  const text = (texts.length === 1 ? fitText : clip)(textOf(texts), bytes);
+  return content.flatMap((block): Content[] =>
+    block === texts[0] ? [{ type: "text", text }] : block.type === "text" ? [] : [block],
+  );
+}
+
+/** Makes a result of what a tool returned, with its text in at most `bytes`. What is not understood fails closed. */
+export function toResult(value: unknown, bytes: number): ToolResult {
+  const parsed = v.safeParse(
+    returned,
+    typeof value === "string" ? { content: [{ type: "text", text: value }] } : value,
+  );
+  if (!parsed.success)
+    return errorResult("UNSUPPORTED_CONTENT", "The tool returned something other than text or a base64 image.");
+  const content = fitContent(parsed.output.content, bytes);
+  if (byteLength(JSON.stringify(content)) <= FRAME_BYTES - ENVELOPE_BYTES)
+    return { content, isError: parsed.output.isError, details: {} };
+  return errorResult("RESULT_TOO_LARGE", "The tool's result does not fit a frame of 8 MiB. Ask for a smaller one.");
+}

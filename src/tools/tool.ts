@@ -1,0 +1,34 @@
+import type { JsonObject } from "../config/shape.ts";
+import type { Labels } from "../policy/gate.ts";
+
+export type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
+
+/** `details` is for diagnostics, and reaches neither the wire nor the model. */
+export type ToolResult = {
+  content: Content[];
+  isError: boolean;
+  details: { reason_code?: string; denied?: boolean; timeout?: boolean };
+};
+
+export type SpawnOptions = { cwd?: string; env?: Record<string, string> };
+
+export type ToolContext = {
+  signal: AbortSignal;
+  progress(message: string): void;
+  ask(question: string): Promise<{ status: "declined" }>;
+  spawn(argv: string[], options?: SpawnOptions): Promise<{ exitCode: number; stdout: string; stderr: string }>;
+};
+
+export type Tool = Labels & {
+  description: string;
+  inputSchema: JsonObject;
+  /** Where it comes from: `built-in`, a module's file or a mount. */
+  source: string;
+  timeoutSeconds?: number;
+  /** What is wrong with the arguments, if anything. Never changes or quotes them. */
+  check(args: JsonObject): string | undefined;
+  /** May throw, and may return anything: `executeTool` makes a `ToolResult` of it. */
+  execute(args: JsonObject, context: ToolContext): unknown;
+};
+
+export const isToolName = (name: string): boolean => /^[A-Za-z0-9_-]{1,64}$/.test(name);
