@@ -1,0 +1,49 @@
+import { version } from "../../package.json";
+import { OwnerError, UsageError } from "../config/errors.ts";
+import { log, printable, redact } from "../config/log.ts";
+import { type Command, columns } from "./command.ts";
+
+/** Each file of commands, by the words that lead to it. Only the one that is needed gets loaded. */
+const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
+  "mcp serve": () => import("./serve.ts"),
+  "mcp token": () => import("./token.ts"),
+  audit: () => import("./audit.ts"),
+};
+
+export async function allCommands(): Promise<Command[]> {
+  return (await Promise.all(Object.values(FILES).map((load) => load()))).flatMap((file) => file.commands);
+}
+
+const startsWith = (argv: string[], name: string): boolean => name.split(" ").every((word, at) => argv[at] === word);
+
+/** Lists the commands of the group that `argv` names, or all. It is an error unless help is what was asked for. */
+async function showHelp(argv: string[]): Promise<number> {
+  const words = argv.filter((word) => !["--help", "-h", "help"].includes(word));
+  const all = await allCommands();
+  const under = (depth: number): Command[] =>
+    all.filter(({ name }) => startsWith(name.split(" "), words.slice(0, depth).join(" ")));
+  const group = [under(2), under(1)].find((commands) => commands.length > 0) ?? all;
+  const list = `Commands (each has --help):\n${columns(group.map(({ name, summary }) => [name, summary]))}`;
+  const isGroup = words.length === 0 || under(words.length).length > 0;
+  if (!isGroup) throw new UsageError(`There is no command "${words.slice(0, 3).join(" ")}".\n\n${list}`);
+  if (words.length === argv.length) throw new UsageError(`Name a command.\n\n${list}`);
+  console.log(`openprogram ${version}: a durable agent and a shared memory for MCP clients.\n\n${list}`);
+  return 0;
+}
+
+/** Runs a command line and gives its exit code. */
+export async function dispatch(argv: string[]): Promise<number> {
+  try {
+    if (argv[0] === "--version") {
+      console.log(version);
+      return 0;
+    }
+    const load = Object.entries(FILES).find(([words]) => startsWith(argv, words))?.[1];
+    const found = (await load?.())?.commands.find(({ name }) => startsWith(argv, name));
+    return await (found ? found.run(argv.slice(found.name.split(" ").length)) : showHelp(argv));
+  } catch (error) {
+    if (error instanceof OwnerError) console.warn(printable(redact(`Error: ${error.message}`)));
+    else log("unexpected failure", error);
+    return error instanceof OwnerError ? error.exitCode : 1;
+  }
+}

@@ -1,0 +1,35 @@
+import { rmSync } from "node:fs";
+import { codeOf, messageOf, OwnerError } from "../config/errors.ts";
+import { findHome } from "../config/home.ts";
+import { createToken } from "../mcp/token.ts";
+import { type Command, command } from "./command.ts";
+
+export const commands: Command[] = [
+  command({
+    name: "mcp token create",
+    summary: "Make the token that clients authenticate with, and print it.",
+    run() {
+      const home = findHome();
+      const token = createToken(home);
+      if (!token)
+        throw new OwnerError(
+          `${home.token} exists already. To replace it, run \`openprogram mcp token revoke\` first.`,
+        );
+      console.log(token);
+    },
+  }),
+  command({
+    name: "mcp token revoke",
+    summary: "Delete the token, so that no client can start a server.",
+    run() {
+      const { token } = findHome();
+      try {
+        rmSync(token);
+      } catch (error) {
+        if (codeOf(error) === "ENOENT") throw new OwnerError(`There is no token at ${token}, so nothing was revoked.`);
+        throw new OwnerError(`Cannot delete the token (${messageOf(error)}). Delete ${token} by hand.`);
+      }
+      console.log("The token is revoked. Running servers keep their access until they exit, so restart your clients.");
+    },
+  }),
+];

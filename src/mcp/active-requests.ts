@@ -1,0 +1,81 @@
+import type { CancelReason } from "../../machines/turn.ts";
+import type { LiveTurn } from "../agent/actor.ts";
+import { ToolFailure } from "./errors.ts";
+import type { Request } from "./transport.ts";
+
+/** A `prompt_send` or a `tool_call` that this connection is running. A prompt has a turn once it holds the lease. */
+export type Activity = { sessionId?: string; turn?: LiveTurn; done: Promise<void> };
+
+export type ActiveRequests = {
+  /** Runs `work` with the request in the map. This is the only way in, and the only way out. */
+  run<Result>(
+    request: Request,
+    sessionId: string | undefined,
+    work: (activity: Activity) => Promise<Result>,
+  ): Promise<Result>;
+  /** Cancels this connection's live turn in the session, and waits for it to stop. False if there is none. */
+  cancelTurn(sessionId: string): Promise<boolean>;
+  /** The end of a turn in the session that is being cancelled, if there is one. */
+  cancelling(sessionId: string): Promise<void> | undefined;
+  /** Cancels all that runs and all that would start. Without `grace`, no turn waits for its tool to stop. */
+  close(grace: boolean): void;
+  readonly size: number;
+};
+
+export function createActiveRequests(limit: number): ActiveRequests {
+  const active = new Map<Request, Activity>();
+  let closed = false;
+
+  const live = (): [Request, Activity][] => [...active].filter(([request]) => !request.signal.aborted);
+
+  /** A turn's machine decides whether a cancel is in time. Anything else can be cancelled until it returns. */
+  function cancel(request: Request, { turn }: Activity, reason: CancelReason): boolean {
+    if (turn && !turn.cancel(reason)) return false;
+    request.cancel(reason);
+    return true;
+  }
+
+  return {
+    async run(request, sessionId, work) {
+      if (closed) request.cancel("connection_closed");
+      if (!request.signal.aborted && active.size >= limit && live().length >= limit) {
+        const error = `${limit} turns and tool calls are running. Wait for one to end, or raise limits.concurrent_requests.`;
+        throw new ToolFailure({ error, reason_code: "TOO_MANY_REQUESTS", session_id: sessionId });
+      }
+      const done = Promise.withResolvers<void>();
+      const activity: Activity = { sessionId, done: done.promise };
+      active.set(request, activity);
+      request.signal.addEventListener("abort", () => activity.turn?.cancel(request.signal.reason));
+      try {
+        return await work(activity);
+      } finally {
+        active.delete(request);
+        done.resolve();
+      }
+    },
+
+    async cancelTurn(sessionId) {
+      const found = live().find(([, activity]) => activity.sessionId === sessionId);
+      if (!found || !cancel(...found, "prompt_cancel")) return false;
+      await found[1].done;
+      return true;
+    },
+
+    cancelling: (sessionId) =>
+      [...active].find(
+        ([request, activity]) => request.signal.aborted && activity.turn && activity.sessionId === sessionId,
+      )?.[1].done,
+
+    close(grace) {
+      closed = true;
+      for (const [request, activity] of active) {
+        cancel(request, activity, "connection_closed");
+        if (!grace) activity.turn?.kill();
+      }
+    },
+
+    get size() {
+      return active.size;
+    },
+  };
+}
