@@ -97,14 +97,18 @@ function forgive(name: Name, given: unknown): unknown {
 }
 
 /** Checks the params of a `tools/call`, and leaves them untouched. */
-export function parseInvocation({ name, arguments: given }: JsonObject, lenient: boolean): Invocation {
+export function parseInvocation({ name, arguments: given = {} }: JsonObject, lenient: boolean): Invocation {
   const names = Object.keys(SIX).join(", ");
   if (typeof name !== "string")
     throw new ProtocolError(INVALID_PARAMS, `name is required, and must be one of ${names}.`);
   if (!Object.hasOwn(SIX, name))
     throw new ProtocolError(METHOD_NOT_FOUND, `There is no such tool. The tools are ${names}.`);
-  const args = given === undefined ? {} : lenient ? forgive(name as Name, given) : given;
-  const parsed = v.safeParse(SIX[name as Name].input, args);
+  const { input } = SIX[name as Name];
+  const forgiven = (): unknown => forgive(name as Name, given);
+  const parsed = v.safeParse(input, lenient ? forgiven() : given);
   if (parsed.success) return { name, args: parsed.output } as Invocation;
-  throw new ProtocolError(INVALID_PARAMS, `Invalid arguments for ${name}: ${explain(parsed.issues, "arguments")}.`);
+  const fault = explain(parsed.issues, "arguments");
+  const omit = name === "prompt_send" && fault.startsWith("session_id ") ? "; to start a session, omit session_id" : "";
+  const habit = v.is(input, forgiven()) ? " If the client does this itself, add --lenient to its entry." : "";
+  throw new ProtocolError(INVALID_PARAMS, `Invalid arguments for ${name}: ${fault}${omit}.${habit}`);
 }
