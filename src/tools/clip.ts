@@ -35,8 +35,8 @@ function withClippedStrings(value: unknown, bytes: number): string | undefined {
   if (byteLength(whole) <= bytes) return whole;
   const render = (cap: number): string =>
     JSON.stringify(value, (_, item) => (typeof item === "string" ? clip(item, cap) : item));
-  const json = render(greatest(SHORTEST_CLIP, bytes, (cap) => byteLength(render(cap)) <= bytes));
-  return byteLength(json) <= bytes ? json : undefined;
+  const fits = (cap: number): boolean => byteLength(render(cap)) <= bytes;
+  return fits(SHORTEST_CLIP) ? render(greatest(SHORTEST_CLIP, bytes, fits)) : undefined;
 }
 
 /** Valid JSON in at most `bytes`: strings are clipped first, and then a list loses its last items. */

@@ -4,6 +4,15 @@ import type { Tool } from "./tool.ts";
 
 type Compiler = { compile(schema: object): ValidateFunction };
 
+/** Patterns written for other languages escape more than Unicode mode allows, such as `\_`. */
+function regExp(pattern: string, flags: string): RegExp {
+  try {
+    return new RegExp(pattern, flags);
+  } catch {
+    return new RegExp(pattern);
+  }
+}
+
 /** Nothing is coerced, defaulted or removed, and `format` is an annotation, as 2020-12 has it. */
 const OPTIONS: Options = {
   strict: false,
@@ -11,6 +20,7 @@ const OPTIONS: Options = {
   addUsedSchema: false,
   ownProperties: true,
   logger: false,
+  code: { regExp: Object.assign(regExp, { code: "regExp" }) },
 };
 
 /** Each of ajv's classes knows one draft, and would pass over or reject the keywords of another. */

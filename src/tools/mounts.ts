@@ -22,6 +22,7 @@ export type Mount = {
   tools(patienceMs?: number): Promise<Map<string, Tool>>;
 };
 
+const LINE_BYTES = 32 * 1024 * 1024;
 const MOST_PAGES = 100;
 const LISTING_RETRY_MS = 30_000;
 /** The SDK insists on a timeout. Ours is `executeTool`'s. */
@@ -32,7 +33,7 @@ function groupTransport(server: string, { command, args, env }: MountConfig): Tr
   const child = startGroup([expandTilde(command), ...args], { env }, "pipe");
 
   async function readMessages(): Promise<void> {
-    const buffer = new ReadBuffer();
+    const buffer = new ReadBuffer({ maxBufferSize: LINE_BYTES });
     for await (const chunk of child.stdout) {
       buffer.append(Buffer.from(chunk));
       for (;;) {

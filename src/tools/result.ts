@@ -2,7 +2,14 @@ import * as v from "valibot";
 import { byteLength, clip, FRAME_BYTES, fitText } from "./clip.ts";
 import type { Content, ToolResult } from "./tool.ts";
 
-const isBase64 = (data: string): boolean => data.length > 0 && Buffer.from(data, "base64").toString("base64") === data;
+/** Base64 in its one plain form, which every client and provider takes. Empty if it is not base64. */
+function plainBase64(data: string): string {
+  try {
+    return Uint8Array.fromBase64(data).toBase64();
+  } catch {
+    return "";
+  }
+}
 
 const returned = v.object({
   content: v.array(
@@ -10,7 +17,7 @@ const returned = v.object({
       v.object({ type: v.literal("text"), text: v.string() }),
       v.object({
         type: v.literal("image"),
-        data: v.pipe(v.string(), v.check(isBase64)),
+        data: v.pipe(v.string(), v.transform(plainBase64), v.nonEmpty()),
         mimeType: v.pipe(v.string(), v.regex(/^image\/[\w.+-]+$/)),
       }),
     ]),

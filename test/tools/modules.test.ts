@@ -1,0 +1,99 @@
+import { expect, test } from "bun:test";
+import { call } from "../support/model.ts";
+import { textOf } from "../support/peer.ts";
+import { API_KEY, createSite, tool } from "../support/site.ts";
+
+const named = (name, fields = {}) => tool(`return "${name} from a module";`, fields)(name);
+
+test("clients and the model are offered exposed ∩ registered ∩ paired, in order, and each fault is named", async () => {
+  const tools = {
+    pair: 'export default ["b", "a"].map((name) => ({ name, capability: "reply", readOnly: true, reply: name, execute() { return this.reply; } }));',
+    syntax: "export default {",
+    thrower: 'throw new Error("at load");',
+    empty: "export const nothing = 1;",
+    spaced: named("two words"),
+    impostor: named("memory_get"),
+    twin: named("a"),
+    schemaless: named("schemaless", { inputSchema: { type: "object", required: "x" } }),
+    owners: named("owners", { capability: "network.send" }),
+    reserved: named("edit"),
+    unexposed: named("unexposed"),
+  };
+  const exposed_tools = ["b", "memory_get", "missing", "a", "b", "two words", "schemaless", "owners", "edit"];
+  await using site = createSite({ tools, config: { mcp_server: { exposed_tools } } });
+  const peer = await site.spawn();
+  const listed = await peer.json("tools_list");
+  expect(listed.map(({ name }) => name)).toEqual(["b", "memory_get", "a"]);
+  expect(Object.keys(listed[0])).toEqual(["name", "description", "inputSchema"]);
+  await peer.prompt("hi");
+  expect(site.model.requests[0].tools.map((offered) => offered.function.name)).toEqual(["b", "memory_get", "a"]);
+  expect(textOf(await peer.tool("a"))).toBe("a");
+  expect(textOf(await peer.tool("memory_get", { id: "x" }))).toContain("NOTE_NOT_FOUND");
+
+  await peer.close();
+  const leftOut = [...peer.stderr().matchAll(/left out .*\/(\w+)\.ts/g)].map(([, file]) => file);
+  expect(leftOut.sort()).toEqual(["empty", "impostor", "schemaless", "spaced", "syntax", "thrower", "twin"]);
+});
+
+test("whatever a module prints or throws goes to stderr, without our secrets", async () => {
+  const noisy = `console.log("at load");
+    ${tool(`
+      process.stdout.write("by stream\\n");
+      require("node:fs").writeSync(1, "by descriptor\\n");
+      await Bun.write(Bun.stdout, "by Bun\\n");
+      Bun.spawnSync(["echo", "by a child"], { stdout: "inherit" });
+      throw new Error("inner detail " + args.secrets);`)("noisy")}`;
+  await using site = createSite({ tools: { noisy } });
+  const peer = await site.spawn();
+  expect(textOf(await peer.tool("noisy", { secrets: `${site.token} ${API_KEY}` }))).toStartWith("[error] TOOL_FAILED");
+  site.model.script(call("noisy"));
+  await peer.prompt("go");
+  await peer.close();
+  for (const line of [
+    "at load",
+    "by stream",
+    "by descriptor",
+    "by Bun",
+    "by a child",
+    "inner detail [redacted] [redacted]",
+  ]) {
+    expect(peer.stderr()).toContain(line);
+  }
+  expect(JSON.stringify([peer.frames, site.model.requests])).not.toContain("inner detail");
+});
+
+test("a child gets the minimal environment, no shell, and no stdin", async () => {
+  await using site = createSite({
+    tools: { run: tool("return JSON.stringify(await ctx.spawn(args.argv, args.options));") },
+  });
+  const peer = site.launch({ variables: { OPENAI_API_KEY: API_KEY, USER: "owner" } });
+  await peer.initialize();
+  const run = (argv, options = undefined) => peer.toolJson("run", { argv, options });
+  expect((await run(["env"], { env: { EXTRA: "1" } })).stdout.trim().split("\n").sort()).toEqual([
+    "EXTRA=1",
+    `HOME=${site.root}`,
+    "PATH=/usr/bin:/bin",
+    "USER=owner",
+  ]);
+  expect(await run(["echo", "$HOME; *"])).toEqual({ exitCode: 0, stdout: "$HOME; *\n", stderr: "" });
+  expect(await run(["sh", "-c", "cat; pwd; echo no >&2; exit 3"])).toEqual({
+    exitCode: 3,
+    stdout: "/\n",
+    stderr: "no\n",
+  });
+  expect((await run(["pwd"], { cwd: site.root })).stdout).toBe(`${site.root}\n`);
+  expect(textOf(await peer.tool("run", { argv: ["no-such-program"] }))).toStartWith("[error] TOOL_FAILED");
+});
+
+test("a process left in the background dies with the call", async () => {
+  await using site = createSite({ tools: { run: tool("return (await ctx.spawn(args.argv)).stdout;") } });
+  const peer = await site.embed();
+  // A FIFO's reader sees its end when the last writer is gone.
+  const fifo = `${site.root}/fifo`;
+  Bun.spawnSync(["mkfifo", fifo]);
+  const reader = Bun.spawn(["cat", fifo]);
+  expect(textOf(await peer.tool("run", { argv: ["sh", "-c", 'exec 3>"$0"; sleep 600 & echo left', fifo] }))).toBe(
+    "left\n",
+  );
+  expect(await reader.exited).toBe(0);
+});

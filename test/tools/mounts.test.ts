@@ -1,0 +1,130 @@
+import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { createMount } from "../../src/tools/mounts.ts";
+import { killAllGroups } from "../../src/tools/processes.ts";
+import { call } from "../support/model.ts";
+import { textOf } from "../support/peer.ts";
+import { createSite } from "../support/site.ts";
+
+const HARMLESS = { capability: "reply", read_only: true };
+const grants = (...names) => Object.fromEntries(names.map((name) => [name, HARMLESS]));
+
+afterAll(killAllGroups);
+
+test("of the reference memory server, the granted reader runs and the writers do not", async () => {
+  await using site = createSite({
+    expose: ["graph__search_nodes", "graph__create_entities", "graph__delete_entities"],
+  });
+  const file = `${site.root}/graph.jsonl`;
+  const stored = JSON.stringify({
+    type: "entity",
+    name: "Tiber",
+    entityType: "river",
+    observations: ["flows through Rome"],
+  });
+  writeFileSync(file, stored);
+  const graph = {
+    command: process.execPath,
+    args: [Bun.resolveSync("@modelcontextprotocol/server-memory/dist/index.js", import.meta.dir)],
+    env: { MEMORY_FILE_PATH: file },
+    tools: {
+      search_nodes: { capability: "memory.read", read_only: true },
+      delete_entities: { capability: "fs.write" },
+    },
+  };
+  site.configure({ mcp_servers: { graph } });
+  const peer = await site.embed();
+  expect(await peer.toolJson("graph__search_nodes", { query: "Rome" })).toMatchObject({
+    entities: [{ name: "Tiber" }],
+  });
+  expect(await peer.json("tools_list")).toMatchObject([
+    { name: "graph__search_nodes", inputSchema: { required: ["query"] } },
+  ]);
+  await expect(peer.tool("graph__search_nodes", {})).rejects.toMatchObject({ code: -32602 });
+  await expect(peer.tool("graph__create_entities", { entities: [] })).rejects.toMatchObject({ code: -32601 });
+  expect(textOf(await peer.tool("graph__delete_entities", { entityNames: ["Tiber"] }))).toStartWith(
+    "[denied] AUTHORITY_CAPABILITY_DENIED",
+  );
+  expect(readFileSync(file, "utf8")).toBe(stored);
+});
+
+describe("a mounted server", () => {
+  const tools = {
+    ...grants("mirror", "whoami", "huge", "die", "shell", "ask", "count", "hang", "afterCancel", "absent"),
+  };
+  const far = {
+    command: process.execPath,
+    args: [`${import.meta.dir}/../support/remote-server.ts`],
+    env: { GIVEN: "1" },
+    tools,
+  };
+  let site: ReturnType<typeof createSite>;
+  let peer: Awaited<ReturnType<typeof site.spawn>>;
+
+  beforeAll(async () => {
+    const mcp_servers = { far, unlabelled: { ...far, tools: { mirror: { capability: "reply" } } }, not__this: far };
+    const expose = [...Object.keys(tools).map((name) => `far__${name}`), "unlabelled__mirror", "not__this__mirror"];
+    site = createSite({ expose, config: { mcp_servers } });
+    peer = await site.spawn();
+  });
+  afterAll(() => site[Symbol.asyncDispose]());
+
+  test("gets the minimal environment and its own", async () => {
+    expect((await peer.toolJson("far__whoami")).env).toEqual(["GIVEN", "HOME", "PATH"]);
+  });
+
+  test("grants nothing by its annotations, and has no reserved or ill-named tool run", async () => {
+    expect(textOf(await peer.tool("unlabelled__mirror"))).toStartWith("[denied] APPROVAL_UNAVAILABLE_NON_INTERACTIVE");
+    expect(textOf(await peer.tool("far__shell"))).toStartWith("[denied] HARD_CONSTRAINT_DENIED");
+    for (const name of ["far__absent", "not__this__mirror"]) {
+      await expect(peer.tool(name)).rejects.toMatchObject({ code: -32601 });
+      await peer.logged(`left out the tool ${name}`);
+    }
+  });
+
+  test("has its errors, images and progress passed through", async () => {
+    const result = { content: [{ type: "image", data: "AAEC", mimeType: "image/png" }], isError: true };
+    expect(await peer.tool("far__mirror", result)).toEqual(result);
+    expect(textOf(await peer.tool("far__huge"))).toStartWith("[error] RESULT_TOO_LARGE");
+    const request = peer.begin("tool_call", { name: "far__count" });
+    await request.response();
+    expect(request.progress()).toEqual(["one", "two"]);
+  });
+
+  test("has its question declined, in the turn that called it", async () => {
+    site.model.script(call("far__ask"));
+    const { text, session_id } = await peer.prompt("go");
+    expect(text).toBe('echo: {"action":"decline"}');
+    expect(await site.audit("question.declined")).toMatchObject([{ session_id, tool: "far__ask" }]);
+  });
+
+  test("hears of a cancel", async () => {
+    const request = peer.begin("tool_call", { name: "far__hang" });
+    await request.reported("hanging");
+    request.cancel();
+    expect(await peer.toolJson("far__afterCancel")).toBe("it was cancelled");
+  });
+
+  test("fails the call in which it dies, and is restarted by the next", async () => {
+    const { pid } = await peer.toolJson("far__whoami");
+    expect(textOf(await peer.tool("far__die"))).toStartWith("[error] TOOL_FAILED");
+    expect((await peer.toolJson("far__whoami")).pid).not.toBe(pid);
+  });
+});
+
+test("a mount starts only when it is needed, and a broken one is tried once for all listings", async () => {
+  await using site = createSite({ expose: ["broken__look", "missing__look", "memory_browse"] });
+  const starts = `${site.root}/starts`;
+  const broken = { command: "/bin/sh", args: ["-c", 'echo start >> "$0"', starts], tools: grants("look") };
+  site.configure({ mcp_servers: { broken, missing: { command: "/no/such/server", tools: grants("look") } } });
+  const peer = await site.embed();
+  expect(await peer.toolJson("memory_browse")).toEqual([]);
+  expect(existsSync(starts)).toBe(false);
+  for (const _ of [1, 2]) expect(await peer.json("tools_list")).toMatchObject([{ name: "memory_browse" }]);
+  expect(readFileSync(starts, "utf8")).toBe("start\n");
+});
+
+test("a listing goes on without a mount that stays silent", async () => {
+  const mount = createMount("mute", { command: "sleep", args: ["600"], env: {}, tools: grants("look") }, 600);
+  expect(await mount.tools(5)).toEqual(new Map());
+});
