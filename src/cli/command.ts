@@ -23,6 +23,8 @@ type OperandValues<Operands extends readonly string[]> = {
 type Definition<Operands extends readonly string[], Flags extends Record<string, Flag>> = {
   name: string;
   summary: string;
+  /** What `--help` says beyond the summary. */
+  details?: string;
   operands?: Operands;
   flags?: Flags;
   /** Throws an `OwnerError` to fail. A number that it returns is the exit code. */
@@ -54,7 +56,7 @@ function parseFlags(argv: string[], flags: Record<string, Flag>, fail: (problem:
     else if (name === undefined) words.push(word);
     else {
       const flag = Object.hasOwn(flags, name) ? flags[name] : undefined;
-      if (!flag) return fail(`There is no flag --${name}`);
+      if (!flag) return fail(`There is no flag --${name}. If that is an argument, put -- before the arguments`);
       if (!flag.value && inline !== undefined) fail(`--${name} takes no value`);
       const value =
         flag.value &&
@@ -65,12 +67,24 @@ function parseFlags(argv: string[], flags: Record<string, Flag>, fail: (problem:
   return { words, values };
 }
 
+/** The value of a `--limit` flag. Without one there is no limit, which SQLite spells -1. */
+export function limitOf(flag: string | undefined): number {
+  if (flag === undefined) return -1;
+  if (/^[1-9]\d{0,14}$/.test(flag)) return Number(flag);
+  throw new UsageError("--limit takes a whole number, at least 1.");
+}
+
+/** An argument as it is, or for `-` what standard input holds, less its last line end. */
+export async function textOf(argument: string): Promise<string> {
+  return argument === "-" ? (await Bun.stdin.text()).replace(/\r?\n$/, "") : argument;
+}
+
 /** Declares one of the owner's commands. Its help and its usage errors follow from the declaration. */
 export function command<
   const Operands extends readonly string[] = [],
   const Flags extends Record<string, Flag> = Record<never, Flag>,
 >(definition: Definition<Operands, Flags>): Command {
-  const { name, summary } = definition;
+  const { name, summary, details } = definition;
   const operands: readonly string[] = definition.operands ?? [];
   const flags: Record<string, Flag> = definition.flags ?? {};
   const rows = Object.entries(flags).map(([flag, { value, help }]): [string, string] => [
@@ -78,7 +92,7 @@ export function command<
     help,
   ]);
   const usage = [name, ...rows.map(([flag]) => `[${flag}]`), ...operands].join(" ");
-  const help = [`Usage: openprogram ${usage}`, summary, columns(rows)].filter(Boolean).join("\n\n");
+  const help = [`Usage: openprogram ${usage}`, summary, details, columns(rows)].filter(Boolean).join("\n\n");
   const fail = (problem: string): never => {
     throw new UsageError(`${problem}.\nUsage: openprogram ${usage}`);
   };

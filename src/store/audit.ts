@@ -63,5 +63,7 @@ export function readAudit(
   const records = rows.map(
     ({ id: _, ...row }) => Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as AuditRecord,
   );
-  return { records, cursor: rows.at(-1)?.id ?? after };
+  // A short page has read to the end, and a follower need not pass over other sessions' records again.
+  const last = rows.length === limit ? rows.at(-1) : store.get<{ id: number }>("SELECT max(id) AS id FROM audit");
+  return { records, cursor: last?.id ?? after };
 }
