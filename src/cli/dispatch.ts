@@ -5,6 +5,9 @@ import { type Command, columns } from "./command.ts";
 
 /** Each file of commands, by the words that lead to it. Only the one that is needed gets loaded. */
 const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
+  init: () => import("./init.ts"),
+  demo: () => import("./demo.ts"),
+  "mcp config": () => import("./mcp-config.ts"),
   "mcp serve": () => import("./serve.ts"),
   "mcp token": () => import("./token.ts"),
   audit: () => import("./audit.ts"),

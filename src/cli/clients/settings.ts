@@ -1,0 +1,73 @@
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { type Change, editJsonc } from "../../config/edit.ts";
+import { messageOf, OwnerError } from "../../config/errors.ts";
+import { writePrivate } from "../../config/files.ts";
+import { decodeText, parseJsonc } from "../../config/jsonc.ts";
+import { isObject, type JsonObject } from "../../config/shape.ts";
+import type { Launch } from "../../mcp/client.ts";
+import type { Client } from "./catalogue.ts";
+import { changed, editToml, parseToml } from "./toml.ts";
+
+const SERVER_NAME = "openprogram";
+
+const formatOf = (file: string) =>
+  file.endsWith(".toml")
+    ? { parse: parseToml, edit: editToml, empty: "" }
+    : { parse: parseJsonc, edit: editJsonc, empty: "{}\n" };
+
+const valueAt = (whole: unknown, path: string[]): unknown =>
+  path.reduce((value, key) => (isObject(value) ? value[key] : undefined), whole);
+
+/** One change for each value, so that whatever the owner added to the entry survives a renewal. */
+function changesOf(value: unknown, path: string[]): Change[] {
+  if (!isObject(value)) return [{ path, value }];
+  return Object.entries(value).flatMap(([key, member]) => changesOf(member, [...path, key]));
+}
+
+/** `text` with the entry in it. The result is read back, and must differ from `text` in the entry alone. */
+export function withEntry(client: Client, entry: JsonObject, text = ""): string {
+  const file = client.file();
+  const { parse, edit, empty } = formatOf(file);
+  const before = text.trim() ? text : empty;
+  const settings = parse(before, file) ?? {};
+  const path = [client.section, SERVER_NAME];
+  const changes = changesOf(entry, path).filter(({ path, value }) => !Bun.deepEquals(valueAt(settings, path), value));
+  try {
+    const after = changes.reduce(edit, before);
+    if (Bun.deepEquals(parse(after, file), changes.reduce(changed, settings))) return after;
+  } catch {
+    // The file is valid, so the fault lies in its shape, whatever the editor made of it.
+  }
+  throw new OwnerError(`${file} has no place for ${path.join(".")}: a key on the way holds something else.`);
+}
+
+function readBytes(file: string): Uint8Array {
+  try {
+    return existsSync(file) ? readFileSync(file) : new Uint8Array();
+  } catch (error) {
+    throw new OwnerError(`Cannot read ${file} (${messageOf(error)}).`);
+  }
+}
+
+/** Puts the entry in the client's file. Gives the backup's path, if there was something to replace. */
+export function writeEntry(client: Client, entry: JsonObject): string | undefined {
+  const file = client.file();
+  const bytes = readBytes(file);
+  const before = decodeText(bytes, file);
+  const after = withEntry(client, entry, before);
+  if (after === before) return void chmodSync(file, 0o600);
+  const backup = bytes.length > 0 ? `${file}.openprogram-backup` : undefined;
+  if (backup) writePrivate(backup, bytes);
+  writePrivate(file, after);
+  return backup;
+}
+
+/** How the client would start the server today, if its file has an entry. */
+export function readEntry(client: Client): Launch | undefined {
+  const file = client.file();
+  const settings = formatOf(file).parse(decodeText(readBytes(file), file), file);
+  const entry = valueAt(settings, [client.section, SERVER_NAME]);
+  if (!isObject(entry)) return undefined;
+  const [command = "", ...args] = [entry.command ?? [], entry.args ?? []].flat().map(String);
+  return { command, args, env: { ...((entry.env ?? entry.environment) as Launch["env"]) } };
+}

@@ -1,0 +1,29 @@
+import { messageOf } from "../config/errors.ts";
+import type { Home } from "../config/home.ts";
+import type { Server } from "../mcp/client.ts";
+import type { Answer } from "../mcp/prompt-send.ts";
+import { openStore } from "../store/database.ts";
+import { createSession, deleteSession } from "../store/sessions.ts";
+
+export const TRIAL_PROMPT = "Say hello in one short sentence, and use no tool.";
+
+/** Long enough for a local model to load. */
+const TRIAL_SECONDS = 120;
+
+/** Sends one prompt to an agent through a running server. Its session is deleted again, even after Ctrl-C. */
+export async function tryAgent(home: Home, server: Server, agent: string): Promise<Pick<Answer, "text" | "failed">> {
+  const store = await openStore(home);
+  const { id } = await store.write(() => createSession(store, { agent, source: "cli", title: "A trial prompt" }));
+  const forget = (): Promise<unknown> => store.write(() => deleteSession(store, id)).finally(store.close);
+  const interrupted = (): Promise<never> => forget().then(() => process.exit(130));
+  process.once("SIGINT", interrupted);
+  try {
+    const args = { prompt: TRIAL_PROMPT, session_id: id };
+    return await server.call<Answer>("prompt_send", args, { timeout: TRIAL_SECONDS * 1000 });
+  } catch (error) {
+    return { failed: true, text: `No answer came (${messageOf(error)}). Check agents.${agent} and its provider.` };
+  } finally {
+    process.off("SIGINT", interrupted);
+    await forget();
+  }
+}
