@@ -10,6 +10,12 @@ const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
   "mcp config": () => import("./mcp-config.ts"),
   "mcp serve": () => import("./serve.ts"),
   "mcp token": () => import("./token.ts"),
+  // The first match wins, so this follows the longer `mcp` entries.
+  mcp: () => import("./mounts.ts"),
+  config: () => import("./config.ts"),
+  tools: () => import("./tools.ts"),
+  sessions: () => import("./sessions.ts"),
+  memory: () => import("./memory.ts"),
   audit: () => import("./audit.ts"),
 };
 

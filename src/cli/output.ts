@@ -88,3 +88,6 @@ export async function withProgress<Result>(
     update("");
   }
 }
+
+/** Follows every change of the config, which a server reads only once. */
+export const RESTART = "Restart running clients to apply it.";

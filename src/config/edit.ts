@@ -1,31 +1,52 @@
-import { applyEdits, modify } from "jsonc-parser";
+import * as v from "valibot";
 import { OwnerError } from "./errors.ts";
 import { writePrivate } from "./files.ts";
 import type { Home } from "./home.ts";
 import { parseJsonc } from "./jsonc.ts";
+import { type Change, editJsonc } from "./jsonc-edit.ts";
 import { parseConfig, readConfigText } from "./load.ts";
-import type { Config } from "./schema.ts";
+import { type Config, configSchema } from "./schema.ts";
+import { explain } from "./shape.ts";
 
-/** Sets the value at `path`, or removes it if `value` is undefined. */
-export type Change = { path: string[]; value: unknown };
+export { type Change, editJsonc };
 
-/** Changes JSON text in place, keeping its comments, indentation and line ends. */
-export function editJsonc(text: string, { path, value }: Change): string {
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
-  try {
-    return applyEdits(text, modify(text, path, value, { formattingOptions }));
-  } catch {
-    throw new OwnerError(`${path.join(".")} cannot be set, as a key above it holds no object. Correct that key first.`);
-  }
+/** The text of `config.json`, free of syntax errors and with a value to edit. */
+function readEditable(home: Home): string {
+  const text = readConfigText(home);
+  return parseJsonc(text, home.config) === undefined ? `${text.trimEnd()}\n{}\n`.trimStart() : text;
 }
 
 /** Applies all the changes to `config.json`, or none if the result would not be valid. */
 export function editConfig(home: Home, changes: Change[]): Config {
-  const before = readConfigText(home) || "{}\n";
-  parseJsonc(before, home.config);
+  const before = readEditable(home);
   const after = changes.reduce(editJsonc, before);
   const config = parseConfig(after, home.config);
   if (after !== before) writePrivate(home.config, after);
   return config;
+}
+
+const pathOf = (fault: v.BaseIssue<unknown>): unknown[] => fault.path?.map(({ key }) => key) ?? [];
+const isWithin = (inner: unknown[], outer: unknown[]): boolean => outer.every((key, at) => inner[at] === key);
+
+/**
+ * Gives one key the first of `values` that is valid there. The file as a whole must be valid afterwards, unless the
+ * change mends a fault: a file with two could never be mended otherwise. Gives the next fault in that case.
+ */
+export function editKey(home: Home, path: string[], values: unknown[]): string | undefined {
+  const faultsIn = (text: string): v.BaseIssue<unknown>[] =>
+    v.safeParse(configSchema, parseJsonc(text, home.config)).issues ?? [];
+  const before = readEditable(home);
+  const mends = faultsIn(before).some((fault) => isWithin(pathOf(fault), path));
+  const attempts = values.map((value) => {
+    const text = editJsonc(before, { path, value });
+    const faults = faultsIn(text);
+    const own = faults.find((fault) => isWithin(pathOf(fault), path) || isWithin(path, pathOf(fault)));
+    return { text, next: faults[0], objection: own ?? (mends ? undefined : faults[0]) };
+  });
+  const [{ text, next, objection }] = [...attempts.filter((attempt) => !attempt.objection), ...attempts] as [
+    (typeof attempts)[number],
+  ];
+  if (objection) throw new OwnerError(`${explain([objection], "the whole file")}. ${home.config} is unchanged.`);
+  if (text !== before) writePrivate(home.config, text);
+  return next && explain([next], "the whole file");
 }
