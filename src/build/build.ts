@@ -1,11 +1,13 @@
-import { join } from "node:path";
+import { buildBundle } from "./bundle.ts";
+import { buildExecutable } from "./executable.ts";
 
-const root = join(import.meta.dir, "../..");
+const flags = process.argv.slice(2);
 
-await Bun.build({
-  entrypoints: [join(root, "src/main.ts")],
-  outdir: join(root, "dist"),
-  target: "bun",
-  bytecode: true,
-  minify: true,
-});
+if (flags.some((flag) => flag !== "--compile")) {
+  console.warn("Usage: bun run build [--compile]");
+  process.exit(2);
+}
+
+await buildBundle();
+console.log("Built the server's bundle. Clients use it from their next start.");
+if (flags.length > 0) console.log(`Compiled ${await buildExecutable()}`);

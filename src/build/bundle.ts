@@ -1,0 +1,129 @@
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import type { BuildArtifact, BunPlugin } from "bun";
+import { fingerprintOf, ROOT, readStamp, STAMP, type Stamp } from "./stamp.ts";
+import { trimming } from "./trim.ts";
+
+/** A running server loads chunks as it needs them, so a bundle outlives its replacement by this long. */
+const KEEP_MS = 30 * 24 * 60 * 60 * 1000;
+
+const root = resolve(ROOT);
+const DISPATCH = join(root, "src/cli/dispatch.ts");
+
+/** The owner's other commands always run from source. */
+const serveOnly: BunPlugin = {
+  name: "serve only",
+  setup(build) {
+    build.onResolve({ filter: /^\.\// }, ({ path, importer, kind }) =>
+      importer === DISPATCH && kind === "dynamic-import" && path !== "./serve.ts"
+        ? { path, external: true }
+        : undefined,
+    );
+  },
+};
+
+const eachAlone: BunPlugin = {
+  name: "each alone",
+  setup(build) {
+    build.onResolve({ filter: /^\.\// }, ({ path }) => ({ path, external: true }));
+  },
+};
+
+/**
+ * Keeps each file of ours just as the bundler got it, so that an edit during the build leaves the bundle stale.
+ * A dependency is known by its package.json.
+ */
+function recordInputs(): { inputs: Map<string, Buffer>; recording: BunPlugin } {
+  const inputs = new Map<string, Buffer>();
+  const read = (path: string): Buffer => inputs.getOrInsertComputed(relative(root, path), () => readFileSync(path));
+  const recipe = readdirSync(import.meta.dir).map((file) => join(import.meta.dir, file));
+  const settings = ["package.json", "bun.lock", "tsconfig.json"].map((file) => join(root, file));
+  for (const path of [...recipe, ...settings].filter(existsSync)) read(path);
+  const recording: BunPlugin = {
+    name: "record inputs",
+    setup(build) {
+      build.onLoad({ filter: /./ }, ({ path, loader }) => {
+        const folder = /^.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0];
+        if (!folder || folder === root) return { contents: read(path), loader };
+        read(join(folder, "package.json"));
+        return undefined;
+      });
+    },
+  };
+  return { inputs, recording };
+}
+
+/** Bun splits only ES modules and keeps bytecode only for CommonJS, so we split first and then convert each chunk. */
+async function compileChunks(recording: BunPlugin): Promise<BuildArtifact[]> {
+  const split = await Bun.build({
+    entrypoints: [DISPATCH],
+    target: "bun",
+    splitting: true,
+    plugins: [serveOnly, recording, trimming],
+  });
+  const files: Record<string, string> = {};
+  for (const chunk of split.outputs) {
+    // The pragma would stop Bun from converting the chunk, and `import()` would take a detour through the ES loader.
+    files[`/${basename(chunk.path)}`] = (await chunk.text())
+      .replace("// @bun\n", "")
+      .replace(/\bimport\(("\.\/chunk-\w+\.js")\)/g, "(async () => require($1))()");
+  }
+  const { outputs } = await Bun.build({
+    entrypoints: Object.keys(files),
+    files,
+    plugins: [eachAlone],
+    target: "bun",
+    format: "cjs",
+    // As the ES modules were.
+    banner: '"use strict";',
+    bytecode: true,
+    minify: true,
+  });
+  return outputs;
+}
+
+/** Nobody, not even another build, sees a part of the file. */
+function install(path: string, contents: Uint8Array | string): void {
+  const temporary = `${path}.${crypto.randomUUID()}.tmp`;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(temporary, contents, { flush: true });
+  renameSync(temporary, path);
+}
+
+/** A folder's time is the last moment at which a server could have started from it. */
+function clearAway(current: string): void {
+  const replaced = readStamp(root)?.fingerprint;
+  for (const entry of readdirSync(join(root, "dist"), { withFileTypes: true })) {
+    const folder = join(entry.parentPath, entry.name);
+    if (!entry.isDirectory() || entry.name === current) continue;
+    if (entry.name === replaced) utimesSync(folder, new Date(), new Date());
+    else if (statSync(folder).mtimeMs < Date.now() - KEEP_MS) rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Builds the server into a folder of its own under dist/, and then points the stamp at it. */
+export async function buildBundle(): Promise<void> {
+  const { inputs, recording } = recordInputs();
+  const chunks = await compileChunks(recording);
+  const paths = [...inputs.keys()].sort();
+  const fingerprint = fingerprintOf(paths.map((path) => inputs.get(path) as Buffer));
+  const folder = `dist/${fingerprint}`;
+  const stamp: Stamp = { entry: `${folder}/dispatch.js`, inputs: paths, fingerprint, outputs: {} };
+  for (const chunk of chunks) {
+    const path = `${folder}/${basename(chunk.path)}`;
+    install(join(root, path), new Uint8Array(await chunk.arrayBuffer()));
+    stamp.outputs[path] = chunk.size;
+  }
+  clearAway(fingerprint);
+  install(join(root, STAMP), JSON.stringify(stamp));
+}

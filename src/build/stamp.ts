@@ -1,0 +1,43 @@
+// This file runs from source before every start of the server, so it is small and imports nothing of ours.
+// An `import` of node:fs would read each of its lazy exports, and so load node:stream: 6 ms.
+const { readFileSync, statSync } = process.getBuiltinModule("node:fs");
+
+/** What a bundle was made from, and of. Paths are relative to the package's root. */
+export type Stamp = {
+  entry: string;
+  inputs: string[];
+  fingerprint: string;
+  /** Each file of the bundle, with its size. */
+  outputs: Record<string, number>;
+};
+
+export const ROOT = `${import.meta.dir}/../..`;
+export const STAMP = "dist/stamp.json";
+
+/** Of contents, not times: a tarball gives every file one time, and a checkout gives an unchanged file a new one. */
+export function fingerprintOf(contents: Uint8Array[]): string {
+  const runtime = Bun.hash.wyhash(`${process.revision} ${process.platform} ${process.arch}`);
+  return contents.reduce((hash, bytes) => Bun.hash.wyhash(bytes, hash), runtime).toString(36);
+}
+
+export function readStamp(root: string): Stamp | undefined {
+  try {
+    return JSON.parse(readFileSync(`${root}/${STAMP}`, "utf8"));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The bundle's entry, provided that the bundle is whole and was made by this Bun from these very files. */
+export function freshBundle(root = ROOT): string | undefined {
+  const stamp = !Bun.isStandaloneExecutable && readStamp(root);
+  try {
+    const fresh =
+      stamp &&
+      fingerprintOf(stamp.inputs.map((path) => readFileSync(`${root}/${path}`))) === stamp.fingerprint &&
+      Object.entries(stamp.outputs).every(([path, size]) => statSync(`${root}/${path}`).size === size);
+    return fresh ? `${root}/${stamp.entry}` : undefined;
+  } catch {
+    return undefined;
+  }
+}
