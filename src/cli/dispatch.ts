@@ -17,6 +17,7 @@ const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
   sessions: () => import("./sessions.ts"),
   memory: () => import("./memory.ts"),
   audit: () => import("./audit.ts"),
+  inspect: () => import("./inspect.ts"),
 };
 
 export async function allCommands(): Promise<Command[]> {

@@ -1,7 +1,23 @@
 import type { Store } from "./database.ts";
+import type { Outcome } from "./turns.ts";
 
 /** One step of a turn's machine: `event` took it to `state`, such as `running.gate`. */
 export type Transition = { turnId: number; time: number; event: string; state: string; tool?: string; reason?: string };
+
+/** A transition as it is read back. `from` and `fromTool` are those of the turn's transition before it, if that is kept. */
+export type Recorded = Transition & { sessionId: string; from?: string; fromTool?: string };
+
+export type TurnSummary = {
+  id: number;
+  sessionId: string;
+  title: string;
+  status: Outcome | "running";
+  startedAt: number;
+  /** For an interrupted turn, when its process was found dead, which may be days after it died. */
+  finishedAt?: number;
+  inputTokens?: number;
+  outputTokens?: number;
+};
 
 /** The only thing that the store prunes. */
 export const MOST_TRANSITIONS = 50_000;
@@ -39,4 +55,49 @@ function insertTransitions(store: Store, batch: Transition[]): void {
     );
   }
   store.run("DELETE FROM transitions WHERE id <= (SELECT max(id) FROM transitions) - ?", MOST_TRANSITIONS);
+}
+
+function withoutNulls<Row>(row: object): Row {
+  return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as Row;
+}
+
+/** A cursor that is past every transition so far. */
+export function lastTransition(store: Store): number {
+  return store.get<{ id: number | null }>("SELECT max(id) AS id FROM transitions")?.id ?? 0;
+}
+
+/** The transitions past the cursor `after`, of the turn `firstTurn` and later ones, in the order of their recording. */
+export function readTransitions(
+  store: Store,
+  { after = 0, firstTurn = 0, sessionId }: { after?: number; firstTurn?: number; sessionId?: string } = {},
+): Recorded[] {
+  const rows = store.all<object>(
+    `SELECT this.turn_id AS turnId, session_id AS sessionId, this.time, this.event, this.state, this.tool, this.reason,
+       prior.state AS "from", prior.tool AS fromTool
+     FROM transitions AS this CROSS JOIN turns ON turns.id = this.turn_id
+     LEFT JOIN transitions AS prior
+       ON prior.id = (SELECT max(id) FROM transitions WHERE turn_id = this.turn_id AND id < this.id)
+     WHERE this.id > ?1 AND turns.id >= ?2 AND (?3 IS NULL OR session_id = ?3) ORDER BY this.id`,
+    after,
+    firstTurn,
+    sessionId,
+  );
+  return rows.map(withoutNulls<Recorded>);
+}
+
+/** The newest `limit` turns, newest first, and how many there are in all. */
+export function recentTurns(store: Store, limit: number, sessionId?: string): { turns: TurnSummary[]; total: number } {
+  const rows = store.all<object>(
+    `SELECT turns.id, session_id AS sessionId, title, status, started_at AS startedAt, finished_at AS finishedAt,
+       input_tokens AS inputTokens, output_tokens AS outputTokens
+     FROM turns JOIN sessions ON sessions.id = session_id
+     WHERE ?1 IS NULL OR session_id = ?1 ORDER BY turns.id DESC LIMIT ?2`,
+    sessionId,
+    limit,
+  );
+  const all = store.get<{ total: number }>(
+    "SELECT count(*) AS total FROM turns WHERE ?1 IS NULL OR session_id = ?1",
+    sessionId,
+  );
+  return { turns: rows.map(withoutNulls<TurnSummary>), total: all?.total ?? 0 };
 }

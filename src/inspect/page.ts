@@ -1,0 +1,54 @@
+import chart from "../../docs/turn-machine.svg" with { type: "text" };
+import { writePrivate } from "../config/files.ts";
+import type { Home } from "../config/home.ts";
+import { openStore } from "../store/database.ts";
+import { loadReplays, type Replays } from "./replay.ts";
+import body from "./viewer/body.html" with { type: "text" };
+import layout from "./viewer/layout.css" with { type: "text" };
+import list from "./viewer/list.css" with { type: "text" };
+import replay from "./viewer/replay.css" with { type: "text" };
+// Without its `.mts`, Bun finds this file and tsc does not. It needs the DOM's types, and has a tsconfig of its own.
+import source from "./viewer/script" with { type: "text" };
+import theme from "./viewer/theme.css" with { type: "text" };
+
+const hashOf = (text: string): string => `'sha256-${Bun.CryptoHasher.hash("sha256", text, "base64")}'`;
+
+function renderPage(replays: Replays): string {
+  const script = new Bun.Transpiler({ loader: "ts", target: "browser" }).transformSync(source);
+  const style = theme + list + replay + layout;
+  const chartStyle = /<style>(.*)<\/style>/s.exec(chart)?.[1] ?? "";
+  // Nothing may load, and nothing may run but the page's own script.
+  const policy = [
+    "default-src 'none'",
+    `script-src ${hashOf(script)}`,
+    `style-src ${hashOf(style)} ${hashOf(chartStyle)}`,
+    "base-uri 'none'",
+    "form-action 'none'",
+  ].join("; ");
+  // With no `<` in it, stored text cannot end the element that holds it.
+  const data = JSON.stringify(replays).replaceAll("<", "\\u003c");
+  return `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Turns · openprogram</title>
+<style>${style}</style>
+</head>
+<body>
+${body.replace("<!-- chart -->", () => chart)}
+<script type="application/json" id="replays">${data}</script>
+<script type="module">${script}</script>
+</body>
+</html>
+`;
+}
+
+/** Writes the replay page for a state directory, or for one of its sessions. Gives the number of turns on it. */
+export async function writePage(home: Home, path: string, sessionId?: string): Promise<number> {
+  const store = await openStore(home);
+  const replays = await loadReplays(store, sessionId).finally(store.close);
+  writePrivate(path, renderPage(replays));
+  return replays.turns.length;
+}
