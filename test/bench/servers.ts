@@ -1,0 +1,99 @@
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { serverCommand } from "../../src/cli/launch.ts";
+import { homeAt } from "../../src/config/home.ts";
+import { createToken } from "../../src/mcp/token.ts";
+import { openStore } from "../../src/store/database.ts";
+import { MEMORY_TOOLS } from "../../src/tools/memory.ts";
+import { connect } from "./client.ts";
+import { ANSWER } from "./model.ts";
+
+export const PEERS = { "@openai/codex": "0.153.4", "@modelcontextprotocol/server-memory": "2026.8.31" };
+
+const PROMPT = "What is the answer?";
+
+function checked(text: string, session: string): string {
+  if (text !== ANSWER) throw new Error(`A turn answered "${text}".`);
+  return session;
+}
+
+/**
+ * The servers to compare, each with a HOME of its own and no other variable that it does not need.
+ * Each is a function that starts it. A started server's `turn` takes a session, or none, and gives the session.
+ */
+export function createServers(folder: string, node: string, modelUrl: string) {
+  const modules = join(folder, "node_modules");
+  const freshHome = () => mkdtempSync(join(folder, "home-"));
+
+  /** Set up as `init --expose memory` leaves it. `seed` fills the store. */
+  async function openprogram({ type = "openai-compatible", seed = (_store) => {} } = {}) {
+    const HOME = freshHome();
+    const home = homeAt(join(HOME, ".openprogram-mcp"));
+    const env = { HOME, OPENPROGRAM_MCP_TOKEN: createToken(home) };
+    const config = {
+      providers: { local: { type, base_url: modelUrl, api_key: "sk-bench" } },
+      agents: { main: { model: "local/instant" } },
+      mcp_server: { exposed_tools: MEMORY_TOOLS },
+    };
+    writeFileSync(home.config, JSON.stringify(config, null, 2), { mode: 0o600 });
+    const store = await openStore(home);
+    await store.write(() => seed(store)).finally(store.close);
+
+    return async () => {
+      const server = await connect({ ...serverCommand(), env, cwd: HOME });
+      const json = async (name, args) => JSON.parse((await server.call(name, args)).content[0].text);
+      return {
+        ...server,
+        json,
+        async turn(session_id?: string) {
+          const answer = await json("prompt_send", { prompt: PROMPT, session_id });
+          return checked(answer.text, answer.session_id);
+        },
+        search: (query: string) => json("tool_call", { name: "memory_search", arguments: { query } }),
+      };
+    };
+  }
+
+  function codex(through: "native" | "npm") {
+    const HOME = freshHome();
+    mkdirSync(join(HOME, ".codex"));
+    writeFileSync(
+      join(HOME, ".codex/config.toml"),
+      `model = "instant"
+      model_provider = "local"
+      check_for_update_on_startup = false
+      analytics.enabled = false
+      feedback.enabled = false
+      model_providers.local = { name = "local", base_url = "${modelUrl}", wire_api = "responses" }`,
+    );
+    const [native] = new Bun.Glob("@openai/codex-*/vendor/*/bin/codex").scanSync({ cwd: modules, absolute: true });
+    const [command, ...args] = through === "native" ? [native] : [node, join(modules, "@openai/codex/bin/codex.js")];
+
+    return async () => {
+      const server = await connect({ command, args: [...args, "mcp-server"], env: { HOME }, cwd: HOME });
+      return {
+        ...server,
+        async turn(threadId?: string) {
+          const result = await server.call(threadId ? "codex-reply" : "codex", { prompt: PROMPT, threadId });
+          return checked(result.structuredContent.content, result.structuredContent.threadId);
+        },
+      };
+    };
+  }
+
+  function serverMemory(notes: string[]) {
+    const HOME = freshHome();
+    const env = { HOME, MEMORY_FILE_PATH: join(HOME, "memory.jsonl") };
+    const entity = (text, at) => ({ type: "entity", name: `note_${at}`, entityType: "note", observations: [text] });
+    writeFileSync(env.MEMORY_FILE_PATH, notes.map((text, at) => JSON.stringify(entity(text, at))).join("\n"));
+    const args = [join(modules, "@modelcontextprotocol/server-memory/dist/index.js")];
+
+    return async () => {
+      const server = await connect({ command: node, args, env, cwd: HOME });
+      const search = async (query) => (await server.call("search_nodes", { query })).structuredContent.entities;
+      return { ...server, search };
+    };
+  }
+
+  return { openprogram, codex, serverMemory };
+}
