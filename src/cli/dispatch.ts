@@ -6,6 +6,7 @@ import { type Command, columns } from "./command.ts";
 /** Each file of commands, by the words that lead to it. Only the one that is needed gets loaded. */
 const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
   init: () => import("./init.ts"),
+  doctor: () => import("./doctor.ts"),
   demo: () => import("./demo.ts"),
   "mcp config": () => import("./mcp-config.ts"),
   "mcp serve": () => import("./serve.ts"),

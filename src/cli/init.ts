@@ -7,17 +7,16 @@ import { loadConfig } from "../config/load.ts";
 import { printable } from "../config/log.ts";
 import { findProvider, splitModel } from "../config/providers.ts";
 import type { Config } from "../config/schema.ts";
-import type { Server } from "../mcp/client.ts";
+import { launchServer, type Server } from "../mcp/client.ts";
 import { createToken, readToken } from "../mcp/token.ts";
 import { CLIENT_NAMES, findClient } from "./clients/catalogue.ts";
-import { installEntry, launchOf, MASKED_TOKEN, showEntry } from "./clients/entry.ts";
-import { lastingBun } from "./clients/lasting-bun.ts";
+import { installEntry, launchOf, MASKED_TOKEN, ownCommand, showEntry } from "./clients/entry.ts";
 import { type Command, command } from "./command.ts";
 import { type Choices, changesFor, modelFault, urlFault } from "./init-choices.ts";
-import { serverCommand } from "./launch.ts";
 import { paint, print, withProgress } from "./output.ts";
 import { report } from "./report.ts";
 import { TRIAL_PROMPT, tryAgent } from "./trial.ts";
+import { withStore } from "./with-store.ts";
 
 type Flags = { model?: string; "base-url"?: string; expose?: string[]; client?: string[] };
 
@@ -63,8 +62,10 @@ async function installEntries(home: Home, names: string[]): Promise<boolean> {
   return all;
 }
 
-async function showTrial(home: Home, server: Server): Promise<void> {
-  const { text, failed } = await withProgress("Asking the model…", () => tryAgent(home, server, "main"));
+async function showTrial(server: Server): Promise<void> {
+  const { text, failed } = await withProgress("Asking the model…", () =>
+    withStore((store) => tryAgent(store, server, "main")),
+  );
   if (!failed) return report("ok", "prompt", `${TRIAL_PROMPT}\n← ${text.trim()}`);
   await report("note", "prompt", `${text}\nThe set-up stands. \`openprogram doctor\` tries the model again.`);
 }
@@ -79,9 +80,7 @@ async function showGenericEntry(home: Home): Promise<void> {
 /** A checkout is on nobody's PATH, yet every message names the command. */
 function alias(): string {
   const quote = (word: string): string => (/^[\w./=@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  const { command, args } = serverCommand();
-  const words = [lastingBun(command, false), ...args.slice(0, args.indexOf("mcp"))];
-  return `alias openprogram=${quote(words.map(quote).join(" "))}`;
+  return `alias openprogram=${quote(ownCommand().map(quote).join(" "))}`;
 }
 
 export const commands: Command[] = [
@@ -115,10 +114,10 @@ export const commands: Command[] = [
       if (exposed) await report("ok", "tools", exposed);
       else await report("note", "tools", "None. Share a memory: `openprogram init --expose memory`.");
 
-      await using server = await (await import("../mcp/client.ts")).launchServer(launchOf(home, token));
+      await using server = await launchServer(launchOf(home, token));
       await report("ok", "server", `It starts, and serves ${server.tools.length} tools.`);
       const installed = await installEntries(home, choices.clients);
-      if (flags.try && hasModel) await showTrial(home, server);
+      if (flags.try && hasModel) await showTrial(server);
 
       if (choices.clients.length === 0 || choices.clients.includes("generic")) await showGenericEntry(home);
       if (!Bun.which("openprogram"))

@@ -4,10 +4,10 @@ import { paint, print } from "./output.ts";
 const MARKS = { ok: paint("green", "✓"), note: paint("yellow", "!"), failed: paint("red", "✗") };
 const SUBJECT_WIDTH = 9;
 
-export type Mark = keyof typeof MARKS;
+export type Finding = [mark: keyof typeof MARKS, subject: string, text: string];
 
 /** One finding of `init` or `doctor`. Further lines of its text are indented, so none can pose as a finding. */
-export function report(mark: Mark, subject: string, text: string): Promise<void> {
+export function report(...[mark, subject, text]: Finding): Promise<void> {
   const indented = printable(redact(text)).replaceAll("\n", `\n${" ".repeat(SUBJECT_WIDTH + 3)}`);
   return print(`${MARKS[mark]} ${paint("bold", subject.padEnd(SUBJECT_WIDTH))} ${indented}`);
 }

@@ -1,8 +1,7 @@
 import { messageOf } from "../config/errors.ts";
-import type { Home } from "../config/home.ts";
 import type { Server } from "../mcp/client.ts";
 import type { Answer } from "../mcp/prompt-send.ts";
-import { openStore } from "../store/database.ts";
+import type { Store } from "../store/database.ts";
 import { createSession, deleteSession } from "../store/sessions.ts";
 
 export const TRIAL_PROMPT = "Say hello in one short sentence, and use no tool.";
@@ -11,10 +10,9 @@ export const TRIAL_PROMPT = "Say hello in one short sentence, and use no tool.";
 const TRIAL_SECONDS = 120;
 
 /** Sends one prompt to an agent through a running server. Its session is deleted again, even after Ctrl-C. */
-export async function tryAgent(home: Home, server: Server, agent: string): Promise<Pick<Answer, "text" | "failed">> {
-  const store = await openStore(home);
+export async function tryAgent(store: Store, server: Server, agent: string): Promise<Pick<Answer, "text" | "failed">> {
   const { id } = await store.write(() => createSession(store, { agent, source: "cli", title: "A trial prompt" }));
-  const forget = (): Promise<unknown> => store.write(() => deleteSession(store, id)).finally(store.close);
+  const forget = (): Promise<unknown> => store.write(() => deleteSession(store, id));
   const interrupted = (): Promise<never> => forget().then(() => process.exit(130));
   process.once("SIGINT", interrupted);
   try {

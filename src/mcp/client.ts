@@ -1,5 +1,5 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import { version } from "../../package.json";
 import { messageOf, OwnerError } from "../config/errors.ts";
@@ -15,7 +15,10 @@ export type Server = AsyncDisposable & {
   call<Payload>(name: string, args?: JsonObject, options?: RequestOptions): Promise<Payload>;
 };
 
-/** Starts the real server as a client does: under the SDK, in `/`, with its few inherited variables and the entry's. */
+/** All the variables that the server gets: the few that a client passes on, and the entry's. */
+export const environmentOf = ({ env }: Launch): Launch["env"] => ({ ...getDefaultEnvironment(), ...env });
+
+/** Starts the real server as a client does: under the SDK, in `/`, and with that environment. */
 export async function launchServer(launch: Launch): Promise<Server> {
   const transport = new StdioClientTransport({ ...launch, cwd: "/", stderr: "pipe" });
   let stderr = "";

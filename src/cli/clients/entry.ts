@@ -14,6 +14,12 @@ export const MASKED_TOKEN = "<token>";
 /** The server's own limit must strike first: its answer says why, and the client's timeout says nothing. */
 const TIMEOUT_MARGIN_SECONDS = 60;
 
+/** The words that stand for `openprogram`, whether or not that is on the PATH. */
+export function ownCommand(): string[] {
+  const { command, args } = serverCommand();
+  return [lastingBun(command, false), ...args.slice(0, args.indexOf("mcp"))];
+}
+
 export function launchOf(home: Home, token: string, flags: string[] = []): Launch {
   const env: Launch["env"] = { [TOKEN_VARIABLE]: token };
   if (home.directory !== defaultDirectory()) env.OPENPROGRAM_HOME = home.directory;

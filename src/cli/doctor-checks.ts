@@ -1,0 +1,99 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { messageOf } from "../config/errors.ts";
+import { defaultDirectory, expandTilde, type Home } from "../config/home.ts";
+import type { Config } from "../config/schema.ts";
+import { environmentOf, type Launch, launchServer, type Server } from "../mcp/client.ts";
+import { survey } from "../mcp/survey.ts";
+import { TOKEN_VARIABLE } from "../mcp/token.ts";
+import type { Store } from "../store/database.ts";
+import type { Client } from "./clients/catalogue.ts";
+import { ownCommand } from "./clients/entry.ts";
+import { isCached } from "./clients/lasting-bun.ts";
+import { readEntry } from "./clients/settings.ts";
+import { counted } from "./output.ts";
+import type { Finding } from "./report.ts";
+import type { Standing } from "./tools-standing.ts";
+import { tryAgent } from "./trial.ts";
+
+export async function checkAgent(config: Config, store: Store, server: Server, name: string): Promise<Finding> {
+  const model = config.agents[name]?.model;
+  // A server that only shares tools is a whole installation.
+  if (!model && name === "main" && config.mcp_server.exposed_tools.length > 0)
+    return ["note", "agent", "main has no model, so prompts fail. Run `openprogram init --model <provider>/<model>`."];
+  const { failed, text } = await tryAgent(store, server, name);
+  return failed ? ["failed", "agent", `${name}: ${text}`] : ["ok", "agent", `${name}: ${model} answers.`];
+}
+
+export async function checkMount({ mcp_servers, limits }: Config, name: string): Promise<Finding> {
+  const mount = mcp_servers[name] as Config["mcp_servers"][string];
+  const offered = (await survey(name, mount, limits.tool_seconds)).map((offer) => offer.name);
+  const granted = Object.keys(mount.tools);
+  const missing = granted.filter((tool) => !offered.includes(tool)).join(" ");
+  if (missing)
+    return ["failed", "mount", `${name} does not offer ${missing}. Run \`openprogram mcp remove ${name} ${missing}\`.`];
+  return ["ok", "mount", `${name} offers ${counted(offered.length, "tool")}, with ${granted.length} granted.`];
+}
+
+/** The gate's verdicts come from a process of their own, where the owner's modules see what the server's would. */
+export async function checkTools(launch: Launch, server: Server): Promise<Finding[]> {
+  const child = Bun.spawn([...ownCommand(), "tools", "list", "--json"], {
+    cwd: "/",
+    env: environmentOf(launch),
+    stderr: "pipe",
+  });
+  const [stdout, stderr, code, offered] = await Promise.all([
+    child.stdout.text(),
+    child.stderr.text(),
+    child.exited,
+    server.call<{ name: string }[]>("tools_list"),
+  ]);
+  if (code !== 0 || !stdout)
+    return [["failed", "tools", `Loading them ended the process. Mend the modules in tools/.\n${stderr.trim()}`]];
+
+  const exposed = (JSON.parse(stdout) as Standing[]).filter((standing) => standing.exposed);
+  const leftOut = [...stderr.matchAll(/^openprogram: left out (.*?)\.?$/gm)];
+  const findings: Finding[] = leftOut.map(([, why]) => ["failed", "tools", `Left out ${why}. Mend it or remove it.`]);
+  const usable: string[] = [];
+  for (const { name, verdict, fix } of exposed) {
+    // A deny rule is the owner's own word, and no fault.
+    if (fix) findings.push([verdict === "PERMISSION_RULE_DENY" ? "note" : "failed", "tools", `${name}: ${fix}`]);
+    else if (offered.some((tool) => tool.name === name)) usable.push(name);
+    else findings.push(["note", "tools", `${name}: Its mount starts too slowly for a client's first listing.`]);
+  }
+  if (usable.length > 0) findings.unshift(["ok", "tools", usable.join(", ")]);
+  if (exposed.length === 0) findings.push(["note", "tools", "None is exposed. `openprogram tools list` shows them."]);
+  return findings;
+}
+
+/** Starts the server from the entry that the client has, if that is for this state directory. */
+export async function checkEntry(home: Home, token: string, client: Client): Promise<Finding[]> {
+  const renew = `Run \`openprogram mcp config ${client.name} --install\`.`;
+  let entry: Launch | undefined;
+  try {
+    entry = readEntry(client);
+  } catch (error) {
+    return [["note", "client", `${client.title}'s file cannot be checked: ${messageOf(error)}`]];
+  }
+  if (!entry) return [];
+  const finding = (mark: Finding[0], text: string): Finding[] => [[mark, "client", `${client.title}: ${text}`]];
+
+  const directory = expandTilde(entry.env.OPENPROGRAM_HOME || defaultDirectory());
+  if (resolve(directory) !== home.directory)
+    return finding("note", `The entry is for ${directory}, and was not tried.`);
+  const words = [entry.command, ...entry.args];
+  const gone = words.find((word) => word.startsWith("/") && !existsSync(word));
+  if (gone) return finding("failed", `The entry names ${gone}, which is gone. ${renew}`);
+  // The client would fill in a variable, as the owner's shell holds it.
+  const placeholder = /^(\$|\{env:)/.test(entry.env[TOKEN_VARIABLE] ?? "");
+  if (placeholder) entry.env[TOKEN_VARIABLE] = token;
+  if (entry.env[TOKEN_VARIABLE]?.trim() !== token) return finding("failed", `The entry lacks the token. ${renew}`);
+  try {
+    await (await launchServer(entry))[Symbol.asyncDispose]();
+  } catch (error) {
+    return finding("failed", `${messageOf(error)}\n${renew}`);
+  }
+  if (words.some(isCached)) return finding("note", `The entry points into a cache that may be swept. ${renew}`);
+  if (placeholder) return finding("note", "The entry starts the server, if the client fills in its token.");
+  return finding("ok", "The entry starts the server.");
+}

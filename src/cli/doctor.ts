@@ -1,0 +1,92 @@
+import { existsSync } from "node:fs";
+import { OwnerError } from "../config/errors.ts";
+import { findHome, type Home } from "../config/home.ts";
+import { loadConfig } from "../config/load.ts";
+import { keepSecret } from "../config/log.ts";
+import { launchServer } from "../mcp/client.ts";
+import { readToken } from "../mcp/token.ts";
+import { openStore, type Store } from "../store/database.ts";
+import { assertIntact } from "../store/integrity.ts";
+import { CLIENTS } from "./clients/catalogue.ts";
+import { launchOf } from "./clients/entry.ts";
+import { type Command, command } from "./command.ts";
+import { checkAgent, checkEntry, checkMount, checkTools } from "./doctor-checks.ts";
+import { counted, print, withProgress } from "./output.ts";
+import { type Finding, report } from "./report.ts";
+
+/** Runs every check whose ground is sound, and gives the number that failed. */
+async function examine(home: Home): Promise<number> {
+  let failures = 0;
+
+  /** Reports what `findingsOf` makes of the result of `work`, or the fault that it throws. */
+  async function check<Result>(
+    subject: string,
+    work: () => Result | Promise<Result>,
+    findingsOf: (result: Result) => Finding[],
+  ): Promise<Result | undefined> {
+    let result: Result | undefined;
+    let findings: Finding[];
+    try {
+      result = await withProgress(`Checking the ${subject}…`, async () => work());
+      findings = findingsOf(result as Result);
+    } catch (error) {
+      if (!(error instanceof OwnerError)) throw error;
+      findings = [["failed", subject, error.message]];
+    }
+    for (const finding of findings) await report(...finding);
+    failures += findings.filter(([mark]) => mark === "failed").length;
+    return result;
+  }
+  const obtain = <Result>(subject: string, good: string, work: () => Result | Promise<Result>) =>
+    check(subject, work, () => [["ok", subject, good]]);
+  const run = (subject: string, work: () => Promise<Finding[]>) => check(subject, work, (findings) => findings);
+
+  const token = await obtain("token", home.token, () => readToken(home));
+  const configPath = existsSync(home.config) ? home.config : "There is none, so the defaults hold.";
+  const config = await obtain("config", configPath, () => loadConfig(home));
+  const store = await obtain("database", home.database, () => openChecked(home));
+  using _ = { [Symbol.dispose]: () => store?.close() };
+  if (!token || !config || !store) return failures;
+  keepSecret(token);
+
+  const launch = launchOf(home, token);
+  await using server = await obtain("server", "It starts in a client's environment.", () => launchServer(launch));
+  if (!server) return failures;
+  for (const name of Object.keys(config.mcp_servers)) await run("mount", async () => [await checkMount(config, name)]);
+  await run("tools", () => checkTools(launch, server));
+  for (const name of new Set(["main", ...Object.keys(config.agents)]))
+    await run("agent", async () => [await checkAgent(config, store, server, name)]);
+  for (const client of CLIENTS) await run("client", () => checkEntry(home, token, client));
+  return failures;
+}
+
+/** The empty write finds a file that is locked or read-only. */
+async function openChecked(home: Home): Promise<Store> {
+  const store = await openStore(home);
+  try {
+    await store.read(() => assertIntact(store));
+    await store.write(() => {});
+    return store;
+  } catch (error) {
+    store.close();
+    throw error;
+  }
+}
+
+export const commands: Command[] = [
+  command({
+    name: "doctor",
+    summary: "Start the real server as a client would, try it, and name each fix.",
+    details: "Each agent's model gets one short prompt, whose session is deleted again.",
+    async run() {
+      const home = findHome();
+      if (!existsSync(home.directory))
+        throw new OwnerError(
+          `There is no token or state at ${home.directory}. Run \`openprogram init\`, or correct OPENPROGRAM_HOME.`,
+        );
+      const failures = await examine(home);
+      await print(failures > 0 ? `\n${counted(failures, "fault")} to mend.` : "\nNothing to mend.");
+      return failures > 0 ? 1 : 0;
+    },
+  }),
+];
