@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf } from "../config/errors.ts";
@@ -6,6 +6,7 @@ import { writePrivate } from "../config/files.ts";
 import { type Home, homeAt } from "../config/home.ts";
 import { printable } from "../config/log.ts";
 import type { JsonObject } from "../config/shape.ts";
+import { writePage } from "../inspect/page.ts";
 import { type Launch, launchServer, type Server } from "../mcp/client.ts";
 import type { Answer } from "../mcp/prompt-send.ts";
 import { createToken } from "../mcp/token.ts";
@@ -96,13 +97,17 @@ async function showAudit(store: Store): Promise<void> {
 export async function tour(): Promise<void> {
   const folder = mkdtempSync(resolve(tmpdir(), "openprogram-demo-"));
   const home = homeAt(join(folder, "state"));
+  const page = join(folder, "turns.html");
   await print(paint("bold", "A tour of the real server, in a throwaway state directory"));
   await print("The model is scripted: it is no real one, and opens no socket. Everything else is real.");
   try {
     await converse(prepare(home));
     const store = await openStore(home);
     await showAudit(store).finally(store.close);
+    await writePage(home, page);
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    rmSync(existsSync(page) ? home.directory : folder, { recursive: true, force: true });
   }
+  await heading("7. This page replays these turns on the statechart");
+  await print(`  ${printable(page)}`);
 }

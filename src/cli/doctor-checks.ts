@@ -52,7 +52,8 @@ export async function checkTools(launch: Launch, server: Server): Promise<Findin
     return [["failed", "tools", `Loading them ended the process. Mend the modules in tools/.\n${stderr.trim()}`]];
 
   const exposed = (JSON.parse(stdout) as Standing[]).filter((standing) => standing.exposed);
-  const leftOut = [...stderr.matchAll(/^openprogram: left out (.*?)\.?$/gm)];
+  // A grant that its server does not offer is `checkMount`'s to report.
+  const leftOut = [...stderr.matchAll(/^openprogram: left out (?!.*the server has only)(.*?)\.?$/gm)];
   const findings: Finding[] = leftOut.map(([, why]) => ["failed", "tools", `Left out ${why}. Mend it or remove it.`]);
   const usable: string[] = [];
   for (const { name, verdict, fix } of exposed) {

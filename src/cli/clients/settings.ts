@@ -11,9 +11,7 @@ import { changed, editToml, parseToml } from "./toml.ts";
 const SERVER_NAME = "openprogram";
 
 const formatOf = (file: string) =>
-  file.endsWith(".toml")
-    ? { parse: parseToml, edit: editToml, empty: "" }
-    : { parse: parseJsonc, edit: editJsonc, empty: "{}\n" };
+  file.endsWith(".toml") ? { parse: parseToml, edit: editToml } : { parse: parseJsonc, edit: editJsonc };
 
 const valueAt = (whole: unknown, path: string[]): unknown =>
   path.reduce((value, key) => (isObject(value) ? value[key] : undefined), whole);
@@ -27,9 +25,9 @@ function changesOf(value: unknown, path: string[]): Change[] {
 /** `text` with the entry in it. The result is read back, and must differ from `text` in the entry alone. */
 export function withEntry(client: Client, entry: JsonObject, text = ""): string {
   const file = client.file();
-  const { parse, edit, empty } = formatOf(file);
-  const before = text.trim() ? text : empty;
-  const settings = parse(before, file) ?? {};
+  const { parse, edit } = formatOf(file);
+  const settings = parse(text, file);
+  const before = settings === undefined ? `${text.trimEnd()}\n{}\n`.trimStart() : text;
   const path = [client.section, SERVER_NAME];
   const changes = changesOf(entry, path).filter(({ path, value }) => !Bun.deepEquals(valueAt(settings, path), value));
   try {

@@ -67,10 +67,11 @@ function inline(value: unknown): string {
   return `{ ${members.join(", ")} }`;
 }
 
-/** A copy of `whole` with the change made. */
+/** A copy of `whole` with the change made. A value that stands in the way is never given up. */
 export function changed(whole: unknown, { path: [key, ...path], value }: Change): unknown {
   if (key === undefined) return value;
-  const members = isObject(whole) ? whole : {};
+  const members = whole ?? {};
+  if (!isObject(members)) throw new TypeError(`the place of ${key} holds no table`);
   const next = { ...members, [key]: changed(members[key], { path, value }) };
   if (next[key] === undefined) delete next[key];
   return next;

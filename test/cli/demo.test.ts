@@ -1,0 +1,36 @@
+import { expect, test } from "bun:test";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { createSite } from "../support/site.ts";
+
+test("with no model, --try tours a throwaway server and leaves only the page of its turns", async () => {
+  await using site = createSite();
+  rmSync(site.home.directory, { recursive: true });
+  site.env.TMPDIR = site.root;
+  const { code, stdout } = await site.cli("init", "--try");
+  expect(code).toBe(0);
+  for (const scene of [
+    "The model is scripted",
+    "You first said: Hello",
+    "cancelled: true",
+    "A note says: Billing",
+    "[denied] APPROVAL_UNAVAILABLE_NON_INTERACTIVE",
+    "mcp.request.cancelled",
+    '"OPENPROGRAM_MCP_TOKEN": "<token>"',
+  ])
+    expect(stdout).toContain(scene);
+
+  const [page] = /\/\S+turns\.html/.exec(stdout);
+  expect(readFileSync(page, "utf8")).toContain("Deploy it now.");
+  expect(readdirSync(dirname(page))).toEqual(["turns.html"]);
+  expect(await site.audit("turn.started")).toEqual([]);
+  expect(readdirSync(site.home.directory)).not.toContain("config.json");
+});
+
+test("nothing but the tour names the scripted model, and it does not import it", () => {
+  const source = join(import.meta.dir, "../../src");
+  const mentions = [...new Bun.Glob("**/*.ts").scanSync(source)].flatMap((file) =>
+    (readFileSync(join(source, file), "utf8").match(/.*demo-model.*/g) ?? []).map((line) => [file, line]),
+  );
+  expect(mentions).toEqual([["cli/demo-tour.ts", expect.stringContaining("--preload")]]);
+});

@@ -1,0 +1,72 @@
+import { expect, test } from "bun:test";
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { serverCommand } from "../../src/cli/launch.ts";
+import { writePrivate } from "../../src/config/files.ts";
+import { listSessions } from "../../src/store/sessions.ts";
+import { createSite, tool } from "../support/site.ts";
+
+const REMOTE = { command: process.execPath, args: [join(import.meta.dir, "../support/remote-server.ts")] };
+
+function writeEntry(site, file: string, overrides = {}) {
+  const env = { OPENPROGRAM_MCP_TOKEN: site.token, OPENPROGRAM_HOME: site.home.directory, ...overrides.env };
+  const openprogram = { ...serverCommand(), ...overrides, env };
+  writePrivate(join(site.root, file), JSON.stringify({ mcpServers: { openprogram } }));
+}
+
+const marked = (stdout: string, mark: string) => stdout.split("\n").filter((line) => line.startsWith(mark));
+
+test("a sound installation passes, and keeps no session of the trial", async () => {
+  await using site = createSite({ expose: ["memory_get"] });
+  writeEntry(site, ".cursor/mcp.json");
+  const { code, stdout } = await site.cli("doctor");
+  const subjects = marked(stdout, "✓").map((line) => line.split(" ")[1]);
+  expect(subjects).toEqual(["token", "config", "database", "server", "tools", "agent", "client"]);
+  expect([code, site.model.requests.length]).toEqual([0, 1]);
+  expect(await site.withStore((store) => listSessions(store, 1))).toEqual([]);
+});
+
+test("the token, the config and the database are each judged, though another is broken", async () => {
+  await using site = createSite({ config: { limit: {} } });
+  chmodSync(site.home.token, 0o644);
+  await site.audit();
+  // The first pages stay whole, so the file opens.
+  writeFileSync(site.home.database, readFileSync(site.home.database).fill(0xff, 4096 * 5, 4096 * 6));
+  const { code, stdout } = await site.cli("doctor");
+  expect(code).toBe(1);
+  expect(marked(stdout, "✗")).toEqual(
+    [/chmod 600/, /limit is not a known key/, /damaged/].map((fix) => expect.stringMatching(fix)),
+  );
+});
+
+test("what works only in the owner's shell fails, and every fault names its fix", async () => {
+  const tools = {
+    shy: `if (!process.env.MY_KEY) throw new Error("no MY_KEY"); ${tool("")("shy")}`,
+    writer: tool("", { readOnly: false }),
+  };
+  await using site = createSite({ tools });
+  site.env.MY_KEY = "sk-only-in-the-shell";
+  site.configure({
+    providers: { local: { base_url: site.model.url, api_key_env: "MY_KEY" } },
+    agents: { main: { model: "local/test" }, critic: {} },
+    mcp_servers: { dead: { command: "/bin/false" }, remote: { ...REMOTE, tools: { absent: {} } } },
+  });
+  writeEntry(site, ".cursor/mcp.json", { env: { OPENPROGRAM_MCP_TOKEN: "revoked" } });
+  writeEntry(site, ".gemini/settings.json", { command: join(site.root, "bun") });
+
+  const { code, stdout } = await site.cli("doctor");
+  expect(code).toBe(1);
+  expect(marked(stdout, "✗")).toEqual(
+    [
+      /dead did not list its tools/,
+      /mcp remove remote absent/,
+      /shy\.ts: no MY_KEY/,
+      /writer: .*permissions\.allow/,
+      /shy: .*Mend its module/,
+      /main: .*MY_KEY.*providers\.local\.api_key/,
+      /critic: .*agents\.critic\.model/,
+      /Cursor: .*token.*mcp config cursor --install/,
+      /Gemini CLI: .*gone.*mcp config gemini --install/,
+    ].map((fix) => expect.stringMatching(fix)),
+  );
+});

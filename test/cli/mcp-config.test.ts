@@ -1,0 +1,37 @@
+import { expect, test } from "bun:test";
+import { existsSync, readFileSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { launchServer } from "../../src/mcp/client.ts";
+import { createSite } from "../support/site.ts";
+
+test("a printed entry masks the token, outwaits a turn, and carries its client's flags", async () => {
+  await using site = createSite({ config: { limits: { turn_seconds: 99.5 } } });
+  const { stdout, stderr } = await site.cli("mcp", "config", "gemini");
+  const { args, env, timeout } = JSON.parse(stdout).mcpServers.openprogram;
+  expect(args.slice(-4)).toEqual(["serve", "--lenient", "--result-bytes", "36000"]);
+  expect(env).toEqual({ OPENPROGRAM_MCP_TOKEN: "<token>", OPENPROGRAM_HOME: site.home.directory });
+  expect(timeout).toBe(160_000);
+  expect(stderr).toContain("--show-token");
+  expect(existsSync(join(site.root, ".gemini"))).toBe(false);
+});
+
+test("the generic entry works with no PATH", async () => {
+  await using site = createSite();
+  const entry = JSON.parse((await site.cli("mcp", "config", "generic", "--show-token")).stdout);
+  await using server = await launchServer({ ...entry, env: { HOME: site.root, PATH: "", ...entry.env } });
+  expect(await server.call("sessions_list")).toEqual([]);
+});
+
+test("an install is never led into the working directory, and drops a state directory that no longer holds", async () => {
+  await using site = createSite();
+  site.env.CODEX_HOME = "repository";
+  const variables = () =>
+    Bun.TOML.parse(readFileSync(join(site.root, ".codex/config.toml"), "utf8")).mcp_servers.openprogram.env;
+  expect((await site.cli("mcp", "config", "codex", "--install")).stdout).not.toContain(site.token);
+  expect(variables()).toEqual({ OPENPROGRAM_MCP_TOKEN: site.token, OPENPROGRAM_HOME: site.home.directory });
+
+  renameSync(site.home.directory, join(site.root, ".openprogram-mcp"));
+  delete site.env.OPENPROGRAM_HOME;
+  await site.cli("mcp", "config", "codex", "--install");
+  expect(variables()).toEqual({ OPENPROGRAM_MCP_TOKEN: site.token });
+});
