@@ -17,7 +17,7 @@ function sizeOf(message: Message): number {
 export const totalSize = (messages: Message[]): number => messages.reduce((sum, message) => sum + sizeOf(message), 0);
 
 /**
- * The turns of the session's active branch, newest first. A failed turn that ran no tool is passed over, or one
+ * The turns of the session's active branch, newest first. A failed turn that ran no tool comes empty, or one
  * prompt that the provider rejects would fail every turn after it.
  */
 export function* turnsOf(store: Store, sessionId: string): Generator<Message[]> {
@@ -26,7 +26,7 @@ export function* turnsOf(store: Store, sessionId: string): Generator<Message[]> 
     turn.unshift(message);
     if (message.role !== "user") continue;
     const ranTool = turn.some((message) => message.role === "tool" && message.ran);
-    if (ranTool || statusOf(store, message.turnId) !== "failed") yield turn;
+    yield ranTool || statusOf(store, message.turnId) !== "failed" ? turn : [];
     turn = [];
   }
 }
@@ -60,9 +60,10 @@ export function fitContext(newestFirst: Iterable<Message[]>, bytes: number): Mes
   for (const whole of newestFirst) {
     const isCurrent = kept.length === 0;
     const turn = clipTurn(whole, isCurrent ? bytes : Math.floor(bytes / 2));
-    room -= totalSize(turn);
+    // Even an empty turn takes room, so that the window bounds how far back we read.
+    room -= totalSize(turn) || MESSAGE_BYTES;
     if (room < 0 && !isCurrent) return kept.reverse().slice(steadyStart(kept)).flat();
-    kept.push(turn);
+    if (turn.length > 0) kept.push(turn);
   }
   return kept.reverse().flat();
 }

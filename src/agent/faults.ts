@@ -1,55 +1,150 @@
-import type { Step } from "../../machines/turn.ts";
-import { messageOf } from "../config/errors.ts";
-import { log, redact } from "../config/log.ts";
-import type { Agent } from "./providers.ts";
+import type { Failure, Step } from "../../machines/turn.ts";
+import { log, printable, redact } from "../config/log.ts";
+import { isObject } from "../config/shape.ts";
+import { parseJson } from "./calls.ts";
+import { callsIn } from "./history.ts";
+import { type Lessons, QUIRKS, type Quirk } from "./lessons.ts";
+import type { ProviderError, Question } from "./wire/exchange.ts";
 
-export type Fault = Extract<Step, { kind: "failure" | "retry" | "too-long" }>;
+type Retry = Extract<Step, { kind: "retry" }>;
 
-type ApiError = { statusCode?: number; responseHeaders?: Record<string, string>; responseBody?: string };
+export type Fault = Failure | Retry | Extract<Step, { kind: "too-long" }>;
 
-const TOO_LONG = /context.{0,20}(length|window|size)|too long|too many tokens|maximum number of tokens/i;
+/** Each speaks of the request as a whole: a tool's name or `max_tokens` can be too long as well. */
+const TOO_LONG = [
+  /context.?(length|window|size|limit).{0,20}exceed/i,
+  /(exceed|greater than|longer than|overflow).{0,40}context.?(length|window|size|limit)/i,
+  /max(imum)?.(context|prompt|input).length|maximum model length/i,
+  /\b(prompt|input|request|conversation)( is)?[ _]too[ _](long|large)/i,
+  /input token count.{0,40}exceeds|exceeded model token limit|reduce the length of the messages/i,
+];
+const STATED_WINDOW = /context (?:length|window|size|limit) (?:is |of |\()(\d+)/i;
+const OUTPUT_LIMIT = /max_?(completion_|output_?|new_)?tokens/i;
+const BAD_KEY = /API_KEY_INVALID|invalid.api.key|incorrect api key|api key (not valid|expired)/i;
+const NO_CREDIT = /insufficient.(quota|balance|credit)|credit balance/i;
+const BAD_SIGNATURE = /signature|encrypted.content|thinking.{0,40}block|of type .?reasoning/i;
 
-function retryAfterMs(headers: Record<string, string> = {}): number | undefined {
-  const header = headers["retry-after"];
-  const ms = Number.isNaN(Number(header)) ? Date.parse(header ?? "") - Date.now() : Number(header) * 1000;
-  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
+export const failure = (reason: string, cause: string): Failure => ({ kind: "failure", reason, cause });
+
+const retry = (reason: string, cause: string, afterMs?: number): Retry => ({ kind: "retry", reason, cause, afterMs });
+
+/** A provider may quote a key whole, masked or cut short. Any word that shares a run of characters with it goes. */
+function withoutKey(text: string, key = ""): string {
+  const run = Math.min(key.length, 6);
+  if (run < 4) return redact(text);
+  const runs = Array.from({ length: key.length - run + 1 }, (_, at) => key.slice(at, at + run));
+  const isKey = (word: string): boolean => word.includes("***") || runs.some((part) => word.includes(part));
+  return redact(text).replace(/[^\s"'`]+/g, (word) => (isKey(word) ? "[redacted]" : word));
 }
 
-/** What to do about a failed request. The cause is fit for the wire; the exception goes to the log. */
-export function faultOf(error: unknown, { name, provider }: Agent, turnSeconds: number): Fault {
-  const { statusCode: status = 0, responseHeaders, responseBody = "" } = (error ?? {}) as ApiError;
-  const who = `The provider ${provider.name}`;
-  log(`a request to ${provider.name} failed: ${messageOf(error).slice(0, 1000)}`);
+/** The sentence that an API meant for its caller, if it gave one. A page or a trace is none. */
+function sentenceOf(body: unknown): string | undefined {
+  if (Array.isArray(body)) return sentenceOf(body[0]);
+  if (isObject(body)) return sentenceOf(body.error ?? body.message ?? body.detail);
+  if (typeof body !== "string" || /traceback|exception|\w*Error:|\.\w+:\d+|", line \d/i.test(body)) return undefined;
+  return printable(body.trim().split("\n")[0] ?? "");
+}
 
-  if (status < 400) {
-    return {
-      kind: "retry",
-      reason: "CONNECTION_LOST",
-      cause: `${who} could not be reached, or broke off its answer. Check that it is running, and providers.${provider.name}.base_url.`,
-    };
-  }
-  const reason = `HTTP_${status}`;
-  if (status === 408 || status === 429 || status >= 500) {
-    const afterMs = retryAfterMs(responseHeaders);
-    const problem = status === 429 ? "is limiting the rate of requests" : "is failing";
-    const cause = `${who} ${problem} (HTTP ${status}). Try again ${afterMs ? `in ${Math.ceil(afterMs / 1000)} seconds` : "later"}.`;
-    return (afterMs ?? 0) < turnSeconds * 1000
-      ? { kind: "retry", reason, cause, afterMs }
-      : { kind: "failure", reason, cause };
-  }
-  // Such an answer may quote the key in part, which no redaction would catch.
-  if (status === 401 || status === 403) {
-    return {
-      kind: "failure",
+/** Google states the delay in the body. */
+function delayOf({ headers, message }: ProviderError): number | undefined {
+  const after = headers.get("retry-after") || /"retryDelay":\s*"([\d.]+)s"/.exec(message)?.[1] || "none";
+  const ms = [Number(headers.get("retry-after-ms") || "none"), Number(after) * 1000, Date.parse(after) - Date.now()];
+  const stated = ms.find(Number.isFinite);
+  return stated === undefined ? undefined : Math.max(0, stated);
+}
+
+/** What to leave out or change, if the refusal names something that the request can do without. */
+export function lessonOf(
+  error: ProviderError,
+  { agent, history, lessons }: Question,
+  lastId: number,
+): Lessons | undefined {
+  const { problem, status, message } = error;
+  // llama.cpp refuses with a 500, and OpenRouter with a 404.
+  if (problem !== "refused" || ![0, 400, 404, 413, 415, 422, 500].includes(status)) return undefined;
+  const said = message.slice(0, 10_000);
+  const quirks: Quirk[] =
+    agent.provider.type === "openai-compatible" ? (Object.keys(QUIRKS) as Quirk[]) : ["plainSchemas"];
+  const quirk = quirks.find((name) => !lessons[name] && QUIRKS[name].test(said));
+  if (quirk) return { [quirk]: true };
+  const isSigned = history.some((entry) => entry.role === "assistant" && entry.blocks.some((block) => block.metadata));
+  if (isSigned && BAD_SIGNATURE.test(said)) return { noReasoningUpTo: lastId };
+  // Servers without vision have no common way to say so, and a refused image would fail every later turn.
+  const hasImages = history.flatMap(callsIn).some(({ result }) => result.images.length > 0);
+  const mayBeImages = [400, 413, 415, 422].includes(status) && !TOO_LONG.some((words) => words.test(said));
+  return hasImages && (mayBeImages || /image|vision|multi-?modal/i.test(said)) ? { noImagesUpTo: lastId } : undefined;
+}
+
+function refusalOf(error: ProviderError, { agent, maxOutputTokens }: Question, turnSeconds: number): Fault {
+  const { status } = error;
+  const { name, key } = agent.provider;
+  const said = error.message.slice(0, 10_000);
+  const who = `The provider ${name}`;
+  const reason = status ? `HTTP_${status}` : "PROVIDER_ERROR";
+  const code = status ? `HTTP ${status}` : "an error inside its answer";
+
+  if (status === 402 || NO_CREDIT.test(said))
+    return failure(
       reason,
-      cause: `${who} rejected the key (HTTP ${status}). Run \`openprogram config set providers.${provider.name}.api_key <key>\`, then restart the server.`,
-    };
+      `${who} says that the account is out of credit or quota (${code}). Top it up, or choose another model.`,
+    );
+  if (status === 401 || status === 403 || BAD_KEY.test(said)) {
+    return failure(
+      reason,
+      `${who} rejected the key, or its use of this model (${code}). Run \`openprogram config set providers.${name}.api_key <key>\`, then restart the server.`,
+    );
   }
-  if (status === 413 || TOO_LONG.test(responseBody)) return { kind: "too-long" };
-  const said = redact(messageOf(error)).split("\n")[0]?.slice(0, 300);
-  return {
-    kind: "failure",
-    reason,
-    cause: `${who} rejected the request (HTTP ${status}: ${said}). Check agents.${name} and providers.${provider.name} in config.json.`,
-  };
+  const isTooLong = status === 413 || TOO_LONG.some((words) => words.test(said));
+  const window = Number(STATED_WINDOW.exec(said)?.[1]);
+  if (isTooLong && maxOutputTokens >= window) {
+    return failure(
+      reason,
+      `The model's context window is ${window} tokens, which leaves no room beside an answer of ${maxOutputTokens}. Set agents.${agent.name}.context_window to it, and max_output_tokens well below it.`,
+    );
+  }
+  if (isTooLong) return { kind: "too-long" };
+  if (status === 0 || status === 408 || status === 429 || status >= 500) {
+    const afterMs = delayOf(error);
+    const problem = status === 429 ? "is limiting the rate of requests" : "is failing";
+    const cause = `${who} ${problem} (${code}). Try again ${afterMs ? `in ${Math.ceil(afterMs / 1000)} seconds` : "later"}.`;
+    return (afterMs ?? 0) < turnSeconds * 1000 ? retry(reason, cause, afterMs) : failure(reason, cause);
+  }
+
+  const sentence = withoutKey(sentenceOf(parseJson(error.message))?.slice(0, 2000) ?? "", key).slice(0, 300);
+  let fix = `Check agents.${agent.name} and providers.${name} in config.json.`;
+  if (OUTPUT_LIMIT.test(said)) fix = `Lower agents.${agent.name}.max_output_tokens.`;
+  if (status === 404 || status === 405) fix = `Check agents.${agent.name}.model and providers.${name}.base_url.`;
+  return failure(reason, `${who} rejected the request (${code}${sentence && `: ${sentence}`}). ${fix}`);
+}
+
+/** What to do about a failed request. The cause is fit for the wire; the rest goes to the log. */
+export function faultOf(error: ProviderError, question: Question, turnSeconds: number): Fault {
+  const { name, key, type } = question.agent.provider;
+  const detail = withoutKey(error.message.slice(0, 2000), key).slice(0, 1000);
+  log(`a request to ${name} failed (${error.status || error.problem}): ${detail}`);
+  const who = `The provider ${name}`;
+  const address = `providers.${name}.base_url`;
+  switch (error.problem) {
+    case "refused":
+      return refusalOf(error, question, turnSeconds);
+    case "unreachable":
+      return retry("CONNECTION_LOST", `${who} could not be reached. Check that it is running, and ${address}.`);
+    case "broken":
+      return retry("CONNECTION_LOST", `${who} broke off its answer. Try again.`);
+    case "untrusted":
+      return failure(
+        "BAD_ADDRESS",
+        `${who} has a certificate that is not trusted. Check ${address}, or name its authority in NODE_EXTRA_CA_CERTS.`,
+      );
+    case "redirected":
+      return failure(
+        "BAD_ADDRESS",
+        `${who} redirected the request, and no redirect is followed. Set ${address} to the final address.`,
+      );
+    case "foreign":
+      return failure(
+        "BAD_ADDRESS",
+        `${who} did not answer as an API of type ${type} does. Check ${address}, which usually ends in a version such as /v1.`,
+      );
+  }
 }

@@ -1,81 +1,105 @@
-import type {
-  LanguageModelV4Message,
-  LanguageModelV4Prompt,
-  LanguageModelV4ToolResultOutput,
-  SharedV4ProviderOptions,
-} from "@ai-sdk/provider";
-import { isObject } from "../config/shape.ts";
-import type { Message, Part } from "../store/messages.ts";
-import { parseArguments } from "./calls.ts";
+import { isObject, type JsonObject } from "../config/shape.ts";
+import type { Image, Message, Part } from "../store/messages.ts";
+import { isToolName } from "../tools/tool.ts";
+import { type CallPart, callId, parseArguments } from "./calls.ts";
+import type { Lessons } from "./lessons.ts";
 import type { Agent } from "./providers.ts";
 
 type Of<Role> = Extract<Message, { role: Role }>;
-type AssistantContent = Extract<LanguageModelV4Message, { role: "assistant" }>["content"];
 
-/** Providers reject an empty text block, and some a prompt that follows a prompt. */
-const NO_ANSWER: LanguageModelV4Message = { role: "assistant", content: [{ type: "text", text: "[no answer]" }] };
+export type Result = { text: string; isError: boolean; images: Image[] };
 
-function outputOf({ text, images = [], isError }: Of<"tool">, { provider }: Agent): LanguageModelV4ToolResultOutput {
-  if (images.length > 0 && !isError && provider.type !== "openai-compatible") {
-    const files = images.map(
-      ({ data, mimeType }) => ({ type: "file", data: { type: "data", data }, mediaType: mimeType }) as const,
-    );
-    return { type: "content", value: text.trim() ? [{ type: "text", text }, ...files] : files };
-  }
-  const value = images.length > 0 ? `${text}\n[image left out: this model cannot be sent one]`.trimStart() : text;
-  return { type: isError ? "error-text" : "text", value: value.trim() ? value : "[no output]" };
+/** A call carries its result, so no request can hold one without the other. */
+export type AnsweredCall = Omit<CallPart, "input"> & { input: JsonObject; result: Result };
+
+export type Block = Exclude<Part, CallPart> | AnsweredCall;
+
+export type Entry = { role: "user"; text: string } | { role: "assistant"; blocks: Block[] };
+
+type Reader = { agent: Agent; lessons: Lessons; hasTools: boolean };
+
+/** Providers reject an empty text block, and some a prompt that follows a prompt or a result. */
+const NO_ANSWER: Entry = { role: "assistant", blocks: [{ type: "text", text: "[no answer]" }] };
+
+/** Anthropic's limit, which is the lowest. */
+const MOST_IMAGE_BASE64 = 5 * 1024 * 1024;
+
+export const callsIn = (entry: Entry): AnsweredCall[] =>
+  entry.role === "assistant" ? entry.blocks.filter((block) => block.type === "call") : [];
+
+const isFinal = (entry: Entry): boolean => entry.role === "assistant" && callsIn(entry).length === 0;
+
+function resultOf({ id, text, isError, images = [] }: Of<"tool">, { agent, lessons }: Reader): Result {
+  const types = agent.provider.type === "google" ? /^image\/(png|jpeg|webp)$/ : /^image\/(png|jpeg|webp|gif)$/;
+  const refused = isError || id <= (lessons.noImagesUpTo ?? 0);
+  const sent = images.filter(
+    ({ data, mimeType }) => !refused && types.test(mimeType) && data.length <= MOST_IMAGE_BASE64,
+  );
+  if (sent.length < images.length) text += `${text && "\n"}[image left out: the model cannot be sent it]`;
+  return { text: text.trim() ? text : sent.length > 0 ? "[image]" : "[no output]", isError, images: sent };
 }
 
-/** Reasoning and its signatures go back to the model that made them, unchanged, and to no other. */
-function contentOf(message: Of<"assistant">, answered: ReadonlySet<string>, agent: Agent): AssistantContent {
-  const sameModel = message.model === agent.model;
+/** Providers reject calls in a request that offers no tools, so those of earlier turns are told in words. */
+function inWords(block: Block): Block[] {
+  if (block.type === "reasoning") return [];
+  if (block.type !== "call") return [{ type: "text", text: block.text }];
+  const { name, input, result } = block;
+  const outcome = result.isError ? "failed" : "returned";
+  return [
+    { type: "text", text: `\n[called ${name} with ${JSON.stringify(input)}, which ${outcome}: ${result.text}]\n` },
+  ];
+}
+
+/** Reasoning, signatures and call ids go back to the model that made them, unchanged, and to no other. */
+function blocksOf(message: Of<"assistant">, results: Of<"tool">[], ids: Set<string>, reader: Reader): Block[] {
+  const { agent, lessons } = reader;
+  const own = message.model === agent.model;
+  const signed = own && !lessons.noReasoning && message.id > (lessons.noReasoningUpTo ?? 0);
   const parts: Part[] = message.parts ?? [{ type: "text", text: message.text }];
-  return parts.flatMap((part): AssistantContent => {
-    const providerOptions = sameModel ? (part.metadata as SharedV4ProviderOptions | undefined) : undefined;
+  return parts.flatMap((part, at): Block[] => {
+    const metadata = signed ? part.metadata : undefined;
+    if (part.type === "reasoning") return signed ? [part] : [];
     if (part.type !== "call") {
-      const keep = part.type === "reasoning" ? sameModel : part.text.trim() !== "";
-      return keep ? [{ type: part.type, text: part.text, providerOptions }] : [];
+      // Gemini may put its signature on an empty part.
+      return part.text.trim() || metadata?.google ? [{ type: "text", text: part.text.toWellFormed(), metadata }] : [];
     }
     // A rewind can part a call from its result.
-    if (!answered.has(part.id)) return [];
+    const result = results.find((result) => result.callId === part.id);
+    if (!result) return [];
+    const id = own && !ids.has(part.id) ? part.id : callId(`${message.id}.${at}`);
+    ids.add(id);
     const input = parseArguments(part.input);
+    const name = isToolName(part.name) ? part.name : "invalid_name";
     return [
-      {
-        type: "tool-call",
-        toolCallId: part.id,
-        toolName: part.name,
-        input: isObject(input) ? input : {},
-        providerOptions,
-      },
+      { type: "call", id, name, input: isObject(input) ? input : {}, metadata, result: resultOf(result, reader) },
     ];
   });
 }
 
-/** Stored messages as a provider takes them. However a turn ended, every call has its result and no block is empty. */
-export function project(messages: Message[], agent: Agent): LanguageModelV4Prompt {
-  const prompt: LanguageModelV4Prompt = agent.instructions.trim()
-    ? [{ role: "system", content: agent.instructions }]
-    : [];
+/**
+ * Stored messages as any provider takes them, however their turns ended and whichever model wrote them: roles
+ * alternate, no block is empty, and every call has a valid name, an id of its own, an object of arguments and a result.
+ */
+export function project(messages: Message[], reader: Reader): Entry[] {
+  const entries: Entry[] = [];
+  const ids = new Set<string>();
+  const currentTurn = messages.findLastIndex((message) => message.role === "user");
   for (const [at, message] of messages.entries()) {
+    const last = entries.at(-1);
     if (message.role === "user") {
-      if (at > 0 && prompt.at(-1)?.role !== "assistant") prompt.push(NO_ANSWER);
-      prompt.push({ role: "user", content: [{ type: "text", text: message.text }] });
+      if (last && !isFinal(last)) entries.push(NO_ANSWER);
+      entries.push({ role: "user", text: message.text });
     } else if (message.role === "assistant") {
       const results: Of<"tool">[] = [];
       for (let next = at + 1; messages[next]?.role === "tool"; next++) results.push(messages[next] as Of<"tool">);
-      const content = contentOf(message, new Set(results.map((result) => result.callId)), agent);
-      if (content.some((part) => part.type !== "reasoning")) prompt.push({ role: "assistant", content });
-      if (results.length === 0) continue;
-      prompt.push({
-        role: "tool",
-        content: results.map((result) => ({
-          type: "tool-result",
-          toolCallId: result.callId,
-          toolName: result.name,
-          output: outputOf(result, agent),
-        })),
-      });
+      let blocks = blocksOf(message, results, ids, reader);
+      if (!blocks.some((block) => block.type === "call" || (block.type === "text" && block.text.trim()))) continue;
+      const continues = last?.role === "assistant" && isFinal(last);
+      if (!reader.hasTools && at < currentTurn && (results.length > 0 || continues))
+        blocks = blocks.flatMap(inWords).filter((block) => block.type === "text" && block.text.trim());
+      if (continues) last.blocks.push(...blocks);
+      else entries.push({ role: "assistant", blocks });
     }
   }
-  return prompt;
+  return entries;
 }

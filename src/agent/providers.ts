@@ -1,10 +1,14 @@
-import type { LanguageModelV4 } from "@ai-sdk/provider";
 import type { Failure } from "../../machines/turn.ts";
 import { findProvider, type Provider, splitModel } from "../config/providers.ts";
 import type { AgentConfig, Config } from "../config/schema.ts";
 
 /** An agent with a model that can be asked. */
-export type Agent = AgentConfig & { name: string; model: string; modelId: string; provider: Provider };
+export type Agent = AgentConfig & {
+  name: string;
+  model: string;
+  modelId: string;
+  provider: Provider & { baseUrl: string };
+};
 
 const misconfigured = (cause: string): Failure => ({ kind: "failure", reason: "NO_MODEL", cause });
 
@@ -30,27 +34,10 @@ export function findAgent(config: Config, name: string): Agent | Failure {
       `The model's provider ${providerName} has no key: ${provider.keyVariable} does not reach the server. Run \`${set}.api_key <key>\`, then restart the server.`,
     );
   }
-  return { ...agent, name, model: agent.model, modelId: id, provider };
-}
-
-/** Bun's own limit of five minutes' silence would override `limits.model_idle_seconds`. */
-const patientFetch = ((url, init) => fetch(url, Object.assign({ timeout: false }, init))) as typeof fetch;
-
-/** Each provider's package loads on first use. An empty key keeps it from looking for one in the environment. */
-export async function openModel({ provider, modelId }: Agent): Promise<LanguageModelV4> {
-  const settings = { baseURL: provider.baseUrl as string, apiKey: provider.key ?? "", fetch: patientFetch };
-  switch (provider.type) {
-    case "anthropic":
-      return (await import("@ai-sdk/anthropic")).createAnthropic(settings)(modelId);
-    case "openai":
-      return (await import("@ai-sdk/openai")).createOpenAI(settings).responses(modelId);
-    case "google":
-      return (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings)(modelId);
-    case "openai-compatible":
-      return (await import("@ai-sdk/openai-compatible")).createOpenAICompatible({
-        ...settings,
-        name: "compatible",
-        includeUsage: true,
-      })(modelId);
+  if (/[^ -~]/.test(provider.key ?? "")) {
+    return misconfigured(
+      `The key of the provider ${providerName} holds a character that no key has. Run \`${set}.api_key <key>\`, then restart the server.`,
+    );
   }
+  return { ...agent, name, model: agent.model, modelId: id, provider: { ...provider, baseUrl: provider.baseUrl } };
 }

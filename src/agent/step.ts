@@ -1,89 +1,115 @@
-import type { LanguageModelV4FunctionTool } from "@ai-sdk/provider";
 import type { Failure } from "../../machines/turn.ts";
-import type { Draft, Message } from "../store/messages.ts";
+import type { Draft, Message, Part } from "../store/messages.ts";
 import { byteLength } from "../tools/clip.ts";
 import type { Runtime } from "../tools/runtime.ts";
 import type { Tool } from "../tools/tool.ts";
+import { withDistinctIds } from "./calls.ts";
 import { fitContext, totalSize, turnsOf } from "./context.ts";
-import { type Fault, faultOf } from "./faults.ts";
+import { type Fault, failure, faultOf, lessonOf } from "./faults.ts";
 import { project } from "./history.ts";
-import { type Agent, findAgent, openModel } from "./providers.ts";
-import { type Listener, type Reply, readReply } from "./stream.ts";
+import { openLessons } from "./lessons.ts";
+import { offerOf } from "./offers.ts";
+import { type Agent, findAgent } from "./providers.ts";
+import { type Ask, ProviderError, type Question, type Reply } from "./wire/exchange.ts";
 
-type Request = Omit<Listener, "onActivity"> & { sessionId: string; agent: string; tools: Tool[]; signal: AbortSignal };
+type Request = {
+  sessionId: string;
+  agent: string;
+  tools: Tool[];
+  signal: AbortSignal;
+  onText(text: string): void;
+  onUsage(inputTokens?: number, outputTokens?: number): void;
+};
 
 type StepResult = { kind: "message"; message: Extract<Draft, { role: "assistant" }> } | Fault;
 
 /** There is no tokenizer for every model. History is fitted by the cautious figure, a prompt refused by the generous one. */
 const BYTES_PER_TOKEN = { cautious: 3, generous: 4 };
 
-/** For each agent whose provider said "too long": the bytes of history to send from then on. */
-const learnedLimits = new WeakMap<object, Map<string, number>>();
-
-const failure = (reason: string, cause: string): Failure => ({ kind: "failure", reason, cause });
-
 const neverFits = ({ name }: Agent): Failure =>
   failure(
     "TOO_LONG",
-    `The prompt is too long for the model's context window, even without the history. Send less, or check agents.${name}.context_window.`,
+    `The prompt is too long for the model's context window, even without the history. Send less, or check agents.${name}.context_window and max_output_tokens.`,
   );
 
-function toMessage({ parts, finish }: Reply, agent: Agent): StepResult {
-  if (finish === "content-filter")
-    return failure("CONTENT_FILTER", `The provider ${agent.provider.name} refused to answer. Rephrase the prompt.`);
-  if (finish === "length" && !parts.some((part) => part.type === "call")) {
-    parts.push({
-      type: "text",
-      text: `\n\n[cut off at the output limit: ask to go on, or raise agents.${agent.name}.max_output_tokens]`,
-    });
+const outputLimit = ({ max_output_tokens, context_window }: Agent): number =>
+  Math.ceil(Math.min(max_output_tokens ?? Math.min(8192, context_window / 4), context_window / 2));
+
+async function loadFormat({ provider }: Agent): Promise<Ask> {
+  return (await (provider.type === "openai-compatible" ? import("./wire/chat.ts") : import("./wire/sdk.ts"))).ask;
+}
+
+/** Says what the output limit cut. A cut call may have been closed or emptied on its way, so it is made invalid. */
+function markCut({ parts, finish, outputTokens = 0 }: Reply, { agent, maxOutputTokens }: Question): Part[] {
+  const last = parts.findLast((part) => part.type === "call");
+  if (!last) {
+    const text = `\n\n[cut off at the output limit: ask to go on, or raise agents.${agent.name}.max_output_tokens]`;
+    return finish === "length" ? [...parts, { type: "text", text }] : parts;
   }
+  // vLLM reports a cut call as finished, and only the count tells.
+  if (finish !== "length" && outputTokens !== maxOutputTokens) return parts;
+  const note: Part = { type: "text", text: "\n\n[the last call was cut off at the output limit, so it cannot run]" };
+  const firstCall = parts.findIndex((part) => part.type === "call");
+  return parts.with(parts.indexOf(last), { ...last, input: `${last.input}[cut off]` }).toSpliced(firstCall, 0, note);
+}
+
+function toMessage(reply: Reply, question: Question): StepResult {
+  const { model, provider } = question.agent;
+  if (!reply.finish) throw new ProviderError("broken", "the stream ended unfinished");
+  if (reply.finish === "filtered")
+    return failure("CONTENT_FILTER", `The provider ${provider.name} refused to answer. Rephrase the prompt.`);
+  const parts = withDistinctIds(markCut(reply, question));
   const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
   const plain = parts.every((part) => part.type === "text" && !part.metadata);
-  return {
-    kind: "message",
-    message: plain ? { role: "assistant", text } : { role: "assistant", text, model: agent.model, parts },
-  };
+  return { kind: "message", message: plain ? { role: "assistant", text } : { role: "assistant", text, model, parts } };
 }
 
 /** One model request: the session's history, fitted to the window, and what the model makes of it. */
 export async function takeStep({ config, store }: Runtime, request: Request): Promise<StepResult> {
   const agent = findAgent(config, request.agent);
   if ("kind" in agent) return agent;
-  const model = await openModel(agent);
+  const ask = await loadFormat(agent);
+  const { sessionId, onText } = request;
+  const { lessons, learn } = openLessons(config, agent.name, sessionId);
 
-  const tools = request.tools.map(
-    ({ name, description, inputSchema }): LanguageModelV4FunctionTool => ({
-      type: "function",
-      name,
-      description,
-      inputSchema,
-    }),
-  );
-  const maxOutputTokens = Math.ceil(
-    Math.min(agent.max_output_tokens ?? Math.min(8192, agent.context_window / 4), agent.context_window / 2),
-  );
-  const room = (bytesPerToken: number): number =>
-    (agent.context_window - maxOutputTokens) * bytesPerToken - byteLength(agent.instructions + JSON.stringify(tools));
-  const learned = learnedLimits.get(config) ?? new Map<string, number>();
-  learnedLimits.set(config, learned);
-  const fit = (bytes: number): Promise<Message[]> =>
-    store.read(() => fitContext(turnsOf(store, request.sessionId), bytes));
-  const messages = await fit(learned.get(agent.name) ?? room(BYTES_PER_TOKEN.cautious));
-  if (totalSize(messages) > room(BYTES_PER_TOKEN.generous)) return neverFits(agent);
+  const tools = request.tools.map((tool) => offerOf(tool, lessons.plainSchemas));
+  const maxOutputTokens = outputLimit(agent);
+  const fixedBytes = byteLength(agent.instructions + JSON.stringify(tools));
+  const room = (bytesPerToken: number): number => (agent.context_window - maxOutputTokens) * bytesPerToken - fixedBytes;
+  const fit = (bytes: number): Promise<Message[]> => store.read(() => fitContext(turnsOf(store, sessionId), bytes));
+  const messages = await fit(Math.min(lessons.historyBytes ?? Infinity, room(BYTES_PER_TOKEN.cautious)));
+  const size = totalSize(messages);
+  if (size > room(BYTES_PER_TOKEN.generous)) return neverFits(agent);
 
+  const history = project(messages, { agent, lessons, hasTools: tools.length > 0 });
   const seconds = config.limits.model_idle_seconds;
   const idle = new AbortController();
   const timer = setTimeout(() => idle.abort(), seconds * 1000);
-  const abortSignal = AbortSignal.any([request.signal, idle.signal]);
+  const signal = AbortSignal.any([request.signal, idle.signal]);
+  const onActivity = (): void => void timer.refresh();
+  const question: Question = { agent, sessionId, history, tools, maxOutputTokens, lessons, signal, onActivity, onText };
+
+  async function recover(error: ProviderError): Promise<Fault> {
+    const fault = faultOf(error, question, config.limits.turn_seconds);
+    const lesson = lessonOf(error, question, messages.at(-1)?.id ?? 0);
+    if (lesson) {
+      learn(lesson);
+      return fault.kind === "too-long" ? fault : { ...fault, kind: "retry", afterMs: 0 };
+    }
+    if (fault.kind !== "too-long") return fault;
+    const half = Math.floor(size / 2);
+    const shrinks = totalSize(await fit(half)) < size;
+    // If the prompt alone is too long, the history was never to blame.
+    learn({ historyBytes: shrinks ? half : undefined });
+    return shrinks ? fault : neverFits(question.agent);
+  }
+
   try {
     request.signal.throwIfAborted();
-    const { stream } = await model.doStream({
-      prompt: project(messages, agent),
-      tools: tools.length > 0 ? tools : undefined,
-      maxOutputTokens,
-      abortSignal,
-    });
-    return toMessage(await readReply(stream, { ...request, onActivity: () => timer.refresh() }), agent);
+    const reply = await ask(question);
+    request.onUsage(reply.inputTokens, reply.outputTokens);
+    request.signal.throwIfAborted();
+    return toMessage(reply, question);
   } catch (error) {
     request.signal.throwIfAborted();
     if (idle.signal.aborted)
@@ -91,12 +117,8 @@ export async function takeStep({ config, store }: Runtime, request: Request): Pr
         "MODEL_IDLE",
         `The model sent nothing for ${seconds} seconds. Try again, or raise limits.model_idle_seconds.`,
       );
-    const fault = faultOf(error, agent, config.limits.turn_seconds);
-    if (fault.kind !== "too-long") return fault;
-    const half = Math.floor(totalSize(messages) / 2);
-    if (totalSize(await fit(half)) >= totalSize(messages)) return neverFits(agent);
-    learned.set(agent.name, half);
-    return fault;
+    if (error instanceof ProviderError) return await recover(error);
+    throw error;
   } finally {
     clearTimeout(timer);
     // Closes the connection of a stream that we stopped reading.
