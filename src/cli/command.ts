@@ -58,6 +58,7 @@ function parseFlags(argv: string[], flags: Record<string, Flag>, fail: (problem:
       const flag = Object.hasOwn(flags, name) ? flags[name] : undefined;
       if (!flag) return fail(`There is no flag --${name}. If that is an argument, put -- before the arguments`);
       if (!flag.value && inline !== undefined) fail(`--${name} takes no value`);
+      if (flag.value && !flag.repeats && Object.hasOwn(values, name)) fail(`--${name} is given twice`);
       const value =
         flag.value &&
         (inline ?? (rest[0]?.startsWith("--") ? undefined : rest.shift()) ?? fail(`--${name} needs a value`));

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { OwnerError } from "../config/errors.ts";
+import { parseJsonc } from "../config/jsonc.ts";
 import { closed, explain, isObject } from "../config/shape.ts";
 import type { Store } from "../store/database.ts";
 import { addNote, type NoteDraft } from "../store/notes.ts";
@@ -15,6 +16,8 @@ const PAUSE_MS = 15;
 
 /** A note with no author is the owner's. */
 export type Imported = Omit<NoteDraft, "author"> & { author?: string };
+
+const NOT_JSON = "this is not JSON; a line is one whole object, with no comment, Markdown fence or trailing comma";
 
 const string = v.string("must be a string");
 
@@ -79,12 +82,11 @@ export function readNotes(content: string, file: string): Imported[] {
   function notesOf(record: unknown, place: string): Imported[] {
     const result = v.safeParse(isObject(record) && "type" in record ? graphRecord : ownRecord, record);
     if (result.success) return result.output;
-    const fault =
-      record === undefined ? "this is not JSON; each line must be one whole object" : explain(result.issues, "it");
+    const fault = record === undefined ? NOT_JSON : explain(result.issues, "it");
     throw new OwnerError(`${file}, ${place}: ${fault}. Nothing was imported.`);
   }
-  const whole = parsed(content);
-  if (Array.isArray(whole)) return whole.flatMap((record, at) => notesOf(record, `item ${at + 1}`));
+  if (content.trimStart().startsWith("["))
+    return (parseJsonc(content, file) as unknown[]).flatMap((record, at) => notesOf(record, `item ${at + 1}`));
   return content
     .split(/\r\n?|\n/)
     .flatMap((line, at) => (line.trim() ? notesOf(parsed(line.trim()), `line ${at + 1}`) : []));

@@ -129,6 +129,7 @@ export const commands: Command[] = [
     async run([file], flags) {
       const scope = scopeOf(flags.scope);
       const notes = readNotes(await readFile(file), file);
+      if (notes.length === 0) return print("The file is empty, so nothing was imported.");
       const added = await withStore(async (store) => {
         const owner = await store.read(() => principalId(store));
         const drafts = notes.map((note) => ({ ...note, author: note.author ?? owner, scope: scope ?? note.scope }));

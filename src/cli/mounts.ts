@@ -13,7 +13,7 @@ import { type Command, command } from "./command.ts";
 import { JSON_FLAG, print, printList, RESTART, withProgress } from "./output.ts";
 
 /** No `__`, and no `_` at the end, so that `<server>__<tool>` can be read in one way only. */
-const SERVER_NAME = /^(?!.*__|constructor$|prototype$)[\w-]{0,60}[A-Za-z0-9]$/;
+const SERVER_NAME = /^(?!.*__)[\w-]{0,60}[A-Za-z0-9]$/;
 
 function mountOf({ mcp_servers }: Config, server: string): MountConfig {
   if (Object.hasOwn(mcp_servers, server)) return mcp_servers[server] as MountConfig;

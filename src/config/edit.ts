@@ -16,10 +16,17 @@ function readEditable(home: Home): string {
   return parseJsonc(text, home.config) === undefined ? `${text.trimEnd()}\n{}\n`.trimStart() : text;
 }
 
+/** The schema passes over these names, so a setting under one would be saved and then ignored. */
+function edit(text: string, change: Change): string {
+  const ignored = change.path.find((name) => ["__proto__", "constructor", "prototype"].includes(name));
+  if (!ignored || change.value === undefined) return editJsonc(text, change);
+  throw new OwnerError(`"${ignored}" cannot be used as a name in the config. Choose another.`);
+}
+
 /** Applies all the changes to `config.json`, or none if the result would not be valid. */
 export function editConfig(home: Home, changes: Change[]): Config {
   const before = readEditable(home);
-  const after = changes.reduce(editJsonc, before);
+  const after = changes.reduce(edit, before);
   const config = parseConfig(after, home.config);
   if (after !== before) writePrivate(home.config, after);
   return config;
@@ -38,14 +45,12 @@ export function editKey(home: Home, path: string[], values: unknown[]): string |
   const before = readEditable(home);
   const mends = faultsIn(before).some((fault) => isWithin(pathOf(fault), path));
   const attempts = values.map((value) => {
-    const text = editJsonc(before, { path, value });
+    const text = edit(before, { path, value });
     const faults = faultsIn(text);
     const own = faults.find((fault) => isWithin(pathOf(fault), path) || isWithin(path, pathOf(fault)));
     return { text, next: faults[0], objection: own ?? (mends ? undefined : faults[0]) };
   });
-  const [{ text, next, objection }] = [...attempts.filter((attempt) => !attempt.objection), ...attempts] as [
-    (typeof attempts)[number],
-  ];
+  const { text, next, objection } = attempts.reduce((best, each) => (best.objection && !each.objection ? each : best));
   if (objection) throw new OwnerError(`${explain([objection], "the whole file")}. ${home.config} is unchanged.`);
   if (text !== before) writePrivate(home.config, text);
   return next && explain([next], "the whole file");

@@ -1,4 +1,12 @@
-import { applyEdits, findNodeAtLocation, modify, type Node, parseTree, stripComments } from "jsonc-parser";
+import {
+  applyEdits,
+  createScanner,
+  findNodeAtLocation,
+  modify,
+  type Node,
+  parseTree,
+  stripComments,
+} from "jsonc-parser";
 import { OwnerError } from "./errors.ts";
 
 /** Sets the value at `path`, or removes it if `value` is undefined. */
@@ -13,8 +21,10 @@ const splice = (text: string, from: number, to: number, insert = ""): string =>
 
 /** Where the comma that follows a member is, if one does. */
 function commaAfter(text: string, member: Node): number | undefined {
-  const gap = /^(?:\s|\/\/.*(?!.)|\/\*(?:(?!\*\/)[\s\S])*\*\/)*,/.exec(text.slice(endOf(member)))?.[0];
-  return gap === undefined ? undefined : endOf(member) + gap.length - 1;
+  const scanner = createScanner(text, true);
+  scanner.setPosition(endOf(member));
+  scanner.scan();
+  return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
 }
 
 /** Removes a stretch and the spaces after it, and its line if nothing else is on it. */

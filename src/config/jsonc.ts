@@ -26,6 +26,13 @@ const FIXES: Record<string, string> = {
   InvalidEscapeCharacter: "a backslash in a string must be doubled",
   InvalidCharacter: "a tab or line break in a string must be written as \\t or \\n",
 };
+/** What a file that was pasted or generated has at the fault, and what is wrong with that. */
+const SLIPS: [RegExp, string][] = [
+  [/^```/, "this is a Markdown fence; remove its line"],
+  [/^[\u00a0\u200b\u3000\ufeff]/, "there is an invisible character here; retype the space"],
+  [/^-?(NaN|Infinity)/, "this is no number that JSON can hold; write one in digits"],
+  [/^(True|False|None)/, "JSON spells these true, false and null"],
+];
 const DEFAULT_FIX = 'this is not JSON; keys and strings need straight double quotes ("), and comments start with //';
 
 /** Parses JSON with comments and trailing commas. A file with no value in it gives `undefined`. */
@@ -50,6 +57,8 @@ export function parseJsonc(text: string, path: string): unknown {
 
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  if (errors[0]) fail(errors[0].offset, FIXES[printParseErrorCode(errors[0].error)] ?? DEFAULT_FIX);
-  return tree && toValue(tree);
+  if (!errors[0]) return tree && toValue(tree);
+  const { offset, error } = errors[0];
+  const slip = SLIPS.find(([start]) => start.test(text.slice(offset)))?.[1];
+  return fail(offset, slip ?? FIXES[printParseErrorCode(error)] ?? DEFAULT_FIX);
 }

@@ -1,0 +1,88 @@
+import { expect, spyOn, test } from "bun:test";
+import { join, relative } from "node:path";
+import { loadConfig } from "../../src/config/load.ts";
+import * as surveys from "../../src/mcp/survey.ts";
+import { ownerOf } from "../support/owner.ts";
+import { createSite } from "../support/site.ts";
+
+const REMOTE = join(import.meta.dir, "../support/remote-server.ts");
+
+test("add shows every page of what a server offers, stores full paths, and grants nothing", async () => {
+  await using site = createSite();
+  const owner = ownerOf(site);
+  const script = `./${relative(process.cwd(), REMOTE)}`;
+  const shown = await owner.ok("mcp", "add", "far", "--env", "KEY=a=b", "--", process.execPath, script, "--flag");
+  expect(shown).toMatch(/mirror +-.*afterCancel +-.*mcp grant far/s);
+  const mount = { command: process.execPath, args: [REMOTE, "--flag"], tools: {} };
+  expect(loadConfig(site.home).mcp_servers).toEqual({ far: { ...mount, env: { KEY: "a=b" } } });
+  expect(await owner.json("mcp", "list", "--json")).toEqual([{ name: "far", ...mount, variables: ["KEY"] }]);
+});
+
+test.each([
+  [2, ["a__b", "true"], "A server's name"],
+  [2, ["new", "--env", "SURELY_UNSET", "true"], "NAME=VALUE"],
+  [1, ["far", "true"], "mounted already"],
+  [1, ["new", "no-such-program"], "There is no program"],
+  [1, ["new", "sh", "-c", "echo no licence >&2; exit 3"], "exited with code 3.\nno licence"],
+])("add exits %i for %j and changes nothing", async (code, args, complaint) => {
+  await using site = createSite({ config: { mcp_servers: { far: { command: "x" } } } });
+  const before = loadConfig(site.home);
+  expect(await ownerOf(site).fails(code, "mcp", "add", ...args)).toContain(complaint);
+  expect(loadConfig(site.home)).toEqual(before);
+});
+
+test("add gives up on a server that stays silent", async () => {
+  await using site = createSite({ config: { limits: { tool_seconds: 0.02 } } });
+  expect(await ownerOf(site).fails(1, "mcp", "add", "mute", "sleep", "60")).toContain("timed out");
+});
+
+test("a grant has only the labels that the owner gave, exposes nothing, and must fit what is offered", async () => {
+  await using site = createSite({ config: { mcp_servers: { far: { command: "x" } } } });
+  const owner = ownerOf(site);
+  const inputSchema = { type: "object", properties: { path: {} } };
+  const offers = ["find", "save", "shell", "a.b"].map((name) => ({
+    name,
+    inputSchema,
+    annotations: { readOnlyHint: true },
+  }));
+  using _survey = spyOn(surveys, "survey").mockResolvedValue(offers);
+  const grant = (line) => ["mcp", "grant", "far", ...line.split(" ")];
+
+  for (const [code, line, complaint] of [
+    [2, "find", "--capability"],
+    [2, "find --capability root", "one of reply"],
+    [2, "save --capability reply --read-only --writes path", "not read-only"],
+    [1, "find fnid --capability reply", "no tool fnid"],
+    [1, "shell --capability reply", "reserved"],
+    [1, "a.b --capability reply", "letters, digits"],
+    [1, "save --capability reply --writes file", "no argument file"],
+  ])
+    expect(await owner.fails(code, ...grant(line))).toContain(complaint);
+  expect(loadConfig(site.home).mcp_servers.far.tools).toEqual({});
+
+  await owner.ok(...grant("find --capability reply --read-only"));
+  expect(await owner.ok(...grant("save --capability fs.write --writes path"))).toContain("the gate will refuse");
+  expect((await owner.json("mcp", "list", "far", "--json")).map(({ grant }) => grant)).toEqual([
+    { capability: "reply", read_only: true, writes: [] },
+    { capability: "fs.write", read_only: false, writes: ["path"] },
+    null,
+    null,
+  ]);
+  expect(loadConfig(site.home).mcp_server.exposed_tools).toEqual([]);
+});
+
+test("remove takes back a grant or a server with its exposure and allow rule, and leaves deny rules", async () => {
+  const names = ["far__a", "far__b", "other"];
+  const mcp_servers = { far: { command: "x", tools: { a: {}, b: {} } } };
+  await using site = createSite({ expose: names, config: { mcp_servers, permissions: { allow: names, deny: names } } });
+  const owner = ownerOf(site);
+  const left = (kept) => ({ mcp_server: { exposed_tools: kept }, permissions: { allow: kept, deny: names } });
+
+  expect(await owner.fails(1, "mcp", "remove", "far", "a", "c")).toContain("no grant c");
+  await owner.ok("mcp", "remove", "far", "a");
+  expect(loadConfig(site.home)).toMatchObject(left(["far__b", "other"]));
+  expect(await owner.ok("mcp", "list")).toMatch(/far +b +x$/);
+  await owner.ok("mcp", "remove", "far");
+  expect(loadConfig(site.home)).toMatchObject(left(["other"]));
+  expect(await owner.fails(1, "mcp", "remove", "far")).toContain("No server is mounted as far");
+});

@@ -1,0 +1,57 @@
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { standingsOf } from "../../src/cli/tools-standing.ts";
+import { loadConfig, parseConfig } from "../../src/config/load.ts";
+import { ownerOf } from "../support/owner.ts";
+import { createSite, tool } from "../support/site.ts";
+
+const exposedIn = (site) => loadConfig(site.home).mcp_server.exposed_tools;
+
+test.each([
+  [{}, {}, "ALLOWED", null],
+  [{}, { mcp_server: {} }, "NOT_EXPOSED", "tools expose t"],
+  [{ name: "bash" }, {}, "HARD_CONSTRAINT_DENIED", "reserved"],
+  [{ writes: ["path"] }, { permissions: { allow: ["t"] } }, "HARD_CONSTRAINT_DENIED", "working_dirs"],
+  [{ capability: undefined }, {}, "AUTHORITY_CAPABILITY_DENIED", "process.exec"],
+  [{}, { permissions: { deny: ["*"] } }, "PERMISSION_RULE_DENY", "permissions.deny"],
+  [{}, { permissions: { ask: ["*"] } }, "APPROVAL_UNAVAILABLE_NON_INTERACTIVE", "permissions.ask"],
+  [{ readOnly: false }, { permissions: { allow: ["a"] } }, "APPROVAL_UNAVAILABLE_NON_INTERACTIVE", `'["a","t"]'`],
+])("a tool with %j under %j is %s", (labels, settings, verdict, fix) => {
+  const config = parseConfig(JSON.stringify({ mcp_server: { exposed_tools: ["t"] }, ...settings }), "config");
+  const subject = { name: "t", source: "tools/t.ts", capability: "reply", readOnly: true, writes: [], ...labels };
+  const [standing] = standingsOf(config, { ...config, stateDirectory: "/state" }, [subject]);
+  expect(standing).toMatchObject({ verdict, fix: fix && expect.stringContaining(fix) });
+});
+
+test("list keeps its JSON clean and exits, whatever modules and mounts do, and leaves no mount running", async () => {
+  const mischief = `console.log("noise"); process.stdout.write("noise"); setInterval(() => {}, 1000); Promise.reject("stray");`;
+  await using site = createSite({ tools: { noisy: mischief + tool("")("noisy"), broken: "export default {" } });
+  const script = `echo $$ > ${site.root}/pid; exec "$0" "$1"`;
+  const args = ["-c", script, process.execPath, join(import.meta.dir, "../support/remote-server.ts")];
+  site.configure({ mcp_servers: { far: { command: "/bin/sh", args, tools: { mirror: {}, absent: {} } } } });
+
+  const { stdout, stderr, code } = await site.cli("tools", "list", "--json");
+  expect(JSON.parse(stdout).slice(5)).toMatchObject([
+    { name: "far__mirror", source: "mount far", exposed: false, verdict: "AUTHORITY_CAPABILITY_DENIED" },
+    { name: "noisy", source: "tools/noisy.ts", exposed: true, verdict: "ALLOWED" },
+    { name: "broken", verdict: "UNKNOWN_TOOL", fix: expect.stringContaining("module") },
+    { name: "far__absent", verdict: "UNKNOWN_TOOL", fix: expect.stringContaining("mount") },
+  ]);
+  expect([code, stderr]).toEqual([0, expect.stringContaining("broken.ts")]);
+  const pid = readFileSync(join(site.root, "pid"), "utf8").trim();
+  expect(Bun.spawnSync(["ps", "-o", "stat=", "-p", pid]).stdout.toString()).toMatch(/^(Z.*)?\s*$/);
+});
+
+test("expose adds names once and in order, or none if one is unknown, and hide takes them away", async () => {
+  await using site = createSite({ expose: ["memory_get"] });
+  const refused = await site.cli("tools", "expose", "session_read", "memroy");
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("no tool memroy") });
+  expect(exposedIn(site)).toEqual(["memory_get"]);
+
+  expect((await site.cli("tools", "expose", "session_read", "memory")).stdout).toMatch(/session_read .* yes +ALLOWED/);
+  expect(exposedIn(site)).toEqual(["memory_get", "session_read", "memory_append", "memory_search", "memory_browse"]);
+
+  expect(await ownerOf(site).ok("tools", "hide", "memory", "typo")).toContain("typo was not exposed");
+  expect(exposedIn(site)).toEqual(["session_read"]);
+});
