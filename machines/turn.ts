@@ -23,7 +23,8 @@ export type Ruling = { kind: "allow" } | { kind: "deny" | "approval"; reason: st
 export type Commit = { kind: "saved"; messageId: string } | { kind: "busy" | "unsaved"; cause: string };
 
 export type TurnOutput =
-  | { outcome: "answered" | "failed"; text: string; messageId: string }
+  | { outcome: "answered"; text: string; messageId: string }
+  | { outcome: "failed"; text: string; messageId: string; reason: string }
   | { outcome: "unsaved"; ending: Ending; cause: string }
   | { outcome: "cancelled"; reason: CancelReason };
 
@@ -74,7 +75,7 @@ function outputOf(commit: Commit, ending: Ending): TurnOutput {
   if (commit.kind !== "saved") return { outcome: "unsaved", ending, cause: commit.cause };
   return ending.kind === "answer"
     ? { outcome: "answered", text: ending.text, messageId: commit.messageId }
-    : { outcome: "failed", text: ending.cause, messageId: commit.messageId };
+    : { outcome: "failed", text: ending.cause, messageId: commit.messageId, reason: ending.reason };
 }
 
 function provided(): never {

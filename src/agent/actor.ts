@@ -1,4 +1,11 @@
-import { createActor, fromCallback, fromPromise, type InspectionEvent, type SnapshotFrom } from "xstate";
+import {
+  type ActorOptions,
+  createActor,
+  fromCallback,
+  fromPromise,
+  type InspectionEvent,
+  type SnapshotFrom,
+} from "xstate";
 import {
   type Call,
   type CancelReason,
@@ -37,6 +44,7 @@ export type LiveTurn = {
   done: Promise<TurnOutput>;
 };
 
+type Clock = ActorOptions<typeof turnMachine>["clock"];
 type Snapshot = SnapshotFrom<typeof turnMachine>;
 
 export function failureOf(error: unknown): Failure {
@@ -66,7 +74,7 @@ function describe(
 }
 
 /** Gives the turn machine its effects and starts it. */
-export function startTurn(effects: TurnEffects, limits: TurnLimits): LiveTurn {
+export function startTurn(effects: TurnEffects, limits: TurnLimits, clock?: Clock): LiveTurn {
   const controller = new AbortController();
   const { signal } = controller;
   const done = Promise.withResolvers<TurnOutput>();
@@ -106,7 +114,7 @@ export function startTurn(effects: TurnEffects, limits: TurnLimits): LiveTurn {
     effects.observe(describe(inspection.snapshot as Snapshot, inspection.event));
   }
 
-  const actor = createActor(machine, { input: limits, inspect });
+  const actor = createActor(machine, { input: limits, inspect, ...(clock && { clock }) });
   actor.subscribe({ complete: () => done.resolve(actor.getSnapshot().output as TurnOutput), error: done.reject });
   effects.observe(describe(actor.getSnapshot(), { type: "prompt" }));
   actor.start();

@@ -13,7 +13,7 @@ export type ActiveRequests = {
     sessionId: string | undefined,
     work: (activity: Activity) => Promise<Result>,
   ): Promise<Result>;
-  /** Cancels this connection's live turn in the session, and waits for it to stop. False if there is none. */
+  /** Cancels this connection's prompts in the session, and waits for them to stop. False if there is none. */
   cancelTurn(sessionId: string): Promise<boolean>;
   /** The end of a turn in the session that is being cancelled, if there is one. */
   cancelling(sessionId: string): Promise<void> | undefined;
@@ -55,10 +55,12 @@ export function createActiveRequests(limit: number): ActiveRequests {
     },
 
     async cancelTurn(sessionId) {
-      const found = live().find(([, activity]) => activity.sessionId === sessionId);
-      if (!found || !cancel(...found, "prompt_cancel")) return false;
-      await found[1].done;
-      return true;
+      // All of them: a prompt that still waits for the lease must not stand in for the one that holds it.
+      const stopped = live().filter(
+        ([request, activity]) => activity.sessionId === sessionId && cancel(request, activity, "prompt_cancel"),
+      );
+      await Promise.all(stopped.map(([, { done }]) => done));
+      return stopped.length > 0;
     },
 
     cancelling: (sessionId) =>

@@ -62,5 +62,7 @@ export async function promptSend(
     const text = output.ending.kind === "answer" ? output.ending.text : undefined;
     throw new ToolFailure({ error: output.cause, reason_code: "STORE_UNAVAILABLE", session_id, text });
   }
+  if (output.outcome === "failed" && output.reason === "STORE_UNAVAILABLE")
+    throw new ToolFailure({ error: output.text, reason_code: output.reason, session_id });
   return { session_id, text: output.text, assistant_msg_id: output.messageId, failed: output.outcome === "failed" };
 }
