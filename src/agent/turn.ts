@@ -10,6 +10,7 @@ import type { Runtime } from "../tools/runtime.ts";
 import type { ToolResult } from "../tools/tool.ts";
 import { failureOf, type LiveTurn, startTurn, type TurnEffects } from "./actor.ts";
 import { parseArguments } from "./calls.ts";
+import { inputRead } from "./event-loop.ts";
 import { takeStep } from "./step.ts";
 
 /** Where a turn tells its caller how it is going. */
@@ -25,8 +26,6 @@ type Answer = Extract<Draft, { role: "assistant" }>;
 
 /** How long a cancel waits for a locked store before it leaves its record owed. */
 const RECORD_PATIENCE_MS = 1000;
-
-const nextTick = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
 
 /** Runs a turn that the store has opened, with the real model, tools and store as its machine's effects. */
 export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: Reporter): LiveTurn {
@@ -69,7 +68,7 @@ export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: R
 
   /** Until this write succeeds, the turn's lease keeps the session busy. */
   function finishLater(closing: Closing): void {
-    store.writeLater(() => statusOf(store, turn.id) === "running" && finishTurn(store, turn, closing));
+    store.writeLater(() => statusOf(store, turn.id) === "running" && finishTurn(store, turn, closing), { vital: true });
   }
 
   const effects: TurnEffects = {
@@ -128,6 +127,8 @@ export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: R
       const caller = { origin, signal, question, progress: reporter.say, resultBytes: MOST_RESULT_BYTES };
       await storeResult(call, await executeTool(runtime, admitted as Admitted, caller), signal);
       startedCall = undefined;
+      // A tool may hold the event loop, and only microtasks lie between here and the next one.
+      await inputRead();
     },
 
     decline: (call) => auditAnyway(store, { ...origin, event: "question.declined", tool: call.name }),
@@ -135,9 +136,7 @@ export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: R
     async settle() {
       if (busyCommits > 0) await Bun.sleep(Math.min(2 ** busyCommits, 100) * (0.5 + Math.random() / 2));
       await reporter.flush();
-      // One yield may end before the event loop polls. After two, a cancel that was in the pipe has been read.
-      await nextTick();
-      await nextTick();
+      await inputRead();
     },
 
     commit(ending) {
@@ -153,10 +152,9 @@ export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: R
     },
 
     async record(reason) {
-      const closing = unanswered("cancelled", reason, "[cancelled]");
-      await store
-        .write(() => finishTurn(store, turn, closing), { signal: AbortSignal.timeout(RECORD_PATIENCE_MS) })
-        .catch(() => finishLater(closing));
+      // Owed from the start, so that a server which exits during the wait still tries it. Any write pays what is owed.
+      finishLater(unanswered("cancelled", reason, "[cancelled]"));
+      await store.write(() => {}, { signal: AbortSignal.timeout(RECORD_PATIENCE_MS) }).catch(() => {});
     },
 
     observe: (transition) => runtime.record({ ...transition, turnId: turn.id, time: now() }),

@@ -26,8 +26,11 @@ export type Store = {
   write<Result>(work: () => Result, options?: WriteOptions): Promise<Result>;
   /** One attempt at `write`. */
   writeNow<Result>(work: () => Result, options?: WriteOptions): Result;
-  /** Owes a write: it is tried soon, ahead of any other write, and again until it succeeds. Never throws. */
-  writeLater(work: () => void): void;
+  /**
+   * Owes a write: it is tried soon, ahead of any other write, and again until it succeeds. Never throws.
+   * With too many owed already, it is dropped unless it is `vital`.
+   */
+  writeLater(work: () => void, options?: { vital?: boolean }): void;
   close(): void;
 };
 
@@ -45,14 +48,24 @@ const PATIENCE_MS = 5000;
 const OWED_DELAY_MS = 25;
 const OWED_RETRY_MS = 250;
 const MOST_OWED = 10_000;
+const MOST_DRIFT_MS = 100;
 
-export const now = (): number => (performance.timeOrigin + performance.now()) / 1000;
+let epoch = performance.timeOrigin;
+
+/** Unix seconds, finer than `Date.now()`. The fine clock stands still while the machine sleeps, and is then set anew. */
+export function now(): number {
+  const drift = Date.now() - epoch - performance.now();
+  if (Math.abs(drift) > MOST_DRIFT_MS) epoch += drift;
+  return (epoch + performance.now()) / 1000;
+}
+
+const isBusy = (error: unknown): boolean => /BUSY|LOCKED|PROTOCOL/.test(codeOf(error));
 
 /** Turns SQLite's and the file system's errors into a `StoreError`; anything else is a bug and stays as it is. */
 function translate(error: unknown): unknown {
   const code = codeOf(error);
   if (!(error instanceof SQLiteError) && !/^E[A-Z]+$/.test(code)) return error;
-  if (/BUSY|LOCKED|PROTOCOL/.test(code)) {
+  if (isBusy(error)) {
     return new StoreError("openprogram.db is locked by another program. Close that program, or try again.", true);
   }
   if (/FULL|ENOSPC|EDQUOT/.test(code))
@@ -63,8 +76,11 @@ function translate(error: unknown): unknown {
   if (/IOERR|EIO|EFBIG/.test(code)) {
     return new StoreError("openprogram.db could not be read or written. Check its disk for space and faults.");
   }
+  if (/CORRUPT|NOTADB/.test(code)) {
+    return new StoreError("openprogram.db is damaged. Restore it from a backup, or move it away to start afresh.");
+  }
   log("the database failed", error);
-  return new StoreError("openprogram.db is damaged. Restore it from a backup, or move it away to start afresh.");
+  return new StoreError("openprogram.db gave an unexpected error. The log has the details.");
 }
 
 function translating<Result>(work: () => Result): Result {
@@ -124,7 +140,7 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
   const database = await patiently(() => connect(home.database));
   const transaction = database.transaction((work: () => unknown) => work());
   const liveness = createLiveness(home.locks);
-  let owed: (() => void)[] = [];
+  const owed: (() => void)[] = [];
   let timer: Timer | undefined;
 
   const bind = (parameters: Parameter[]): (string | number | null)[] =>
@@ -132,28 +148,40 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
       token && typeof value === "string" ? value.replaceAll(token, "[redacted]") : (value ?? null),
     );
 
-  function payOwed(): void {
+  function transact<Result>(work: () => Result): Result {
+    return transaction.immediate(() => {
+      // A newer version may have migrated the database since it was opened.
+      formatOf(database);
+      return work();
+    }) as Result;
+  }
+
+  /** Stops at the first failure, as the rest would most likely fail too. Gives the error if that was a lock. */
+  function payOwed(): unknown {
     clearTimeout(timer);
-    let locked = false;
-    owed = owed.filter((work) => {
-      if (locked) return true;
+    timer = undefined;
+    for (let work = owed[0]; work; work = owed[0]) {
       try {
-        transaction.immediate(work);
-        return false;
+        transact(work);
+        owed.shift();
       } catch (error) {
-        locked = codeOf(error).includes("BUSY");
-        return true;
+        timer = setTimeout(payOwed, OWED_RETRY_MS).unref();
+        if (isBusy(error)) return error;
+        // To the back, in case the fault is its own.
+        owed.push(...owed.splice(0, 1));
+        break;
       }
-    });
-    timer = owed.length > 0 ? setTimeout(payOwed, OWED_RETRY_MS).unref() : undefined;
+    }
   }
 
   function writeNow<Result>(work: () => Result, { durable }: WriteOptions = {}): Result {
-    payOwed();
+    // Were the lock freed just now, this write would get ahead of the owed end of a turn, and find its session busy.
+    const locked = payOwed();
+    if (locked) throw translate(locked);
     return translating(() => {
       if (durable) database.run("PRAGMA synchronous = FULL");
       try {
-        return transaction.immediate(work) as Result;
+        return transact(work);
       } finally {
         if (durable) database.run("PRAGMA synchronous = NORMAL");
       }
@@ -172,8 +200,8 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
     read: <Result>(work: () => Result) => patiently(() => transaction.deferred(work) as Result),
     write: (work, options) => patiently(() => writeNow(work, options), options?.signal),
     writeNow,
-    writeLater(work) {
-      if (owed.length < MOST_OWED) owed.push(work);
+    writeLater(work, { vital } = {}) {
+      if (vital || owed.length < MOST_OWED) owed.push(work);
       timer ??= setTimeout(payOwed, OWED_DELAY_MS).unref();
     },
     close() {

@@ -35,7 +35,9 @@ export function createLiveness(directory: string): Liveness {
   return {
     isAlive,
     claim() {
-      if (own) return own.name;
+      // With its file deleted, a process looks dead to the others, and needs a new name.
+      if (own && existsSync(join(directory, own.name))) return own.name;
+      own?.lock.close();
       mkdirSync(directory, { recursive: true, mode: 0o700 });
       for (const name of readdirSync(directory)) if (!isAlive(name)) rmSync(join(directory, name), { force: true });
       const name = crypto.randomUUID();

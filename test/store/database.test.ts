@@ -1,0 +1,209 @@
+import { Database } from "bun:sqlite";
+import { afterEach, expect, jest, setSystemTime, test } from "bun:test";
+import { closeSync, openSync, readdirSync, readFileSync, statSync, writeFileSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { now, openStore } from "../../src/store/database.ts";
+import { MIGRATIONS } from "../../src/store/migrations.ts";
+import { call, say, stall } from "../support/model.ts";
+import { eventually } from "../support/processes.ts";
+import { createSite, tool } from "../support/site.ts";
+
+/** More than the database has room for in the pages that it already has. */
+const LONG = "word ".repeat(10_000);
+
+const unavailable = (cause: string) => ({ reason_code: "STORE_UNAVAILABLE", error: expect.stringContaining(cause) });
+
+/** Takes the write lock, as another program would. Gives the way to let go. */
+function lock(site) {
+  const other = new Database(site.home.database);
+  other.run("BEGIN IMMEDIATE");
+  return () => other.close();
+}
+
+function pragma(store, name: string, value: number) {
+  const before = store.get(`PRAGMA ${name}`)[name];
+  store.get(`PRAGMA ${name} = ${value}`);
+  return () => store.get(`PRAGMA ${name} = ${before}`);
+}
+
+/** Each makes SQLite itself refuse, and gives the way to mend that. File modes would not stop root. */
+const FAULTS = {
+  full: (store) => pragma(store, "max_page_count", 1),
+  "cannot be written": (store) => pragma(store, "query_only", 1),
+  "Upgrade openprogram": (store) => pragma(store, "user_version", MIGRATIONS.length + 1),
+};
+
+/** A reply that waits until `act` is done. */
+const after = (act, reply) => (request) => {
+  act();
+  return reply(request);
+};
+
+afterEach(() => {
+  jest.useRealTimers();
+  setSystemTime();
+});
+
+test("eight processes that open a new database at once make one, privately, and lose no write", async () => {
+  await using site = createSite();
+  const source = (path) => JSON.stringify(join(import.meta.dir, "../../src", path));
+  const script = `
+    const { openStore } = await import(${source("store/database.ts")});
+    const { createSession } = await import(${source("store/sessions.ts")});
+    console.log("ready");
+    await Bun.stdin.text();
+    const store = await openStore(${JSON.stringify(site.home)});
+    await store.write(() => createSession(store, { agent: "main", source: store.liveness.claim() }));`;
+  const children = Array.from({ length: 8 }, () => Bun.spawn([process.execPath, "-e", script], { stdin: "pipe" }));
+  await Promise.all(children.map((child) => child.stdout.getReader().read()));
+  for (const child of children) child.stdin.end();
+  expect(await Promise.all(children.map((child) => child.exited))).toEqual(Array(8).fill(0));
+  const count = (table) => site.withStore((store) => store.all(`SELECT * FROM ${table}`).length);
+  expect([await count("sessions"), await count("installation")]).toEqual([8, 1]);
+  const files = readdirSync(site.home.directory, { recursive: true });
+  expect(files.filter((name) => statSync(join(site.home.directory, name)).mode & 0o077)).toEqual([]);
+});
+
+test.each([
+  ["of a newer format", "Upgrade openprogram", (path) => new Database(path).run("PRAGMA user_version = 999")],
+  ["that is no database", "damaged", (path) => writeFileSync(path, LONG)],
+])("a file %s is refused untouched", async (_, fix, make) => {
+  await using site = createSite();
+  make(site.home.database);
+  const before = readFileSync(site.home.database);
+  await expect(openStore(site.home)).rejects.toMatchObject({ exitCode: 1, message: expect.stringContaining(fix) });
+  expect(readFileSync(site.home.database).equals(before)).toBe(true);
+});
+
+test.each(Object.keys(FAULTS))("a store that says %j takes no prompt or note, and can still be read", async (cause) => {
+  await using site = createSite({ expose: ["memory_append"] });
+  const peer = await site.embed();
+  const { session_id } = await peer.prompt("first");
+  const mend = FAULTS[cause](peer.runtime.store);
+  expect(await peer.prompt(LONG, session_id)).toMatchObject({ ...unavailable(cause), session_id });
+  expect(await peer.toolJson("memory_append", { text: LONG })).toMatchObject(unavailable(cause));
+  expect(await peer.history(session_id)).toEqual(["first", "echo: first"]);
+  expect(site.model.requests).toHaveLength(1);
+  mend();
+  expect(await peer.prompt("again", session_id)).toMatchObject({ text: "echo: again" });
+});
+
+test("an answer that a full disk refuses comes as text, and is saved, and the session freed, once there is room", async () => {
+  await using site = createSite();
+  const [peer, other] = [await site.embed(), await site.embed()];
+  let mend: () => void;
+  site.model.script(after(() => (mend = FAULTS.full(peer.runtime.store)), say(LONG)));
+  const { session_id, ...failure } = await peer.prompt("go");
+  expect(failure).toEqual({ ...unavailable("full"), text: LONG });
+  expect(await other.prompt("mine?", session_id)).toMatchObject({ reason_code: "SESSION_BUSY" });
+  mend();
+  await eventually(async () => (await other.history(session_id)).at(-1) === LONG);
+  expect(await other.prompt("again", session_id)).toMatchObject({ text: "echo: again" });
+});
+
+test("a tool's result that cannot be stored ends the turn as a failure of the store", async () => {
+  await using site = createSite({ tools: { wordy: tool(`return "${LONG}";`) } });
+  const peer = await site.embed();
+  site.model.script(after(() => FAULTS.full(peer.runtime.store), call("wordy")));
+  expect(await peer.prompt("go")).toEqual({ ...unavailable("full"), session_id: expect.any(String) });
+  expect(site.model.requests).toHaveLength(1);
+});
+
+test("a table that is damaged in mid-turn is named as that, and the server goes on", async () => {
+  await using site = createSite();
+  const peer = await site.embed();
+  const { store } = peer.runtime;
+  function damage() {
+    const { rootpage } = store.get("SELECT rootpage FROM sqlite_schema WHERE name = 'messages'");
+    store.get("PRAGMA wal_checkpoint(TRUNCATE)");
+    const file = openSync(site.home.database, "r+");
+    writeSync(file, LONG.slice(0, 4096), (rootpage - 1) * 4096);
+    closeSync(file);
+    store.get("PRAGMA shrink_memory");
+  }
+  site.model.script(after(damage, say("42")));
+  const { session_id, ...failure } = await peer.prompt("go");
+  expect(failure).toEqual({ ...unavailable("damaged"), text: "42" });
+  expect(await peer.json("session_get", { session_id })).toMatchObject(unavailable("damaged"));
+  expect(await peer.json("sessions_list")).toMatchObject([{ id: session_id }]);
+});
+
+test("a fault of ours in SQL is not taken for damage", async () => {
+  await using site = createSite();
+  const failure = await site.withStore((store) => store.run("INSERT INTO nowhere VALUES (1)")).catch((error) => error);
+  expect(failure.message).not.toMatch(/damaged|nowhere/);
+});
+
+test("while the store is locked, reads and cancels go on, and a prompt waits five seconds", async () => {
+  await using site = createSite();
+  const peer = await site.embed();
+  const { session_id } = await peer.prompt("first");
+  const unlock = lock(site);
+  const [cancelled, refused] = [peer.begin("prompt_send", { prompt: "two", session_id }), peer.prompt("three")];
+  expect(await peer.history(session_id)).toEqual(["first", "echo: first"]);
+  expect(await peer.json("prompt_cancel", { session_id })).toMatchObject({ cancelled: true });
+  expect(await cancelled.response()).toMatchObject({ error: { code: 0 } });
+  setSystemTime(Date.now() + 5001);
+  expect(await refused).toMatchObject(unavailable("locked"));
+  unlock();
+  expect(await site.audit("turn.started")).toHaveLength(1);
+});
+
+test("an answer that meets a lock is not given until it is saved", async () => {
+  await using site = createSite();
+  const peer = await site.embed();
+  const commits = Promise.withResolvers();
+  peer.runtime.record = ({ event }) => event === "commit" && commits.resolve();
+  let unlock: () => void;
+  site.model.script(after(() => (unlock = lock(site)), say("42")));
+  const turn = peer.begin("prompt_send", { prompt: "go" });
+  await commits.promise;
+  await peer.sdk.ping();
+  expect(turn.responses()).toEqual([]);
+  unlock();
+  expect(await turn.response()).toMatchObject({ result: { isError: false } });
+  expect(await peer.history(await turn.reported("session "))).toEqual(["go", "42"]);
+});
+
+test("a cancel that meets a lock closes the model's stream, and is recorded even if the server exits next", async () => {
+  await using site = createSite();
+  const peer = await site.embed();
+  site.model.script(stall());
+  const turn = peer.begin("prompt_send", { prompt: "go" });
+  const { closed } = await site.model.request(0);
+  const unlock = lock(site);
+  turn.cancel();
+  await closed;
+  await peer.sdk.ping();
+  unlock();
+  peer.runtime.store.close();
+  peer.runtime.store.close = () => {};
+  expect(await site.audit("mcp.request.cancelled")).toMatchObject([{ reason: "request_cancelled" }]);
+});
+
+test("owed writes are bounded, cost one attempt a write, and never crowd out the end of a turn", async () => {
+  await using site = createSite();
+  const { store } = (await site.embed()).runtime;
+  await store.write(() => {});
+  FAULTS.full(store);
+  const paid = { attempts: 0, records: 0, ends: 0 };
+  let room = false;
+  function record() {
+    paid.attempts++;
+    if (!room) store.run("INSERT INTO installation VALUES (?)", LONG);
+    paid.records++;
+  }
+  for (let n = 0; n < 10_001; n++) store.writeLater(record);
+  store.writeLater(() => paid.ends++, { vital: true });
+  await store.write(() => {});
+  expect(paid.attempts).toBe(1);
+  room = true;
+  await store.write(() => {});
+  expect(paid).toMatchObject({ records: 10_000, ends: 1 });
+});
+
+test("stored times follow the wall clock after the machine has slept", () => {
+  const tomorrow = Date.now() + 86_400_000;
+  setSystemTime(tomorrow);
+  expect(now()).toBeCloseTo(tomorrow / 1000, 0);
+});
