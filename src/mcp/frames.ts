@@ -18,6 +18,8 @@ export type Incoming =
   | { kind: "notification"; method: string; params?: JsonObject }
   | { kind: "fault"; id?: RequestId; code: number; message: string };
 
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
 const fault = (code: number, message: string, id?: RequestId): Incoming => ({ kind: "fault", id, code, message });
 
 /** Ids and progress tokens come back in our frames, so their size is bounded too. */
@@ -43,7 +45,7 @@ function understand(bytes: Uint8Array): Incoming | undefined {
   let message: unknown;
   try {
     // `trim` takes a carriage return and a byte-order mark with it.
-    const line = new TextDecoder("utf-8", { fatal: true }).decode(bytes).trim();
+    const line = utf8.decode(bytes).trim();
     if (!line) return undefined;
     if (nestsTooDeep(line))
       return fault(INVALID_REQUEST, `The message nests more than ${MOST_DEPTH} deep. Flatten it.`);
@@ -67,8 +69,18 @@ function understand(bytes: Uint8Array): Incoming | undefined {
 
 /** Gives a function that takes input, split anywhere, and gives the messages that it completes. */
 export function createFrameReader(): (chunk: Uint8Array) => Incoming[] {
-  let pieces: Uint8Array[] = [];
+  /** The line so far, copied: a list of its pieces would take far more than its size when they are tiny. */
+  let line = new Uint8Array();
   let size = 0;
+
+  function append(piece: Uint8Array): void {
+    if (size + piece.length > line.length) {
+      const longer = new Uint8Array(Math.min(2 * (size + piece.length), LINE_BYTES));
+      longer.set(line);
+      line = longer;
+    }
+    line.set(piece, size);
+  }
 
   return (chunk) => {
     const messages: Incoming[] = [];
@@ -76,18 +88,17 @@ export function createFrameReader(): (chunk: Uint8Array) => Incoming[] {
       const lineFeed = chunk.indexOf(10, start);
       const piece = chunk.subarray(start, lineFeed < 0 ? chunk.length : lineFeed);
       start += piece.length + 1;
-      const refused = size > LINE_BYTES;
-      size += piece.length;
-      if (size <= LINE_BYTES) pieces.push(piece);
-      else if (!refused) {
+      if (size + piece.length <= LINE_BYTES) append(piece);
+      else if (size <= LINE_BYTES) {
         // Refused at once. The rest of the line is passed over as it comes.
-        pieces = [];
+        line = new Uint8Array();
         messages.push(fault(INVALID_REQUEST, "The line is longer than 16 MiB. Send less at once."));
       }
+      size += piece.length;
       if (lineFeed < 0) break;
-      const message = understand(Buffer.concat(pieces));
+      const message = understand(line.subarray(0, size));
       if (message) messages.push(message);
-      pieces = [];
+      line = new Uint8Array();
       size = 0;
     }
     return messages;

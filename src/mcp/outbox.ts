@@ -3,12 +3,16 @@ export type Sink = (line: string) => Promise<unknown> | undefined;
 
 export type Letter = {
   line: string;
+  /** The line waits for this, and so do those behind it. */
+  after?: Promise<void>;
   /** Asked at the moment of writing, however long the line has waited. */
   wanted?(): boolean;
 };
 
 export type Outbox = {
   post(letter: Letter): void;
+  /** Resolves once no line waits. */
+  emptied(): Promise<void>;
   /** The memory that waiting lines take, roughly. */
   readonly bytes: number;
 };
@@ -26,31 +30,34 @@ export function stdoutSink(): Sink {
 }
 
 /** Lines wait here, and not in the stream's buffer, where a cancel could no longer take them back. */
-export function createOutbox(sink: Sink, events: { onWritten(): void; onBroken(): void }): Outbox {
+export function createOutbox(sink: Sink, events?: { onWritten(): void; onBroken(): void }): Outbox {
   const letters: Letter[] = [];
   let bytes = 0;
   let broken = false;
+  let delivery = Promise.resolve();
 
   async function deliver(): Promise<void> {
     for (let letter = letters[0]; letter; letter = letters[0]) {
+      if (letter.after) await letter.after;
       try {
         const pending = !broken && letter.wanted?.() !== false && sink(letter.line);
         if (pending) await pending;
       } catch {
         broken = true;
-        queueMicrotask(events.onBroken);
+        events?.onBroken();
       }
       letters.shift();
       bytes -= letter.line.length + OVERHEAD_BYTES;
-      events.onWritten();
+      events?.onWritten();
     }
   }
 
   return {
     post(letter) {
       bytes += letter.line.length + OVERHEAD_BYTES;
-      if (letters.push(letter) === 1) void deliver();
+      if (letters.push(letter) === 1) delivery = deliver();
     },
+    emptied: () => delivery,
     get bytes() {
       return bytes;
     },

@@ -7,6 +7,7 @@ import { killAllGroups } from "../tools/processes.ts";
 import { createRuntime } from "../tools/runtime.ts";
 import { stdoutSink } from "./outbox.ts";
 import { connect } from "./server.ts";
+import { queueConsole } from "./stderr.ts";
 import { clientIdOf, TOKEN_VARIABLE } from "./token.ts";
 import { createTransport } from "./transport.ts";
 
@@ -29,6 +30,7 @@ export async function serve(home: Home, token: string, { lenient, resultBytes }:
   const store = await openStore(home, token);
   const runtime = await createRuntime({ home, config, store, clientId: clientIdOf(token), resultBytes });
 
+  const diagnostics = queueConsole();
   // An owner's module may throw from a timer or leave a promise unhandled. Other turns are not to blame.
   process.on("uncaughtException", (error) => log("an uncaught exception", error));
   process.on("unhandledRejection", (error) => log("an unhandled rejection", error));
@@ -39,7 +41,8 @@ export async function serve(home: Home, token: string, { lenient, resultBytes }:
   async function shutDown(grace: boolean): Promise<never> {
     if (!grace) killAllGroups();
     try {
-      await Promise.race([connection.close(grace), Bun.sleep(grace ? EOF_DEADLINE_MS : SIGNAL_DEADLINE_MS)]);
+      const closed = connection.close(grace).then(diagnostics.emptied);
+      await Promise.race([closed, Bun.sleep(grace ? EOF_DEADLINE_MS : SIGNAL_DEADLINE_MS)]);
       killAllGroups();
       store.close();
     } finally {

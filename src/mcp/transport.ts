@@ -1,5 +1,7 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import { inputRead } from "../agent/event-loop.ts";
+import { log } from "../config/log.ts";
 import { isObject, type JsonObject } from "../config/shape.ts";
 import { byteLength, FRAME_BYTES } from "../tools/clip.ts";
 import {
@@ -27,7 +29,7 @@ export type Request = {
 export type StdioTransport = Transport & {
   /** The request that the SDK knows by this id. */
   request(ticket: RequestId): Request;
-  /** Resolves when input ends or output breaks. */
+  /** Resolves when input ends, output breaks or the client has stalled. */
   ended: Promise<void>;
   /** Resolves when every request that was read has had its response written or dropped. */
   idle(): Promise<void>;
@@ -39,6 +41,15 @@ type Entry = Request & { method: string; silenced: boolean };
 const HOLD_BYTES = 8 * 1024 * 1024;
 /** With this much waiting in both directions, input is left unread. Below it, cancels are still heard. */
 const STALL_BYTES = 40 * 1024 * 1024;
+/** A stalled server hears no cancel and no end of input. If nothing moves for this long, the client counts as gone. */
+const STALL_MS = 5000;
+
+const TOO_LARGE = { code: INTERNAL_ERROR, message: "The response does not fit a frame of 8 MiB." };
+/** In place of the SDK's answer, which is its validator's exception. */
+const BAD_HANDSHAKE = {
+  code: INVALID_PARAMS,
+  message: "initialize needs protocolVersion, capabilities, and clientInfo with a name and a version.",
+};
 
 /**
  * The SDK's transport on stdio. It owns cancellation, because only the writer can promise that nothing follows one.
@@ -52,9 +63,11 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
   const ended = Promise.withResolvers<void>();
   let inboxBytes = 0;
   let tickets = 0;
+  let stall: Timer | undefined;
   let change: PromiseWithResolvers<void> | undefined;
 
   function changed(): void {
+    stall?.refresh();
     change?.resolve();
     change = undefined;
   }
@@ -112,7 +125,7 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
     inFlight.set(id, entry);
     byTicket.set(++tickets, entry);
     inbox.push({ message: { jsonrpc: "2.0", id: tickets, method, params: rest }, bytes });
-    inboxBytes += bytes + OVERHEAD_BYTES;
+    inboxBytes += bytes;
   }
 
   function receive(message: Incoming): void {
@@ -125,21 +138,38 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
     else receiveRequest(message);
   }
 
+  const hasRoom = (): boolean => inboxBytes + byTicket.size * OVERHEAD_BYTES + outbox.bytes < STALL_BYTES;
+
+  async function awaitRoom(): Promise<void> {
+    stall = setTimeout(() => {
+      log("closing the connection, as the client keeps sending and does not read");
+      ended.resolve();
+    }, STALL_MS);
+    await until(hasRoom);
+    clearTimeout(stall);
+    stall = undefined;
+  }
+
   /** A whole chunk is read before any request in it starts, so a cancel beside its request is not late. */
   async function read(): Promise<void> {
     const readFrames = createFrameReader();
-    for await (const chunk of input) {
+    const take = (chunk: Uint8Array): void => {
       for (const message of readFrames(chunk)) receive(message);
       changed();
-      await until(() => inboxBytes + outbox.bytes < STALL_BYTES);
+    };
+    for await (const chunk of input) {
+      take(chunk);
+      if (!hasRoom()) await awaitRoom();
     }
+    // The last line needs no newline.
+    take(Buffer.from("\n"));
   }
 
   async function dispatch(): Promise<never> {
     for (;;) {
       await until(() => inbox.length > 0 && outbox.bytes <= HOLD_BYTES);
       const { message, bytes } = inbox.shift() as (typeof inbox)[number];
-      inboxBytes -= bytes + OVERHEAD_BYTES;
+      inboxBytes -= bytes;
       transport.onmessage?.(message);
       changed();
       // A quick answer lands in the outbox, and counts, before the next request starts.
@@ -161,10 +191,12 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
       if (!entry) return;
       byTicket.delete(ticket);
       const { id } = entry;
-      const whole = frame({ ...response, id });
-      const tooLarge = { code: INTERNAL_ERROR, message: "The response does not fit a frame of 8 MiB." };
+      const whole = frame(
+        "error" in response && entry.method === "initialize" ? { id, error: BAD_HANDSHAKE } : { ...response, id },
+      );
       outbox.post({
-        line: byteLength(whole) <= FRAME_BYTES ? whole : frame({ id, error: tooLarge }),
+        line: byteLength(whole) <= FRAME_BYTES ? whole : frame({ id, error: TOO_LARGE }),
+        after: inputRead(),
         wanted() {
           land(entry);
           return !entry.silenced;
