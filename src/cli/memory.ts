@@ -2,14 +2,14 @@ import * as v from "valibot";
 import { messageOf, OwnerError, UsageError } from "../config/errors.ts";
 import { decodeText } from "../config/jsonc.ts";
 import { explain } from "../config/shape.ts";
-import { type Store, scrub } from "../store/database.ts";
+import type { Store } from "../store/database.ts";
 import { principalId } from "../store/installation.ts";
 import { addNote, browseNotes, findNote, forgetNotes, type Note, promoteNote, searchNotes } from "../store/notes.ts";
 import { noteScope, noteText } from "../tools/memory.ts";
 import { type Command, command, limitOf, textOf } from "./command.ts";
 import { readNotes, storeNotes } from "./memory-import.ts";
 import { counted, JSON_FLAG, localTime, print, printList, toJson, withProgress } from "./output.ts";
-import { withStore } from "./with-store.ts";
+import { scrubPatiently, withStore } from "./with-store.ts";
 
 const IN_SCOPE = { scope: { value: "S", help: "Only the notes of this scope." } };
 
@@ -106,7 +106,7 @@ export const commands: Command[] = [
     async run([ids]) {
       await withStore(async (store) => {
         await withProgress("Rewriting the search index…", () => changeNotes(store, ids, () => forgetNotes(store, ids)));
-        scrub(store);
+        await scrubPatiently(store);
       });
       return print(`Forgot ${counted(new Set(ids).size, "note")}.`);
     },

@@ -2,14 +2,14 @@ import { OwnerError } from "../config/errors.ts";
 import { findHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { printable } from "../config/log.ts";
-import { type Store, scrub } from "../store/database.ts";
+import type { Store } from "../store/database.ts";
 import { allMessages, messageName, transcript } from "../store/messages.ts";
 import { createSession, deleteSession, findSession, listSessions, moveHead, type Session } from "../store/sessions.ts";
 import { hasLiveTurn, recoverSession } from "../store/turns.ts";
 import { type Command, command, limitOf } from "./command.ts";
 import { JSON_FLAG, localTime, oneLine, paint, print, printJson, printList } from "./output.ts";
 import { exportOf, otherTips, summaryOf, toMarkdown } from "./sessions-export.ts";
-import { withStore } from "./with-store.ts";
+import { scrubPatiently, withStore } from "./with-store.ts";
 
 function sessionOf(store: Store, id: string): Session {
   const session = findSession(store, id);
@@ -130,7 +130,7 @@ export const commands: Command[] = [
       const ids = [...new Set(given)];
       await withStore(async (store) => {
         await store.write(() => ids.map((id) => deleteSession(store, idleSession(store, id).id)), { durable: true });
-        scrub(store);
+        await scrubPatiently(store);
       });
       return print(`Deleted ${ids.join(", ")}.`);
     },

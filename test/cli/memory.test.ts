@@ -1,3 +1,4 @@
+import { Database } from "bun:sqlite";
 import { expect, spyOn, test } from "bun:test";
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -59,6 +60,23 @@ test("a forgotten note is gone from search, and from the file while a server run
     { text: "password policy" },
   ]);
   expect(isOnDisk(site, "qxjk")).toBe(false);
+});
+
+test("forgetting waits for a reader that holds the write-ahead log, and says so if it never lets go", async () => {
+  await using site = createSite();
+  const owner = ownerOf(site);
+  await site.embed();
+  const ids = [await owner.ok("memory", "add", "xylophone"), await owner.ok("memory", "add", "zeppelin")];
+  using reader = new Database(site.home.database);
+  reader.run("BEGIN; SELECT * FROM notes");
+  using pause = spyOn(Bun, "sleep").mockResolvedValue();
+  expect(await owner.run("memory", "forget", ids[0])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("-wal"),
+  });
+  pause.mockImplementationOnce(async () => reader.run("COMMIT"));
+  await owner.ok("memory", "forget", ids[1]);
+  expect([isOnDisk(site, "xylophone"), isOnDisk(site, "zeppelin")]).toEqual([false, false]);
 });
 
 test.each([[["export"]], [["list", "--json"]]])("the output of memory %j moves notes whole, once", async (words) => {
