@@ -57,12 +57,14 @@ function statementsOf(text: string): Statement[] {
   return statements;
 }
 
-const dotted = (path: string[]): string =>
-  path.map((key) => (/^[\w-]+$/.test(key) ? key : JSON.stringify(key))).join(".");
+/** TOML reads JSON's strings, but for the one control character that JSON leaves bare. */
+const quoted = (text: string): string => JSON.stringify(text).replaceAll("\x7f", "\\u007f");
+
+const dotted = (path: string[]): string => path.map((key) => (/^[\w-]+$/.test(key) ? key : quoted(key))).join(".");
 
 function inline(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
-  if (!isObject(value)) return typeof value === "string" ? JSON.stringify(value) : String(value);
+  if (!isObject(value)) return typeof value === "string" ? quoted(value) : String(value);
   const members = Object.entries(value).map(([key, member]) => `${dotted([key])} = ${inline(member)}`);
   return `{ ${members.join(", ")} }`;
 }
