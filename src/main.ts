@@ -1,9 +1,11 @@
 #!/usr/bin/env -S bun --no-env-file --config=/dev/null --no-install run
 // The flags keep the working directory's bunfig.toml and .env from running or loading before we do.
-import { freshBundle } from "./build/stamp.ts";
+
+// An `import` would start a thread to transpile the file.
+const { freshBundle }: typeof import("./build/stamp.ts") = require("./build/stamp.ts");
 
 // Little here runs often enough to repay compiling it, which costs a start 5 MiB. Hot loops are still compiled.
-Bun.unsafe.setJITPolicy?.(20);
+Bun.unsafe.setJITPolicy?.(200);
 
 const argv = process.argv.slice(2);
 // The choice is made at each start, so a client's entry never goes stale and never runs stale code.

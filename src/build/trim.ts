@@ -33,6 +33,12 @@ const TRIMS: Trim[] = [
       return `${replace(plain, schema, "$1/* @__PURE__ */ lazily(() => $2);")}${LAZILY}\nz.config({ jitless: true });`;
     },
   },
+  {
+    // Before its first parse, each schema would search all that it contains for a cycle, and so build it. That serves
+    // only values which contain themselves, and JSON has none.
+    file: "zod/v4/classic/schemas.js",
+    edit: (source) => replace(source, /^ +_ensureDefaultMemoizer\(\);$/gm, ""),
+  },
 ];
 
 /** Applies every trim, and fails the build if one no longer fits its dependency. */
