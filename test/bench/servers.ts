@@ -1,15 +1,13 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { serverCommand } from "../../src/cli/launch.ts";
 import { homeAt } from "../../src/config/home.ts";
-import { createToken } from "../../src/mcp/token.ts";
 import { openStore } from "../../src/store/database.ts";
-import { MEMORY_TOOLS } from "../../src/tools/memory.ts";
 import { connect } from "./client.ts";
 import { ANSWER } from "./model.ts";
 
 export const PEERS = { "@openai/codex": "0.153.4", "@modelcontextprotocol/server-memory": "2026.8.31" };
 
+const MAIN = join(import.meta.dir, "../../src/main.ts");
 const PROMPT = "What is the answer?";
 
 function checked(text: string, session: string): string {
@@ -25,22 +23,18 @@ export function createServers(folder: string, node: string, modelUrl: string) {
   const modules = join(folder, "node_modules");
   const freshHome = () => mkdtempSync(join(folder, "home-"));
 
-  /** Set up as `init --expose memory` leaves it. `seed` fills the store. */
+  /** Set up by the commands that a user would run, and started by the entry that they print. `seed` fills the store. */
   async function openprogram({ type = "openai-compatible", seed = (_store) => {} } = {}) {
     const HOME = freshHome();
-    const home = homeAt(join(HOME, ".openprogram-mcp"));
-    const env = { HOME, OPENPROGRAM_MCP_TOKEN: createToken(home) };
-    const config = {
-      providers: { local: { type, base_url: modelUrl, api_key: "sk-bench" } },
-      agents: { main: { model: "local/instant" } },
-      mcp_server: { exposed_tools: MEMORY_TOOLS },
-    };
-    writeFileSync(home.config, JSON.stringify(config, null, 2), { mode: 0o600 });
-    const store = await openStore(home);
+    const cli = (...words) => Bun.$`${process.execPath} ${MAIN} ${words}`.env({ HOME }).cwd(HOME).quiet();
+    await cli("init", "--model", "local/instant", "--base-url", modelUrl, "--expose", "memory");
+    await cli("config", "set", "providers.local.type", type);
+    const entry = await cli("mcp", "config", "generic", "--show-token").json();
+    const store = await openStore(homeAt(join(HOME, ".openprogram-mcp")));
     await store.write(() => seed(store)).finally(store.close);
 
     return async () => {
-      const server = await connect({ ...serverCommand(), env, cwd: HOME });
+      const server = await connect({ ...entry, env: { HOME, ...entry.env }, cwd: HOME });
       const json = async (name, args) => JSON.parse((await server.call(name, args)).content[0].text);
       return {
         ...server,
