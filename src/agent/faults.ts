@@ -19,7 +19,7 @@ const TOO_LONG = [
   /input token count.{0,40}exceeds|exceeded model token limit|reduce the length of the messages/i,
 ];
 const STATED_WINDOW = /context (?:length|window|size|limit) (?:is |of |\()(\d+)/i;
-const OUTPUT_LIMIT = /max_?(completion_|output_?|new_)?tokens/i;
+const OUTPUT_LIMIT = /max_?(completion_|output_?|new_)?tokens|output tokens|in the (completion|output)/i;
 const BAD_KEY = /API_KEY_INVALID|invalid.api.key|incorrect api key|api key (not valid|expired)/i;
 const NO_CREDIT = /insufficient.(quota|balance|credit)|credit balance/i;
 const BAD_SIGNATURE = /signature|encrypted.content|thinking.{0,40}block|of type .?reasoning/i;
@@ -96,7 +96,8 @@ function refusalOf(error: ProviderError, { agent, maxOutputTokens }: Question, t
   }
   const isTooLong = status === 413 || TOO_LONG.some((words) => words.test(said));
   const window = Number(STATED_WINDOW.exec(said)?.[1]);
-  if (isTooLong && maxOutputTokens >= window) {
+  // Where the answer's room counts against the window, no history may be short enough.
+  if (isTooLong && OUTPUT_LIMIT.test(said) && maxOutputTokens >= window) {
     return failure(
       reason,
       `The model's context window is ${window} tokens, which leaves no room beside an answer of ${maxOutputTokens}. Set agents.${agent.name}.context_window to it, and max_output_tokens well below it.`,
