@@ -1,0 +1,73 @@
+import { afterEach, expect, setSystemTime, test } from "bun:test";
+import { call, delta, events, reject, say } from "../support/model.ts";
+import { createSite, tool } from "../support/site.ts";
+
+afterEach(() => setSystemTime());
+
+const inputSchema = { type: "object", properties: { q: { type: "string", pattern: "\\S" } } };
+const tools = {
+  picture: tool('return { content: [{ type: "image", mimeType: "image/png", data: "AAAA" }] };', { inputSchema }),
+};
+const thinks = events(delta({ reasoning_content: "Hm.", content: "so" }, "stop"));
+
+/** Refuses every request whose JSON matches. */
+const refusing = (refused: RegExp, status: number, message: string) => (request) =>
+  (refused.test(JSON.stringify(request)) ? reject(status, message) : say("fine"))(request);
+
+test.each([
+  [/"max_tokens"/, 400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."],
+  [/stream_options/, 422, "Extra inputs are not permitted: stream_options"],
+  [/pattern/, 500, "JSON schema conversion failed:\nPattern must start with '^' and end with '$'"],
+  [/"content":"plain"}/, 400, "The `reasoning_content` in the thinking mode must be passed back to the API."],
+  [/Hm\./, 400, "'messages.1': property 'reasoning_content' is unsupported"],
+  [/Hm\./, 400, "messages.1.content.0: Invalid `signature` in `thinking` block"],
+  [/image_url/, 404, "No endpoints found that support image input"],
+  [/image_url/, 400, "Unexpected role 'user' after role 'tool'"],
+])("a server that refuses %p with %d %p does so once", async (refused, status, message) => {
+  await using site = createSite({ tools });
+  const peer = await site.embed();
+  site.model.script(thinks, call("picture"), say("plain"));
+  const { session_id } = await peer.prompt("one");
+  await peer.prompt("two", session_id);
+  site.model.otherwise = refusing(refused, status, message);
+  for (const prompt of ["three", "four"]) expect(await peer.prompt(prompt, session_id)).toMatchObject({ text: "fine" });
+  expect(site.model.requests).toHaveLength(3 + 3);
+});
+
+test("a refusal that outlasts its lesson fails the turn", async () => {
+  await using site = createSite();
+  site.model.otherwise = reject(400, "stream_options is not allowed");
+  expect(await (await site.embed()).prompt("go")).toMatchObject({ failed: true });
+  expect(site.model.requests).toHaveLength(2);
+});
+
+test("too long shrinks the history of that session alone, and only for a while", async () => {
+  await using site = createSite();
+  const peer = await site.embed();
+  const lastLength = () => site.model.requests.at(-1).messages.length;
+  const sessions = [(await peer.prompt("mine")).session_id, (await peer.prompt("other")).session_id];
+  for (const id of sessions) for (let n = 0; n < 5; n++) await peer.prompt("words ".repeat(50), id);
+  site.model.script(reject(400, "prompt is too long"));
+  expect(await peer.prompt("go", sessions[0])).toMatchObject({ text: "echo: go" });
+  expect(lastLength()).toBe(5);
+  await peer.prompt("go", sessions[1]);
+  expect(lastLength()).toBe(13);
+  await peer.prompt("go", sessions[0]);
+  expect(lastLength()).toBe(7);
+  setSystemTime(Date.now() + 16 * 60_000);
+  await peer.prompt("go", sessions[0]);
+  expect(lastLength()).toBe(17);
+});
+
+test("a prompt that the provider can never take fails clearly, and costs the session no history", async () => {
+  await using site = createSite();
+  const peer = await site.embed();
+  const { session_id } = await peer.prompt("words ".repeat(50));
+  site.model.otherwise = refusing(/dense/, 400, "prompt is too long");
+  expect(await peer.prompt("dense", session_id)).toMatchObject({
+    failed: true,
+    text: expect.stringContaining("too long"),
+  });
+  await peer.prompt("go", session_id);
+  expect(site.model.requests.map(({ messages }) => messages.length)).toEqual([1, 3, 1, 3]);
+});
