@@ -29,7 +29,7 @@ const BYTES_PER_TOKEN = { cautious: 3, generous: 4 };
 const neverFits = ({ name }: Agent): Failure =>
   failure(
     "TOO_LONG",
-    `The prompt is too long for the model's context window, even without the history. Send less, or check agents.${name}.context_window and max_output_tokens.`,
+    `The prompt, with any steps taken for it, is too long for the model's context window even without the history. Send less, or check agents.${name}.context_window and max_output_tokens.`,
   );
 
 const outputLimit = ({ max_output_tokens, context_window }: Agent): number =>
