@@ -63,6 +63,17 @@ function recordInputs(): { inputs: Map<string, Buffer>; recording: BunPlugin } {
   return { inputs, recording };
 }
 
+/** The pragma would stop Bun from converting the chunk, and `import()` would take a detour through the ES loader. */
+function forCommonJs(chunk: string): string {
+  const text = chunk
+    .replace("// @bun\n", "")
+    .replaceAll("import.meta.require", "require")
+    .replace(/\bimport\(("\.\/chunk-\w+\.js")\)/g, "(async () => require($1))()");
+  const [line] = /^.*\bimport\.meta\b.*$/m.exec(text) ?? [];
+  if (line) throw new Error(`The server cannot use import.meta, which means nothing in its bundle: ${line.trim()}`);
+  return text;
+}
+
 /** Bun splits only ES modules and keeps bytecode only for CommonJS, so we split first and then convert each chunk. */
 async function compileChunks(recording: BunPlugin): Promise<BuildArtifact[]> {
   const split = await Bun.build({
@@ -72,12 +83,7 @@ async function compileChunks(recording: BunPlugin): Promise<BuildArtifact[]> {
     plugins: [serveOnly, recording, trimming],
   });
   const files: Record<string, string> = {};
-  for (const chunk of split.outputs) {
-    // The pragma would stop Bun from converting the chunk, and `import()` would take a detour through the ES loader.
-    files[`/${basename(chunk.path)}`] = (await chunk.text())
-      .replace("// @bun\n", "")
-      .replace(/\bimport\(("\.\/chunk-\w+\.js")\)/g, "(async () => require($1))()");
-  }
+  for (const chunk of split.outputs) files[`/${basename(chunk.path)}`] = forCommonJs(await chunk.text());
   const { outputs } = await Bun.build({
     entrypoints: Object.keys(files),
     files,

@@ -43,7 +43,7 @@ async function install() {
 
 async function build() {
   const child = Bun.spawn([process.execPath, join(root, "src/build/build.ts")], { stderr: "pipe", stdout: "ignore" });
-  expect([await child.stderr.text(), await child.exited]).toEqual(["", 0]);
+  if (await child.exited) throw new Error(await child.stderr.text());
 }
 
 /** Changes a file, but not its time, until it is disposed of. */
@@ -157,6 +157,14 @@ test("the bundle is passed over by another Bun", () => {
     "true\n",
     "false\n",
   ]);
+});
+
+test("a build that fails leaves the last bundle as it was", async () => {
+  {
+    using _ = change("src/mcp/serve.ts", (text) => `${text}console.warn(import.meta.dir);`);
+    await expect(build()).rejects.toThrow("cannot use import.meta");
+  }
+  expect(freshBundle(root)).toBeString();
 });
 
 test("after an edit the same entry runs the new source, and a rebuild spares the servers that run", async () => {
