@@ -30,7 +30,8 @@ export function createRecorder(store: Store): (transition: Transition) => void {
     const batch: Transition[] = [];
     store.writeLater(() => {
       if (open === batch) open = undefined;
-      insertTransitions(store, batch);
+      // An owed write that fails is tried again ahead of every other. Emptied, a batch that failed costs no later turn.
+      if (batch.length > 0) insertTransitions(store, batch.splice(0));
     });
     return batch;
   }
