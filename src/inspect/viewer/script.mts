@@ -41,7 +41,7 @@ function durationOf({ status, ms, steps }: Replay): string {
   return (status === "interrupted" || status === "running" ? "≥ " : "") + duration(ms);
 }
 
-const count = (amount: number): string => amount.toLocaleString();
+const count = new Intl.NumberFormat().format;
 const share = (ms: number, whole: Replay): string => `${(100 * ms) / (whole.ms || 1)}%`;
 const titleOf = ({ title }: Replay): string => title || "Untitled session";
 const nameOf = (state: string): string => state.replace("running.", "");
@@ -78,8 +78,8 @@ function reveal(frame: HTMLElement, element: Element): void {
 
 function rowOf(each: Replay): HTMLElement {
   const tokens = (each.inputTokens ?? 0) + (each.outputTokens ?? 0);
-  const visible = each.steps.filter(({ ms = 0 }) => ms > each.ms / 100);
-  return button(
+  const strip = make("span", "strip");
+  const row = button(
     "turn",
     () => choose(each),
     make("bdi", "name", titleOf(each)),
@@ -90,9 +90,15 @@ function rowOf(each: Replay): HTMLElement {
       make("span", `tag is-${each.status}`, each.status),
       isRefused(each) ? make("span", "tag is-refused", "refused") : "",
     ),
-    make("span", "soft", tokens ? `${count(tokens)} tokens` : ""),
-    make("span", "strip", ...visible.map((step) => bar(step, each))),
+    make("span", "soft", tokens ? `${count(tokens)} tokens · ` : "", `#${each.id}`),
+    strip,
   );
+  // A thousand rows can hold tens of thousands of bars, so each row gets its own as it comes into view.
+  row.addEventListener("contentvisibilityautostatechange", (event) => {
+    if (!(event as ContentVisibilityAutoStateChangeEvent).skipped)
+      strip.replaceChildren(...each.steps.map((step) => bar(step, each)));
+  });
+  return row;
 }
 
 function showList(wanted = turn): void {
@@ -143,7 +149,7 @@ function factsOf(shown: Replay): HTMLElement[] {
     make("span", `tag is-${shown.status}`, shown.status),
     make("b", "", durationOf(shown)),
     ...(inputTokens || outputTokens ? [make("span", "", tokens)] : []),
-    make("span", "soft", `turn ${shown.id}, ${dates.format(shown.startedAt * 1000)}`),
+    make("span", "soft", `#${shown.id}, ${dates.format(shown.startedAt * 1000)}`),
     make("code", "soft", shown.sessionId),
   ];
 }
@@ -201,10 +207,10 @@ function show(at: number): void {
   const step = steps[cursor];
   if (!step) return;
   const { state, event, tool, reason } = step;
+  const breakable = (code: string): (Node | string)[] =>
+    code.split(/(?<=_)/).flatMap((word) => [word, make("wbr", "")]);
   const terms = Object.entries({ state, event, tool, reason }).flatMap(([term, value]) =>
-    value
-      ? [make("dt", "soft", term), make("dd", term, value.replaceAll("_", term === "reason" ? "_\u200b" : "_"))]
-      : [],
+    value ? [make("dt", "soft", term), make("dd", term, ...breakable(value))] : [],
   );
   part("now").className = hueOf(step);
   part("now").replaceChildren(...terms, reason ? make("dd", "why soft", reasons[reason] ?? "") : "");
@@ -235,6 +241,12 @@ function playOrPause(): void {
   if (cursor === last) show(0);
   part("play").textContent = "Pause";
   player = window.setInterval(() => (cursor + 1 < last ? show(cursor + 1) : jump(last)), STEP_MS);
+}
+
+function showLinked(): void {
+  filter = "all";
+  sessionMenu.value = "";
+  showList(turns.find(({ id }) => `#${id}` === location.hash));
 }
 
 function chooseNeighbour(by: number): void {
@@ -280,4 +292,5 @@ part("hint").textContent =
     ? "No turn passes these filters."
     : "There are no turns yet. Send a prompt with prompt_send and run openprogram inspect again, or try openprogram demo.";
 document.body.classList.toggle("no-turns", turns.length === 0);
-showList(turns.find(({ id }) => `#${id}` === location.hash));
+window.onhashchange = showLinked;
+showLinked();

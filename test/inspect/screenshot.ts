@@ -1,0 +1,79 @@
+// Takes docs/inspect.webp: the page for real turns of the real server, with a scripted model that takes its time.
+import { join } from "node:path";
+import { writePage } from "../../src/inspect/page.ts";
+import { call, type Reply, reject, say, stall } from "../support/model.ts";
+import { createSite, tool } from "../support/site.ts";
+import { launchChromium } from "./browser.ts";
+
+const after =
+  (ms: number, reply: Reply): Reply =>
+  (request) =>
+    Bun.sleep(ms).then(() => reply(request));
+
+await using site = createSite({
+  expose: ["memory_search", "memory_append"],
+  tools: {
+    ci_status: tool('await Bun.sleep(1300); return "green";'),
+    deploy: tool('return "deployed";', { readOnly: false }),
+    crawl: tool('await Bun.sleep(400); ctx.progress("crawling"); await Bun.sleep(60_000);'),
+  },
+});
+const peer = await site.spawn();
+
+async function ask(prompt: string, ...replies: Reply[]) {
+  site.model.script(...replies);
+  await peer.prompt(prompt);
+}
+
+await ask(
+  "Remember that we freeze releases on Fridays",
+  after(300, call(["memory_append", { text: "No releases on Fridays." }])),
+  after(200, say("Noted.")),
+);
+await ask("Draft the notes for release 2.4", after(900, say("Here they are.")));
+
+const doomed = await site.spawn();
+site.model.script(after(400, call("crawl")));
+await doomed.begin("prompt_send", { prompt: "Check every link in the handbook" }).reported("crawling");
+doomed.child.kill("SIGKILL");
+
+await ask("Translate the onboarding guide", after(120, reject(401)));
+await ask(
+  "Why is the nightly build slow?",
+  after(150, reject(429)),
+  after(400, call("ci_status")),
+  after(500, say("The cache is cold.")),
+);
+
+site.model.script(after(300, call(["memory_search", { query: "incident" }])), stall("The incidents"));
+const regretted = peer.begin("prompt_send", { prompt: "Summarise last quarter's incidents" });
+await regretted.reported("The incidents");
+await Bun.sleep(700);
+await peer.call("prompt_cancel", { session_id: await regretted.reported("session ") });
+
+await ask(
+  "What did we decide about Fridays?",
+  after(250, call(["memory_search", { query: "Fridays" }])),
+  after(350, say("No releases.")),
+);
+await ask(
+  "Ship 2.4 if the build is green",
+  after(520, call("ci_status")),
+  after(430, call("deploy")),
+  after(610, say("It is green, but I may not deploy.")),
+);
+await peer.close();
+
+const path = join(site.root, "turns.html");
+await writePage(site.home, path);
+await using browser = await launchChromium();
+const page = await browser.newPage({
+  viewport: { width: 1440, height: 860 },
+  colorScheme: "dark",
+  reducedMotion: "reduce",
+});
+await page.goto(`file://${path}`);
+await page.click(".remark.denied");
+await page.mouse.move(0, 0);
+const picture = new Bun.Image(await page.screenshot()).webp({ lossless: true });
+await picture.write(join(import.meta.dir, "../../docs/inspect.webp"));
