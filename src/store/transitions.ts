@@ -28,11 +28,13 @@ export function createRecorder(store: Store): (transition: Transition) => void {
 
   function startBatch(): Transition[] {
     const batch: Transition[] = [];
-    store.writeLater(() => {
+    function write(): void {
       if (open === batch) open = undefined;
-      // An owed write that fails is tried again ahead of every other. Emptied, a batch that failed costs no later turn.
+      // An owed write that fails is tried again and again. Emptied, a batch that failed costs no later turn.
       if (batch.length > 0) insertTransitions(store, batch.splice(0));
-    });
+    }
+    // Were it dropped, the batch would stay open and nothing would be recorded again.
+    store.writeLater(write, { vital: true });
     return batch;
   }
 

@@ -78,6 +78,14 @@ test("recording touches no database on the turn's path, and outlasts a lock", as
   expect((await read()).map(({ state }) => state)).toEqual(["a", "b"]);
 });
 
+test("recording goes on when the store owes more writes than it keeps", async () => {
+  await using site = createSite();
+  using rig = await withTwoTurns(site);
+  for (let n = 0; n < 10_000; n++) rig.store.writeLater(() => {});
+  rig.record(rig.one, "a");
+  expect(await rig.read()).toMatchObject([{ state: "a" }]);
+});
+
 test("turns are answered when no transition can be stored, and the failures do not pile up", async () => {
   await using site = createSite({ tools: { lookup: tool('return "found";') } });
   const peer = await site.embed();
