@@ -14,6 +14,8 @@ const REASONS: Record<Refusal["reason"] | CancelReason | TurnOutput["outcome"], 
   connection_closed: "The connection closed, or the server was told to stop.",
 
   NO_MODEL: "The agent has no usable model.",
+  BAD_ADDRESS: "The provider's address redirects, has an untrusted certificate, or is not its API.",
+  PROVIDER_ERROR: "The provider reported an error.",
   CONNECTION_LOST: "The provider could not be reached, or broke off its answer.",
   MODEL_IDLE: "The model was silent for limits.model_idle_seconds.",
   CONTENT_FILTER: "The provider refused to answer.",
