@@ -14,10 +14,11 @@ import { readAudit } from "../store/audit.ts";
 import { openStore, type Store } from "../store/database.ts";
 import { MEMORY_TOOLS } from "../tools/memory.ts";
 import { launchOf } from "./clients/entry.ts";
+import { SCRIPTED_MODEL } from "./demo-model.ts";
 import { paint, print, table } from "./output.ts";
 
 const CONFIG = {
-  // Nothing can listen on port 0, so without the preloaded script this config reaches no model at all.
+  // Nothing can listen on port 0, so without the script this config reaches no model at all.
   providers: { scripted: { type: "openai-compatible", base_url: "http://127.0.0.1:0/v1" } },
   agents: { main: { model: "scripted/demo" } },
   mcp_server: { exposed_tools: [...MEMORY_TOOLS, "deploy"] },
@@ -31,10 +32,10 @@ const sent = (tool: string, text = ""): Promise<void> =>
 const received = (text: string): Promise<void> => print(`  ← ${printable(text)}`);
 
 function prepare(home: Home): Launch {
-  const launch = launchOf(home, createToken(home) as string);
   writePrivate(home.config, JSON.stringify(CONFIG));
   writePrivate(join(home.tools, "deploy.js"), DEPLOY_TOOL);
-  return { ...launch, args: [`--preload=${join(import.meta.dir, "demo-model.ts")}`, ...launch.args] };
+  writePrivate(join(home.tools, "scripted-model.js"), SCRIPTED_MODEL);
+  return launchOf(home, createToken(home) as string);
 }
 
 async function ask(server: Server, prompt: string, session_id?: string): Promise<string> {

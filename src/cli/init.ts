@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { isatty } from "node:tty";
+import { freshBundle, ROOT } from "../build/stamp.ts";
 import { editConfig } from "../config/edit.ts";
-import { OwnerError, UsageError } from "../config/errors.ts";
+import { messageOf, OwnerError, UsageError } from "../config/errors.ts";
 import { findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { printable } from "../config/log.ts";
@@ -62,6 +63,16 @@ async function installEntries(home: Home, names: string[]): Promise<boolean> {
   return all;
 }
 
+/** `bun start` builds a checkout. An installed package has nobody else to, as package managers skip install scripts. */
+async function buildIfInstalled(): Promise<void> {
+  if (!ROOT.includes("/node_modules/") || freshBundle()) return;
+  try {
+    await withProgress("Building the server…", (await import("../build/bundle.ts")).buildBundle);
+  } catch (error) {
+    await report("note", "build", `The server runs from source, and starts more slowly (${messageOf(error)}).`);
+  }
+}
+
 async function showTrial(server: Server): Promise<void> {
   const { text, failed } = await withProgress("Asking the model…", () =>
     withStore((store) => tryAgent(store, server, "main")),
@@ -107,13 +118,14 @@ export const commands: Command[] = [
       const hasModel = config.agents.main?.model !== undefined;
       if (flags.try && !hasModel) await (await import("./demo-tour.ts")).tour();
 
-      await print(paint("bold", `${flags.try && !hasModel ? "\n" : ""}Your installation`));
+      await print(`\n${paint("bold", "Your installation")}`);
       await report("ok", "state", `${home.directory}, with ${made ? "a new token" : "the token that it had"}`);
       await reportModel(before, config);
       const exposed = config.mcp_server.exposed_tools.join(", ");
       if (exposed) await report("ok", "tools", exposed);
       else await report("note", "tools", "None. Share a memory: `openprogram init --expose memory`.");
 
+      await buildIfInstalled();
       await using server = await launchServer(launchOf(home, token));
       await report("ok", "server", `It starts, and serves ${server.tools.length} tools.`);
       const installed = await installEntries(home, choices.clients);

@@ -27,10 +27,10 @@ test("with no model, --try tours a throwaway server and leaves only the page of 
   expect(readdirSync(site.home.directory)).not.toContain("config.json");
 });
 
-test("nothing but the tour names the scripted model, and it does not import it", () => {
+test("nothing but the tour imports the scripted model", () => {
   const source = join(import.meta.dir, "../../src");
-  const mentions = [...new Bun.Glob("**/*.ts").scanSync(source)].flatMap((file) =>
-    (readFileSync(join(source, file), "utf8").match(/.*demo-model.*/g) ?? []).map((line) => [file, line]),
-  );
-  expect(mentions).toEqual([["cli/demo-tour.ts", expect.stringContaining("--preload")]]);
+  const files = [...new Bun.Glob("**/*.ts").scanSync(source)];
+  expect(files.filter((file) => readFileSync(join(source, file), "utf8").includes("demo-model"))).toEqual([
+    "cli/demo-tour.ts",
+  ]);
 });
