@@ -46,10 +46,10 @@ export async function checkTools(launch: Launch, server: Server): Promise<Findin
     child.stdout.text(),
     child.stderr.text(),
     child.exited,
-    server.call<{ name: string }[]>("tools_list"),
+    server.call<{ name: string }[]>("tools_list").catch(() => undefined),
   ]);
-  if (code !== 0 || !stdout)
-    return [["failed", "tools", `Loading them ended the process. Mend the modules in tools/.\n${stderr.trim()}`]];
+  if (code !== 0 || !stdout || !offered)
+    return [["failed", "tools", `Loading them failed. Mend the modules in tools/.\n${stderr}`.trim()]];
 
   const exposed = (JSON.parse(stdout) as Standing[]).filter((standing) => standing.exposed);
   // A grant that its server does not offer is `checkMount`'s to report.

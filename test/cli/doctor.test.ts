@@ -16,7 +16,7 @@ function writeEntry(site, file: string, overrides = {}) {
 
 const marked = (stdout: string, mark: string) => stdout.split("\n").filter((line) => line.startsWith(mark));
 
-test("a sound installation passes, and keeps no session of the trial", async () => {
+test.concurrent("a sound installation passes, and keeps no session of the trial", async () => {
   await using site = createSite({ expose: ["memory_get"] });
   writeEntry(site, ".cursor/mcp.json");
   const { code, stdout } = await site.cli("doctor");
@@ -26,7 +26,7 @@ test("a sound installation passes, and keeps no session of the trial", async () 
   expect(await site.withStore((store) => listSessions(store, 1))).toEqual([]);
 });
 
-test("the token, the config and the database are each judged, though another is broken", async () => {
+test.concurrent("the token, the config and the database are each judged, though another is broken", async () => {
   await using site = createSite({ config: { limit: {} } });
   chmodSync(site.home.token, 0o644);
   await site.audit();
@@ -39,7 +39,7 @@ test("the token, the config and the database are each judged, though another is 
   );
 });
 
-test("what works only in the owner's shell fails, and every fault names its fix", async () => {
+test.concurrent("what works only in the owner's shell fails, and every fault names its fix", async () => {
   const tools = {
     shy: `if (!process.env.MY_KEY) throw new Error("no MY_KEY"); ${tool("")("shy")}`,
     writer: tool("", { readOnly: false }),
@@ -69,4 +69,11 @@ test("what works only in the owner's shell fails, and every fault names its fix"
       /Gemini CLI: .*gone.*mcp config gemini --install/,
     ].map((fix) => expect.stringMatching(fix)),
   );
+});
+
+test.concurrent("a module that takes the server down is a finding, not a crash of the doctor", async () => {
+  await using site = createSite({ tools: { fatal: 'process.kill(process.pid, "SIGKILL");' } });
+  const { code, stdout, stderr } = await site.cli("doctor");
+  expect([code, stderr]).toEqual([1, ""]);
+  expect(marked(stdout, "✗")[0]).toContain("Mend the modules");
 });

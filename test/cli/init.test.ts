@@ -17,7 +17,7 @@ function bareSite() {
   return site;
 }
 
-test("one command leads from nothing to an answer and an entry, with the key of the owner's shell", async () => {
+test.concurrent("one command leads from nothing to an answer and an entry, with the key of the owner's shell", async () => {
   await using site = bareSite();
   const flags = ["--model", "openrouter/a/b", "--base-url", site.model.url, "--expose", "memory", "--client", "cursor"];
   const { code, stdout, stderr } = await site.cli("init", "--try", ...flags);
@@ -34,7 +34,7 @@ test("one command leads from nothing to an answer and an entry, with the key of 
   expect(await site.withStore((store) => listSessions(store, 1))).toEqual([]);
 });
 
-test("a repeat changes nothing and asks no model, and one client's broken file does not stop the next", async () => {
+test.concurrent("a repeat changes nothing and asks no model, and one client's broken file does not stop the next", async () => {
   await using site = createSite();
   const state = () => [site.home.token, site.home.config].map((path) => readFileSync(path, "utf8"));
   const before = state();
@@ -44,7 +44,7 @@ test("a repeat changes nothing and asks no model, and one client's broken file d
   expect(stdout).toMatch(/✗ cursor .*line 1[\s\S]*✓ gemini/);
 });
 
-test("a model that fails neither undoes nor hides the set-up", async () => {
+test.concurrent("a model that fails neither undoes nor hides the set-up", async () => {
   await using site = createSite();
   site.model.script(reject(401));
   const { code, stdout } = await site.cli("init", "--try");
@@ -52,7 +52,7 @@ test("a model that fails neither undoes nor hides the set-up", async () => {
   expect(stdout).toMatch(/providers\.local\.api_key[\s\S]*"<token>"[\s\S]*--show-token/);
 });
 
-test("on a terminal it asks, and Enter alone picks no model, tool or client", async () => {
+test.concurrent("on a terminal it asks, and Enter alone picks no model, tool or client", async () => {
   await using site = bareSite();
   const questions = ["Whose model", "shared memory?", "which clients"];
   let screen = "";

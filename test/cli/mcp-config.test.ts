@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { launchServer } from "../../src/mcp/client.ts";
 import { createSite } from "../support/site.ts";
 
-test("a printed entry masks the token, outwaits a turn, and carries its client's flags", async () => {
+test.concurrent("a printed entry masks the token, outwaits a turn, and carries its client's flags", async () => {
   await using site = createSite({ config: { limits: { turn_seconds: 99.5 } } });
   const { stdout, stderr } = await site.cli("mcp", "config", "gemini");
   const { args, env, timeout } = JSON.parse(stdout).mcpServers.openprogram;
@@ -15,14 +15,14 @@ test("a printed entry masks the token, outwaits a turn, and carries its client's
   expect(existsSync(join(site.root, ".gemini"))).toBe(false);
 });
 
-test("the generic entry works with no PATH", async () => {
+test.concurrent("the generic entry works with no PATH", async () => {
   await using site = createSite();
   const entry = JSON.parse((await site.cli("mcp", "config", "generic", "--show-token")).stdout);
   await using server = await launchServer({ ...entry, env: { HOME: site.root, PATH: "", ...entry.env } });
   expect(await server.call("sessions_list")).toEqual([]);
 });
 
-test("an install is never led into the working directory, and drops a state directory that no longer holds", async () => {
+test.concurrent("an install is never led into the working directory, and drops a state directory that no longer holds", async () => {
   await using site = createSite();
   site.env.CODEX_HOME = "repository";
   const variables = () =>
