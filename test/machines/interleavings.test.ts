@@ -39,7 +39,7 @@ async function play(numbers: number[]) {
   const requests = createActiveRequests(1);
   const controller = new AbortController();
   const request = { signal: controller.signal, cancel: (reason) => controller.abort(reason) };
-  const rig = rigTurn({ steps: 3 });
+  const rig = rigTurn({ steps: 2 + (numbers.length % 2) });
   const { started, pending, clock } = rig;
   const [{ signal }] = pending;
   let output: { outcome: string; reason?: string };
