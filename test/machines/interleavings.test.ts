@@ -56,10 +56,13 @@ async function play(numbers: number[]) {
 
   const isOver = () => rig.transitions.at(-1).state === "done";
   const isRecording = () => started.at(-1).startsWith("record");
+  /** In one play of four, work ignores its signal for as long as the turn lasts. */
+  const endable = () => pending.filter((work) => numbers[0] % 4 > 0 || isOver() || !work.signal?.aborted);
 
   function end(choice: number) {
-    const [work] = pending.splice(choice % pending.length, 1);
+    const work = endable()[choice % endable().length];
     if (!work) return "nothing";
+    pending.splice(pending.indexOf(work), 1);
     const endings = ENDINGS[work.effect](started.length);
     const ending = endings[choice % endings.length];
     if (work.effect === "settle") rig.commit = COMMITS[(choice >> 1) % COMMITS.length];
@@ -72,7 +75,11 @@ async function play(numbers: number[]) {
     const tool = pending.find((work) => work.effect === "tool");
     const count = started.length;
     tool?.question();
-    assert.deepEqual(started.slice(count), tool && !signal.aborted ? [`decline ${tool.detail}`] : []);
+    assert.deepEqual(
+      started.slice(count),
+      tool && !signal.aborted ? [`decline ${tool.detail}`] : [],
+      "a question is only declined",
+    );
     return tool ? "question" : "nothing";
   }
 
@@ -102,7 +109,7 @@ async function play(numbers: number[]) {
   // Whatever is left runs out, so that late work meets the finished turn too.
   for (let left = 60; !output || pending.length > 0; left--) {
     assert(left > 0, "the turn ends");
-    await move(pending.length > 0 ? "end" : "timer", 3 + 8 * (left % 4), 8);
+    await move(endable().length > 0 ? "end" : "timer", 3 + 8 * (left % 4), 8);
   }
   await response;
 
