@@ -71,7 +71,9 @@ function translate(error: unknown): unknown {
   if (/FULL|ENOSPC|EDQUOT/.test(code))
     return new StoreError("The disk that holds openprogram.db is full. Free some space.");
   if (/READONLY|CANTOPEN|PERM|EACCES|EROFS|EISDIR/.test(code)) {
-    return new StoreError("openprogram.db cannot be written. Make it and the state directory writable for you.");
+    return new StoreError(
+      "openprogram.db cannot be written. Make the state directory and its openprogram.db* files writable for you, then start again.",
+    );
   }
   if (/IOERR|EIO|EFBIG/.test(code)) {
     return new StoreError("openprogram.db could not be read or written. Check its disk for space and faults.");

@@ -111,7 +111,7 @@ async function work(index: number) {
 
 async function checkOrphans({ child }) {
   await Bun.sleep(2000);
-  if ((await ps("-A", "-o", "args=")).split("\n").includes(`sleep 30.${child.pid}`))
+  if ((await ps("-A", "-o", "args=")).includes(`sleep 30.${child.pid}\n`))
     fault(`the server ${child.pid} left a process behind`);
 }
 

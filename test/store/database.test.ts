@@ -1,9 +1,10 @@
 import { Database } from "bun:sqlite";
-import { afterEach, expect, jest, setSystemTime, test } from "bun:test";
+import { afterEach, expect, setSystemTime, test } from "bun:test";
 import { closeSync, openSync, readdirSync, readFileSync, statSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { now, openStore } from "../../src/store/database.ts";
 import { MIGRATIONS } from "../../src/store/migrations.ts";
+import { MOST_TRANSITIONS } from "../../src/store/transitions.ts";
 import { call, say, stall } from "../support/model.ts";
 import { eventually } from "../support/processes.ts";
 import { createSite, tool } from "../support/site.ts";
@@ -33,16 +34,13 @@ const FAULTS = {
   "Upgrade openprogram": (store) => pragma(store, "user_version", MIGRATIONS.length + 1),
 };
 
-/** A reply that waits until `act` is done. */
+/** A reply that does `act` first. */
 const after = (act, reply) => (request) => {
   act();
   return reply(request);
 };
 
-afterEach(() => {
-  jest.useRealTimers();
-  setSystemTime();
-});
+afterEach(() => setSystemTime());
 
 test("eight processes that open a new database at once make one, privately, and lose no write", async () => {
   await using site = createSite();
@@ -179,6 +177,35 @@ test("a cancel that meets a lock closes the model's stream, and is recorded even
   peer.runtime.store.close();
   peer.runtime.store.close = () => {};
   expect(await site.audit("mcp.request.cancelled")).toMatchObject([{ reason: "request_cancelled" }]);
+});
+
+test("the transaction that stores an answer or a note waits for the disk", async () => {
+  await using site = createSite({ expose: ["memory_append"] });
+  const peer = await site.embed();
+  const { store } = peer.runtime;
+  const { run } = store;
+  const levels = new Map();
+  store.run = (sql, ...values) => {
+    for (const value of values) levels.set(value, store.get("PRAGMA synchronous").synchronous);
+    return run(sql, ...values);
+  };
+  await peer.prompt("go");
+  await peer.tool("memory_append", { text: "a note" });
+  const FULL = 2;
+  expect([levels.get("echo: go"), levels.get("a note")]).toEqual([FULL, FULL]);
+});
+
+test("past their cap the oldest transitions go, and nothing else does", async () => {
+  await using site = createSite();
+  const peer = await site.embed();
+  const { session_id } = await peer.prompt("first");
+  const { store, record } = peer.runtime;
+  const records = await site.audit();
+  await store.write(() => store.run("UPDATE sqlite_sequence SET seq = ? WHERE name = 'transitions'", MOST_TRANSITIONS));
+  record({ turnId: 1, time: 0, event: "newest", state: "done" });
+  const ids = await store.write(() => store.all("SELECT id FROM transitions").map(({ id }) => id));
+  expect([ids.at(0), ids.at(-1)]).toEqual([2, MOST_TRANSITIONS + 1]);
+  expect([await peer.history(session_id), await site.audit()]).toEqual([["first", "echo: first"], records]);
 });
 
 test("owed writes are bounded, cost one attempt a write, and never crowd out the end of a turn", async () => {
