@@ -16,6 +16,13 @@ function lazily(build) {
   return new Proxy({}, { get: (_, key) => (schema ??= build())[key] });
 }`;
 
+/** Makes one schema for each inner schema, and one for no argument. Options still get a schema of their own. */
+const SHARED = `
+function shared(make) {
+  const made = new WeakMap();
+  return (given) => (given !== undefined && !given._zod ? make(given) : made.getOrInsertComputed(given ?? make, () => make(given)));
+}`;
+
 const TRIMS: Trim[] = [
   {
     // We give the server a validator, so its default would load ajv for nothing.
@@ -35,9 +42,14 @@ const TRIMS: Trim[] = [
   },
   {
     // Before its first parse, each schema would search all that it contains for a cycle, and so build it. That serves
-    // only values which contain themselves, and JSON has none.
+    // only values which contain themselves, and JSON has none. And as schemas are immutable, the hundreds of
+    // `z.string().nullish()` in a provider's package can all be one.
     file: "zod/v4/classic/schemas.js",
-    edit: (source) => replace(source, /^ +_ensureDefaultMemoizer\(\);$/gm, ""),
+    edit(source) {
+      const leaf = /^export (function (string|number|boolean|unknown|never|optional|nullable)\(\w*\) \{[\s\S]*?^\})/gm;
+      const acyclic = replace(source, /^ +_ensureDefaultMemoizer\(\);$/gm, "");
+      return replace(acyclic, leaf, "export const $2 = /* @__PURE__ */ shared($1);") + SHARED;
+    },
   },
 ];
 
