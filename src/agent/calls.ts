@@ -1,15 +1,7 @@
+import { parseJson } from "../config/shape.ts";
 import type { Part } from "../store/messages.ts";
 
 export type CallPart = Extract<Part, { type: "call" }>;
-
-/** `undefined` for what is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** A call's arguments as the gate takes them: none are `{}`, and what is not JSON is `undefined`. */
 export function parseArguments(input: string): unknown {

@@ -1,7 +1,6 @@
 import type { Failure, Step } from "../../machines/turn.ts";
 import { log, printable, redact } from "../config/log.ts";
-import { isObject } from "../config/shape.ts";
-import { parseJson } from "./calls.ts";
+import { isObject, parseJson } from "../config/shape.ts";
 import { callsIn } from "./history.ts";
 import { type Lessons, QUIRKS, type Quirk } from "./lessons.ts";
 import type { ProviderError, Question } from "./wire/exchange.ts";

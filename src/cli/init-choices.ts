@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import type { Change } from "../config/edit.ts";
 import { UsageError } from "../config/errors.ts";
+import type { Change } from "../config/jsonc-edit.ts";
 import { BUILT_IN_PROVIDERS, findProvider, splitModel } from "../config/providers.ts";
 import { type Config, configSchema } from "../config/schema.ts";
 import { MEMORY_TOOLS } from "../tools/memory.ts";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { OwnerError } from "../config/errors.ts";
 import { parseJsonc } from "../config/jsonc.ts";
-import { closed, explain, isObject } from "../config/shape.ts";
+import { closed, explain, isObject, parseJson } from "../config/shape.ts";
 import type { Store } from "../store/database.ts";
 import { addNote, type NoteDraft } from "../store/notes.ts";
 import { noteScope, noteText } from "../tools/memory.ts";
@@ -69,14 +69,6 @@ const graphRecord = v.pipe(
   v.transform((facts): Imported[] => facts.map((text) => ({ text, author: GRAPH_AUTHOR }))),
 );
 
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The notes in JSON lines, or in the array of `memory list --json`. Throws at the first bad record, and names it. */
 export function readNotes(content: string, file: string): Imported[] {
   function notesOf(record: unknown, place: string): Imported[] {
@@ -89,7 +81,7 @@ export function readNotes(content: string, file: string): Imported[] {
     return (parseJsonc(content, file) as unknown[]).flatMap((record, at) => notesOf(record, `item ${at + 1}`));
   return content
     .split(/\r\n?|\n/)
-    .flatMap((line, at) => (line.trim() ? notesOf(parsed(line.trim()), `line ${at + 1}`) : []));
+    .flatMap((line, at) => (line.trim() ? notesOf(parseJson(line.trim()), `line ${at + 1}`) : []));
 }
 
 /**

@@ -1,13 +1,14 @@
 import { resolve } from "node:path";
-import { type Change, editConfig } from "../config/edit.ts";
+import { editConfig } from "../config/edit.ts";
 import { OwnerError, UsageError } from "../config/errors.ts";
 import { expandTilde, findHome } from "../config/home.ts";
+import type { Change } from "../config/jsonc-edit.ts";
 import { loadConfig } from "../config/load.ts";
 import { printable } from "../config/log.ts";
 import { CAPABILITIES, type Config, type MountConfig } from "../config/schema.ts";
-import type { Offer } from "../mcp/survey.ts";
 import { pairedHolds } from "../policy/authority.ts";
 import { reservedCapability } from "../policy/hard-constraints.ts";
+import type { RemoteTool } from "../tools/mount-link.ts";
 import { isToolName } from "../tools/tool.ts";
 import { type Command, command } from "./command.ts";
 import { JSON_FLAG, print, printList, RESTART, withProgress } from "./output.ts";
@@ -20,14 +21,14 @@ function mountOf({ mcp_servers }: Config, server: string): MountConfig {
   throw new OwnerError(`No server is mounted as ${server}. \`openprogram mcp list\` shows the names.`);
 }
 
-async function offersOf(config: Config, server: string, mount = mountOf(config, server)): Promise<Offer[]> {
-  const { survey } = await import("../mcp/survey.ts");
+async function offersOf(config: Config, server: string, mount = mountOf(config, server)): Promise<RemoteTool[]> {
+  const { survey } = await import("../tools/mount-link.ts");
   return withProgress(`Starting ${server}…`, () => survey(server, mount, config.limits.tool_seconds));
 }
 
-const argumentsOf = (offer: Offer): string[] => Object.keys(offer.inputSchema.properties ?? {});
+const argumentsOf = (offer: RemoteTool): string[] => Object.keys(offer.inputSchema.properties ?? {});
 
-function printOffers(offers: Offer[], { tools }: MountConfig, json?: true): Promise<void> {
+function printOffers(offers: RemoteTool[], { tools }: MountConfig, json?: true): Promise<void> {
   const listed = offers.map(({ name, description = "", inputSchema }) => {
     return { name, description, inputSchema, grant: Object.hasOwn(tools, name) ? tools[name] : null };
   });
@@ -56,7 +57,7 @@ function variableOf(flag: string): [string, string] {
   throw new UsageError("--env takes NAME=VALUE, or the NAME of a variable that is set.");
 }
 
-function assertGrantable(server: string, name: string, offers: Offer[], writes: string[]): void {
+function assertGrantable(server: string, name: string, offers: RemoteTool[], writes: string[]): void {
   const offer = offers.find((each) => each.name === name);
   const refuse = (why: string): never => {
     throw new OwnerError(`Nothing was granted: ${why}.`);
@@ -64,7 +65,7 @@ function assertGrantable(server: string, name: string, offers: Offer[], writes: 
   if (!offer) refuse(`${server} has no tool ${name}. \`openprogram mcp list ${server}\` shows what it has`);
   if (reservedCapability(name)) refuse(`${name} is a reserved name, which never runs for a client`);
   if (!isToolName(`${server}__${name}`)) refuse(`${server}__${name} is not 1 to 64 letters, digits, "_" or "-"`);
-  const stray = writes.find((key) => !argumentsOf(offer as Offer).includes(key));
+  const stray = writes.find((key) => !argumentsOf(offer as RemoteTool).includes(key));
   if (stray !== undefined) refuse(`${name} has no argument ${stray}`);
 }
 

@@ -8,8 +8,6 @@ import { parseConfig, readConfigText } from "./load.ts";
 import { type Config, configSchema } from "./schema.ts";
 import { explain } from "./shape.ts";
 
-export { type Change, editJsonc };
-
 /** The text of `config.json`, free of syntax errors and with a value to edit. */
 function readEditable(home: Home): string {
   const text = readConfigText(home);

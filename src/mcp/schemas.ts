@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { anyObject, closed, explain, isObject, type JsonObject, text } from "../config/shape.ts";
+import { anyObject, closed, explain, isObject, type JsonObject, parseJson, text } from "../config/shape.ts";
 import { described, jsonSchemaOf } from "../tools/built-in.ts";
 import { ProtocolError } from "./errors.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "./frames.ts";
@@ -78,13 +78,7 @@ export function listSix(): JsonObject[] {
   }));
 }
 
-function decoded(value: unknown): unknown {
-  try {
-    return typeof value === "string" ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
-}
+const decoded = (value: unknown): unknown => (typeof value === "string" ? (parseJson(value) ?? value) : value);
 
 /** Undoes three known habits of clients, on a copy. */
 function forgive(name: Name, given: unknown): unknown {

@@ -1,4 +1,4 @@
-import { isObject } from "../config/shape.ts";
+import { parseJson } from "../config/shape.ts";
 
 export const FRAME_BYTES = 8 * 1024 * 1024;
 
@@ -54,11 +54,7 @@ const excerpt = (json: string, bytes: number): string =>
 /** Clips a tool's text. What was JSON stays JSON, and loses nothing without a mark. */
 export function fitText(text: string, bytes: number): string {
   if (byteLength(text) <= bytes) return text;
-  try {
-    const value: unknown = JSON.parse(text);
-    if (isObject(value) || Array.isArray(value)) return withClippedStrings(value, bytes) ?? excerpt(text, bytes);
-  } catch {
-    // Not JSON.
-  }
-  return clip(text, bytes);
+  const value = parseJson(text);
+  if (typeof value !== "object") return clip(text, bytes);
+  return withClippedStrings(value, bytes) ?? excerpt(text, bytes);
 }

@@ -1,20 +1,11 @@
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import {
-  ElicitRequestSchema,
-  ListToolsResultSchema,
-  type Tool as RemoteTool,
-  ResultSchema,
-} from "@modelcontextprotocol/sdk/types.js";
-import { version } from "../../package.json";
+import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { ElicitRequestSchema, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf } from "../config/errors.ts";
-import { expandTilde } from "../config/home.ts";
 import { log } from "../config/log.ts";
 import type { MountConfig } from "../config/schema.ts";
 import type { JsonObject } from "../config/shape.ts";
 import { compileSchema } from "./json-schema.ts";
-import { signalGroup, startGroup } from "./processes.ts";
+import { createClient, link, type RemoteTool } from "./mount-link.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
 export type Mount = {
@@ -22,64 +13,9 @@ export type Mount = {
   tools(patienceMs?: number): Promise<Map<string, Tool>>;
 };
 
-const LINE_BYTES = 32 * 1024 * 1024;
-const MOST_PAGES = 100;
 const LISTING_RETRY_MS = 30_000;
 /** The SDK insists on a timeout. Ours is `executeTool`'s. */
 const NO_TIMEOUT = 2 ** 31 - 1;
-
-/** The SDK's own stdio transport would leave the server's children alive: it starts no process group. */
-function groupTransport(server: string, { command, args, env }: MountConfig): Transport {
-  const child = startGroup([expandTilde(command), ...args], { env }, "pipe");
-
-  async function readMessages(): Promise<void> {
-    const buffer = new ReadBuffer({ maxBufferSize: LINE_BYTES });
-    for await (const chunk of child.stdout) {
-      buffer.append(Buffer.from(chunk));
-      for (;;) {
-        try {
-          const message = buffer.readMessage();
-          if (!message) break;
-          // The await lets the SDK deliver progress before the result behind it ends the request.
-          await transport.onmessage?.(message);
-        } catch {
-          log(`the mount ${server} wrote a line that is not JSON-RPC`);
-        }
-      }
-    }
-  }
-
-  async function relayLog(): Promise<void> {
-    for await (const text of child.stderr.pipeThrough(new TextDecoderStream())) log(`${server}: ${text.trimEnd()}`);
-  }
-
-  const transport: Transport = {
-    async start() {
-      void child.exited.then(transport.close);
-      relayLog().catch(transport.close);
-      readMessages()
-        .catch((error) => log(`the mount ${server} broke off: ${messageOf(error)}`))
-        .then(transport.close)
-        .then(transport.onclose);
-    },
-    async send(message) {
-      await Promise.all([child.stdin.write(serializeMessage(message)), child.stdin.flush()]);
-    },
-    close: async () => signalGroup(child.pid, "SIGKILL"),
-  };
-  return transport;
-}
-
-async function listTools(client: Client, timeout: number): Promise<RemoteTool[]> {
-  const tools: RemoteTool[] = [];
-  let cursor: string | undefined;
-  for (let pages = 0; pages === 0 || (cursor && pages < MOST_PAGES); pages++) {
-    const page = await client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, { timeout });
-    tools.push(...page.tools);
-    cursor = page.nextCursor;
-  }
-  return tools;
-}
 
 export function createMount(server: string, config: MountConfig, startSeconds: number): Mount {
   const calls = new Set<ToolContext>();
@@ -141,22 +77,17 @@ export function createMount(server: string, config: MountConfig, startSeconds: n
       return { action: "decline" };
     });
     try {
-      await client.connect(groupTransport(server, config), { timeout: startSeconds * 1000 });
-      tools = await granted(await listTools(client, startSeconds * 1000));
+      tools = await granted(await link(client, config, startSeconds, (text) => log(`${server}: ${text.trimEnd()}`)));
       return client;
     } catch (error) {
       log(`the mount ${server} did not start (${messageOf(error)}); check mcp_servers.${server} in config.json`);
-      await client.close();
       throw error;
     }
   }
 
   function connect(): Promise<Client> {
     if (running) return running;
-    const client = new Client(
-      { name: "openprogram", version },
-      { capabilities: { elicitation: { form: {}, url: {} } } },
-    );
+    const client = createClient();
     const started = start(client);
     const forget = (): void => {
       if (running === started) running = undefined;

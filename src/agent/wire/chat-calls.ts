@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from "../../config/shape.ts";
-import { type CallPart, parseJson } from "../calls.ts";
+import { isObject, type JsonObject, parseJson } from "../../config/shape.ts";
+import type { CallPart } from "../calls.ts";
 
 /** A piece of a call, or the pieces of one so far. What a server left out is empty. */
 type Piece = { index?: number; id: string; name: string; input: string; extra?: unknown };

@@ -1,7 +1,6 @@
 import { messageOf } from "../../config/errors.ts";
-import { isObject, type JsonObject } from "../../config/shape.ts";
+import { isObject, type JsonObject, parseJson } from "../../config/shape.ts";
 import type { Part } from "../../store/messages.ts";
-import { parseJson } from "../calls.ts";
 import { gatherCalls } from "./chat-calls.ts";
 import { ProviderError, type Question, type Reply } from "./exchange.ts";
 

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
-import { type Change, editJsonc } from "../../config/edit.ts";
 import { messageOf, OwnerError } from "../../config/errors.ts";
 import { writePrivate } from "../../config/files.ts";
 import { decodeText, parseJsonc } from "../../config/jsonc.ts";
+import { type Change, editJsonc } from "../../config/jsonc-edit.ts";
 import { isObject, type JsonObject } from "../../config/shape.ts";
 import type { Launch } from "../../mcp/client.ts";
 import type { Client } from "./catalogue.ts";

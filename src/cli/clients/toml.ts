@@ -1,6 +1,6 @@
 import { parse, TomlError } from "smol-toml";
-import type { Change } from "../../config/edit.ts";
 import { OwnerError } from "../../config/errors.ts";
+import type { Change } from "../../config/jsonc-edit.ts";
 import { isObject, type JsonObject } from "../../config/shape.ts";
 
 /** A header or a key with its value, and where it lies. `path` is the full one; `table` is that of the header above. */
