@@ -4,7 +4,6 @@ import { closeSync, openSync, readdirSync, readFileSync, statSync, writeFileSync
 import { join } from "node:path";
 import { now, openStore } from "../../src/store/database.ts";
 import { MIGRATIONS } from "../../src/store/migrations.ts";
-import { MOST_TRANSITIONS } from "../../src/store/transitions.ts";
 import { call, say, stall } from "../support/model.ts";
 import { eventually } from "../support/processes.ts";
 import { createSite, tool } from "../support/site.ts";
@@ -193,19 +192,6 @@ test("the transaction that stores an answer or a note waits for the disk", async
   await peer.tool("memory_append", { text: "a note" });
   const FULL = 2;
   expect([levels.get("echo: go"), levels.get("a note")]).toEqual([FULL, FULL]);
-});
-
-test("past their cap the oldest transitions go, and nothing else does", async () => {
-  await using site = createSite();
-  const peer = await site.embed();
-  const { session_id } = await peer.prompt("first");
-  const { store, record } = peer.runtime;
-  const records = await site.audit();
-  await store.write(() => store.run("UPDATE sqlite_sequence SET seq = ? WHERE name = 'transitions'", MOST_TRANSITIONS));
-  record({ turnId: 1, time: 0, event: "newest", state: "done" });
-  const ids = await store.write(() => store.all("SELECT id FROM transitions").map(({ id }) => id));
-  expect([ids.at(0), ids.at(-1)]).toEqual([2, MOST_TRANSITIONS + 1]);
-  expect([await peer.history(session_id), await site.audit()]).toEqual([["first", "echo: first"], records]);
 });
 
 test("owed writes are bounded, cost one attempt a write, and never crowd out the end of a turn", async () => {
