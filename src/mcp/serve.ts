@@ -3,7 +3,7 @@ import { loadConfig } from "../config/load.ts";
 import { keepSecret, log } from "../config/log.ts";
 import { BUILT_IN_PROVIDERS, findProvider } from "../config/providers.ts";
 import { openStore } from "../store/database.ts";
-import { killAllGroups } from "../tools/processes.ts";
+import { dismissAllGroups, killAllGroups } from "../tools/processes.ts";
 import { createRuntime } from "../tools/runtime.ts";
 import { stdoutSink } from "./outbox.ts";
 import { connect } from "./server.ts";
@@ -41,7 +41,7 @@ export async function serve(home: Home, token: string, { lenient, resultBytes }:
   async function shutDown(grace: boolean): Promise<never> {
     if (!grace) killAllGroups();
     try {
-      const closed = connection.close(grace).then(diagnostics.emptied);
+      const closed = connection.close(grace).then(dismissAllGroups).then(diagnostics.emptied);
       await Promise.race([closed, Bun.sleep(grace ? EOF_DEADLINE_MS : SIGNAL_DEADLINE_MS)]);
       killAllGroups();
       store.close();

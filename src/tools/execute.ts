@@ -3,9 +3,9 @@ import { isObject, type JsonObject } from "../config/shape.ts";
 import { type DenyReason, judge } from "../policy/gate.ts";
 import { audit, auditAnyway, type Origin } from "../store/audit.ts";
 import { StoreError } from "../store/database.ts";
-import { createSpawner } from "./processes.ts";
 import { errorResult, toResult } from "./result.ts";
 import type { Runtime } from "./runtime.ts";
+import { createSpawner } from "./spawn.ts";
 import { isToolName, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
 
 /** A call that has passed the gate. Only `admit` makes one, and `executeTool` takes nothing else. */

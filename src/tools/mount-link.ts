@@ -20,7 +20,7 @@ function groupTransport(
   { command, args, env }: MountConfig,
   say: (text: string) => void,
 ): Transport & { exited: Promise<number> } {
-  const child = startGroup([expandTilde(command), ...args], { env }, "pipe");
+  const child = startGroup([expandTilde(command), ...args], { env });
   const close = async (): Promise<void> => signalGroup(child.pid, "SIGKILL");
 
   async function readMessages(): Promise<void> {

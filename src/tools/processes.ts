@@ -1,12 +1,13 @@
 import { type Subprocess, spawn } from "bun";
-import type { SpawnOptions, ToolContext } from "./tool.ts";
+import type { SpawnOptions } from "./tool.ts";
+
+type Leader = Subprocess<"pipe", "pipe", "pipe">;
 
 const INHERITED = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
-const OUTPUT_BYTES = 8 * 1024 * 1024;
-const LAST_OUTPUT_MS = 100;
+const PARTING_MS = 200;
 
 /** Process groups that may still have a member, by their leader's id. */
-const groups = new Set<number>();
+const groups = new Map<number, Leader>();
 let reaper: Subprocess<"pipe"> | undefined;
 
 /** A server that is killed outright cannot stop its children. This shell sees our end of its pipe close, and does. */
@@ -20,16 +21,12 @@ function tellReaper(): void {
   });
   reaper.unref();
   if (reaper.killed) return;
-  reaper.stdin.write(`${[...groups].join(" ")}\n`);
+  reaper.stdin.write(`${[...groups.keys()].join(" ")}\n`);
   reaper.stdin.flush();
 }
 
 /** Starts a process as the leader of a new group, with none of our secrets and none of our stdio. */
-export function startGroup<Input extends "pipe" | "ignore">(
-  argv: string[],
-  { cwd = "/", env }: SpawnOptions,
-  stdin: Input,
-): Subprocess<Input, "pipe", "pipe"> {
+export function startGroup(argv: string[], { cwd = "/", env }: SpawnOptions): Leader {
   if (!reaper) tellReaper();
   const inherited = Object.fromEntries(
     INHERITED.flatMap((name) => (name in process.env ? [[name, process.env[name]]] : [])),
@@ -38,11 +35,9 @@ export function startGroup<Input extends "pipe" | "ignore">(
     cwd,
     env: { ...inherited, ...env },
     detached: true,
-    stdin,
-    stdout: "pipe",
-    stderr: "pipe",
+    stdio: ["pipe", "pipe", "pipe"],
   });
-  groups.add(child.pid);
+  groups.set(child.pid, child);
   tellReaper();
   return child;
 }
@@ -60,42 +55,14 @@ export function signalGroup(leader: number, signal: "SIGTERM" | "SIGKILL"): void
 }
 
 export function killAllGroups(): void {
-  for (const leader of groups) signalGroup(leader, "SIGKILL");
+  for (const leader of groups.keys()) signalGroup(leader, "SIGKILL");
 }
 
-/** Reads a stream to its end, so that its writer never blocks, and keeps the start. */
-function collect(stream: ReadableStream<Uint8Array>): { ended: Promise<void>; text(): string } {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  const read = async (): Promise<void> => {
-    for await (const chunk of stream) {
-      if (size < OUTPUT_BYTES) chunks.push(chunk);
-      size += chunk.length;
-    }
-  };
-  const text = (): string =>
-    Buffer.concat(chunks).toString("utf8", 0, OUTPUT_BYTES) + (size > OUTPUT_BYTES ? "… [clipped]" : "");
-  return { ended: read().catch(() => {}), text };
-}
-
-/** `ctx.spawn` for one call. After `stop`, it refuses. */
-export function createSpawner(): { spawn: ToolContext["spawn"]; stop(signal: "SIGTERM" | "SIGKILL"): void } {
-  const leaders: number[] = [];
-  let stopped = false;
-  return {
-    async spawn(argv, options = {}) {
-      if (stopped) throw new Error("ctx.spawn: the call has ended");
-      const child = startGroup(argv, options, "ignore");
-      leaders.push(child.pid);
-      const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
-      const exitCode = await child.exited;
-      // A process left in the background may hold the pipes open for good.
-      await Promise.race([Promise.all([stdout.ended, stderr.ended]), Bun.sleep(LAST_OUTPUT_MS)]);
-      return { exitCode, stdout: stdout.text(), stderr: stderr.text() };
-    },
-    stop(signal) {
-      stopped = true;
-      for (const leader of leaders) signalGroup(leader, signal);
-    },
-  };
+/** Asks what still runs to leave, as MCP advises for a mount: by the end of its input, and then by SIGTERM. */
+export async function dismissAllGroups(): Promise<void> {
+  for (const ask of [(leader: Leader) => leader.stdin.end(), (leader: Leader) => signalGroup(leader.pid, "SIGTERM")]) {
+    const leaders = [...groups.values()];
+    void Promise.allSettled(leaders.map(async (leader) => ask(leader)));
+    await Promise.race([Promise.all(leaders.map((leader) => leader.exited)), Bun.sleep(PARTING_MS)]);
+  }
 }

@@ -124,6 +124,22 @@ test("a mount starts only when it is needed, and a broken one is tried once for 
   expect(readFileSync(starts, "utf8")).toBe("start\n");
 });
 
+test("at the end of input a mount is asked to stop before it is killed", async () => {
+  await using site = createSite({ expose: ["tidy__look"] });
+  // A wrapper that outlives its stdin, and tidies up on SIGTERM.
+  const script = `trap 'echo tidied > "$0"' TERM; "$@"; sleep 600 & wait`;
+  const server = [process.execPath, `${import.meta.dir}/../support/remote-server.ts`];
+  site.configure({
+    mcp_servers: {
+      tidy: { command: "/bin/sh", args: ["-c", script, `${site.root}/note`, ...server], tools: grants("look") },
+    },
+  });
+  const peer = await site.spawn();
+  await expect(peer.tool("tidy__look")).rejects.toMatchObject({ code: -32601 });
+  expect(await peer.close()).toBe(0);
+  expect(readFileSync(`${site.root}/note`, "utf8")).toBe("tidied\n");
+});
+
 test("a listing goes on without a mount that stays silent", async () => {
   const mount = createMount("mute", { command: "sleep", args: ["600"], env: {}, tools: grants("look") }, 600);
   expect(await mount.tools(5)).toEqual(new Map());
