@@ -50,7 +50,7 @@ test("a key below something that is no object is refused", () => {
   expect(() => editJsonc('{\n"a": [\n1\n]\n}', { path: ["a", "b"], value: 1 })).toThrow("holds no object");
 });
 
-test("however a file is laid out, an edit gives the right value and loses no comment", () => {
+test("however a file is laid out, an edit gives the right value and loses no comment", async () => {
   const tokens = '{ "a" : 1 , "list" : [ "x" , "y" ? ] , "inner" : { "b" : 2 ? } , "empty" : { } ? }'.split(" ");
   const gap = fc.constantFrom("", " ", "\n", "\r\n  ", " // note, }\n", " /* note, ] */ ", "\n/* note\n*/");
   const change = fc.oneof(
@@ -62,7 +62,7 @@ test("however a file is laid out, an edit gives the right value and loses no com
   );
   const layout = fc.array(gap, { minLength: tokens.length, maxLength: tokens.length });
   const notes = (text) => text.split("note").length;
-  fc.assert(
+  await fc.assert(
     fc.property(layout, fc.constantFrom(",", ""), change, fc.boolean(), (gaps, trailing, { key, value }, removes) => {
       const before = tokens.map((token, at) => (token === "?" ? trailing : token) + gaps[at]).join("");
       const path = key.split(".");

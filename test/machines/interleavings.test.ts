@@ -5,7 +5,7 @@ import { createActiveRequests } from "../../src/mcp/active-requests.ts";
 import { StoreError } from "../../src/store/database.ts";
 import { calls, microtasks, rigTurn } from "./rig.ts";
 
-/** How many different ones to play. `bun run soak` asks for more. */
+/** How many different ones to play. `bun run check` and `bun run soak` ask for more. */
 const INTERLEAVINGS = Number(process.env.INTERLEAVINGS ?? 1500);
 const FULL = new StoreError("The disk is full.");
 const COMMITS = [{ kind: "saved" }, { kind: "saved" }, { kind: "busy" }, { kind: "unsaved" }];

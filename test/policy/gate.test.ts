@@ -89,7 +89,7 @@ test("a path that leaves the working directories, or touches the state directory
   for (const path of [...ESCAPES, ...INTO_STATE]) expect([path, writing(path)]).toEqual([path, HARD]);
 });
 
-test("no config, rule or label lets a hard-constrained call through", () => {
+test("no config, rule or label lets a hard-constrained call through", async () => {
   const reserved = fc.constantFrom(
     ..."bash exec shell execute_code process write write_file edit edit_file apply_patch worktree_ worktree_add".split(
       " ",
@@ -108,7 +108,7 @@ test("no config, rule or label lets a hard-constrained call through", () => {
   const constrained = fc.oneof(byName, byPath(ESCAPES, [work, state]), byPath(INTO_STATE, ["/", root, work, state]));
   const labels = fc.record({ capability: fc.constantFrom(undefined, ...CAPABILITIES), readOnly: fc.boolean() });
   const picks = fc.array(fc.nat(2), { maxLength: 3 });
-  fc.assert(
+  await fc.assert(
     fc.property(constrained, labels, fc.record({ deny: picks, ask: picks, allow: picks }), (call, label, picked) => {
       const rules = Object.fromEntries(
         Object.entries(picked).map(([kind, at]) => [kind, at.map((n) => ["*", call.name, "other"][n])]),

@@ -55,8 +55,8 @@ test("an image too large for a frame is an error, and text too large for the lim
   ]);
 });
 
-test("clipped text is a whole-character start of the original, with a mark", () => {
-  fc.assert(
+test("clipped text is a whole-character start of the original, with a mark", async () => {
+  await fc.assert(
     fc.property(fc.string({ unit: "binary", minLength: 60 }), fc.integer({ min: 20, max: 59 }), (original, bytes) => {
       const clipped = clip(original, bytes);
       expect(byteLength(clipped)).toBeWithin(bytes - 3, bytes + 1);
@@ -68,11 +68,11 @@ test("clipped text is a whole-character start of the original, with a mark", () 
   );
 });
 
-test("a tool's JSON stays JSON within the limit, and loses nothing without a mark", () => {
+test("a tool's JSON stays JSON within the limit, and loses nothing without a mark", async () => {
   const value = fc.array(fc.oneof(fc.jsonValue(), fc.string({ unit: "binary", maxLength: 600, size: "max" })), {
     maxLength: 8,
   });
-  fc.assert(
+  await fc.assert(
     fc.property(value, fc.integer({ min: 400, max: 2000 }), (original, bytes) => {
       const fitted = fitText(JSON.stringify(original), bytes);
       expect(byteLength(fitted)).toBeLessThanOrEqual(bytes);

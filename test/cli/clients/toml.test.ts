@@ -23,10 +23,10 @@ test("a key is removed, and its comment stays", () => {
   expect(editToml("[a]\nb = 0 # why\nc = 1\n", { path: ["a", "b"], value: undefined })).toBe("[a]\n# why\nc = 1\n");
 });
 
-test("any string goes into any document and comes back with all the rest", () => {
+test("any string goes into any document and comes back with all the rest", async () => {
   const text = fc.string({ unit: fc.constantFrom(..."ab#=[].\"'\\\n \t\x7fé河") });
   const table = fc.dictionary(text, fc.oneof(text, fc.array(text), fc.dictionary(text, text)), { maxKeys: 3 });
-  fc.assert(
+  await fc.assert(
     fc.property(table, table, text, (top, servers, value) => {
       const before = stringify({ ...top, servers });
       const after = parse(editToml(before, { path: ["servers", "ours", "key"], value }));
