@@ -9,6 +9,7 @@ import { createServers } from "./servers.ts";
 
 const IDLE_MS = 1000;
 const REPEATS = 9;
+const STARTS = 5;
 const CONCURRENT = 64;
 const LOAD_MS = 2000;
 const LONG_SESSIONS = 5;
@@ -35,16 +36,12 @@ async function typical(measure: (at: number) => Promise<number>, runs = REPEATS)
   return median(values);
 }
 
-async function startUp(server) {
-  await Bun.sleep(IDLE_MS);
-  return { start: server.startMs, idle: server.resident() };
-}
-
 async function turns(server) {
-  const figures = await startUp(server);
+  await Bun.sleep(IDLE_MS);
+  const idle = server.resident();
   let session: string;
   const first = await time(async () => (session = await server.turn()));
-  return { ...figures, first, later: await typical(() => time(() => server.turn(session))) };
+  return { idle, first, later: await typical(() => time(() => server.turn(session))) };
 }
 
 async function cancel(server) {
@@ -76,7 +73,7 @@ async function manySessions(count: number) {
   async function measure(server) {
     const list = await typical(() => time(() => server.json("sessions_list", {})));
     const [{ id }] = await server.json("sessions_list", {});
-    return { start: server.startMs, list, turn: await typical(() => time(() => server.turn(id))) };
+    return { list, turn: await typical(() => time(() => server.turn(id))) };
   }
   return [start, measure];
 }
@@ -123,7 +120,6 @@ const TRIALS = {
   ],
   codex: [codex("native"), turns],
   responses: [await openprogram({ type: "openai" }), turns],
-  launcher: [codex("npm"), startUp],
   few: await manySessions(100),
   many: await manySessions(100_000),
   short: await longSessions(2000),
@@ -134,12 +130,25 @@ const TRIALS = {
   codexLoaded: [codex("native"), load],
 };
 
+/** A start is short and easily disturbed, so a round takes several of each, in turn. */
+const STARTERS = {
+  ours: TRIALS.ours[0],
+  codex: TRIALS.codex[0],
+  launcher: codex("npm"),
+  few: TRIALS.few[0],
+  many: TRIALS.many[0],
+};
+const starts = Object.entries(STARTERS).map(([name, start]) => [
+  name,
+  [start, (server) => ({ start: server.startMs })],
+]);
+
 const samples: Record<string, number[]> = {};
 // Round 0 is not counted: it warms the file cache, and lets each server create its state.
 for (let round = 0; round <= Number(rounds); round++) {
   console.warn(round === 0 ? "Warming up…" : `Round ${round} of ${rounds}…`);
   if (!freshBundle()) throw new Error("The source changed during the benchmark. Run it again.");
-  const trials = Object.entries(TRIALS);
+  const trials = [...Array(STARTS).fill(starts).flat(), ...Object.entries(TRIALS)];
   for (const [name, [start, measure]] of round % 2 ? trials : trials.reverse()) {
     await using server = await start();
     for (const [figure, value] of Object.entries(await measure(server))) {
