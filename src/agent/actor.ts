@@ -14,12 +14,13 @@ import {
   type Failure,
   type Ruling,
   type Step,
+  type TurnEvent,
   type TurnLimits,
   type TurnOutput,
   turnMachine,
 } from "../../machines/turn.ts";
 import { log } from "../config/log.ts";
-import { StoreError } from "../store/database.ts";
+import { StoreError } from "../store/faults.ts";
 import type { Transition } from "../store/transitions.ts";
 import { isToolName } from "../tools/tool.ts";
 
@@ -73,40 +74,57 @@ function describe(
   };
 }
 
-/** Gives the turn machine its effects and starts it. */
-export function startTurn(effects: TurnEffects, limits: TurnLimits, clock?: Clock): LiveTurn {
+/** One turn's effects, tied to the signal that aborts them. A rejection becomes a failure, as the machine takes it. */
+function tie(effects: TurnEffects) {
   const controller = new AbortController();
   const { signal } = controller;
-  const done = Promise.withResolvers<TurnOutput>();
 
   // XState forgets a promise when it leaves the state. `draining` has to wait for it.
-  let work: Promise<unknown> = Promise.resolve();
+  let work: Promise<unknown> | undefined;
   function track<Result>(effect: Promise<Result>): Promise<Result | Failure | undefined> {
     const tracked = effect.catch((error: unknown) => (signal.aborted ? undefined : failureOf(error)));
     work = tracked;
     return tracked;
   }
 
-  const machine = turnMachine.provide({
-    actors: {
-      model: fromPromise(() => track(effects.model(signal)) as Promise<Step>),
-      gate: fromPromise(({ input }) => track(effects.gate(input, signal)) as Promise<Ruling>),
-      settle: fromPromise(() => effects.settle()),
-      commit: fromCallback(({ input, sendBack }) => sendBack({ type: "commit", commit: effects.commit(input) })),
-      drain: fromPromise<void>(async () => void (await work)),
-      record: fromPromise(({ input }) => effects.record(input)),
+  return {
+    ...effects,
+    model: () => track(effects.model(signal)) as Promise<Step>,
+    gate: (call: Call) => track(effects.gate(call, signal)) as Promise<Ruling>,
+    async tool(call: Call, send: (event: TurnEvent) => void): Promise<void> {
+      const failure = await track(effects.tool(call, signal, () => send({ type: "question" })));
+      if (!signal.aborted) send({ type: "result", failure: failure ?? undefined });
     },
-    actions: {
-      startTool({ context, self }) {
-        const tool = effects.tool(context.calls[0] as Call, signal, () => self.send({ type: "question" }));
-        void track(tool).then(
-          (failure) => signal.aborted || self.send({ type: "result", failure: failure ?? undefined }),
-        );
-      },
-      decline: ({ context }) => effects.decline(context.calls[0] as Call),
-      abort: () => controller.abort(),
-    },
-  });
+    drain: async (): Promise<void> => void (await work),
+    abort: () => controller.abort(),
+  };
+}
+
+/** `provide` builds the whole chart anew, so it is called once, and each turn's actor system leads to its effects. */
+const tied = new WeakMap<object, ReturnType<typeof tie>>();
+const of = (system: object): ReturnType<typeof tie> => tied.get(system) as ReturnType<typeof tie>;
+
+const machine = turnMachine.provide({
+  actors: {
+    model: fromPromise(({ system }) => of(system).model()),
+    gate: fromPromise(({ system, input }) => of(system).gate(input)),
+    settle: fromPromise(({ system }) => of(system).settle()),
+    commit: fromCallback(({ system, input, sendBack }) =>
+      sendBack({ type: "commit", commit: of(system).commit(input) }),
+    ),
+    drain: fromPromise(({ system }) => of(system).drain()),
+    record: fromPromise(({ system, input }) => of(system).record(input)),
+  },
+  actions: {
+    startTool: ({ system, context, self }) => of(system).tool(context.calls[0] as Call, (event) => self.send(event)),
+    decline: ({ system, context }) => of(system).decline(context.calls[0] as Call),
+    abort: ({ system }) => of(system).abort(),
+  },
+});
+
+/** Starts a turn's machine on these effects. */
+export function startTurn(effects: TurnEffects, limits: TurnLimits, clock?: Clock): LiveTurn {
+  const done = Promise.withResolvers<TurnOutput>();
 
   function inspect(inspection: InspectionEvent): void {
     // Microsteps, as `awaiting-denied` is left within the step that enters it. One with no target changes no state.
@@ -115,6 +133,7 @@ export function startTurn(effects: TurnEffects, limits: TurnLimits, clock?: Cloc
   }
 
   const actor = createActor(machine, { input: limits, inspect, ...(clock && { clock }) });
+  tied.set(actor.system, tie(effects));
   actor.subscribe({ complete: () => done.resolve(actor.getSnapshot().output as TurnOutput), error: done.reject });
   effects.observe(describe(actor.getSnapshot(), { type: "prompt" }));
   actor.start();

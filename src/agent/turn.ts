@@ -1,6 +1,7 @@
 import type { Call, Ending } from "../../machines/turn.ts";
 import { auditAnyway } from "../store/audit.ts";
-import { now, StoreError } from "../store/database.ts";
+import { now } from "../store/clock.ts";
+import { StoreError } from "../store/faults.ts";
 import { callsOf, type Draft, messageName } from "../store/messages.ts";
 import { type Closing, extendTurn, finishTurn, statusOf, type Turn } from "../store/turns.ts";
 import { MOST_RESULT_BYTES } from "../tools/clip.ts";
