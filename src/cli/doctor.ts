@@ -1,4 +1,6 @@
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { freshBundle, ROOT } from "../build/stamp.ts";
 import { OwnerError } from "../config/errors.ts";
 import { findHome, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
@@ -52,6 +54,12 @@ async function examine(home: Home): Promise<number> {
   const launch = launchOf(home, token);
   await using server = await obtain("server", "It starts in a client's environment.", () => launchServer(launch));
   if (!server) return failures;
+  if (!Bun.isStandaloneExecutable && !freshBundle())
+    await report(
+      "note",
+      "bundle",
+      `It is missing or stale, so starts are slower. Run \`bun run build\` in ${resolve(ROOT)}.`,
+    );
   for (const name of Object.keys(config.mcp_servers)) await run("mount", async () => [await checkMount(config, name)]);
   await run("tools", () => checkTools(launch, server));
   for (const name of new Set(["main", ...Object.keys(config.agents)]))
