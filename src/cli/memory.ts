@@ -9,7 +9,7 @@ import { noteScope, noteText } from "../tools/memory.ts";
 import { type Command, command, limitOf, textOf } from "./command.ts";
 import { readNotes, storeNotes } from "./memory-import.ts";
 import { counted, JSON_FLAG, localTime, print, printList, toJson, withProgress } from "./output.ts";
-import { scrubPatiently, withStore } from "./with-store.ts";
+import { scrubOrWarn, withStore } from "./with-store.ts";
 
 const IN_SCOPE = { scope: { value: "S", help: "Only the notes of this scope." } };
 
@@ -106,7 +106,7 @@ export const commands: Command[] = [
     async run([ids]) {
       await withStore(async (store) => {
         await withProgress("Rewriting the search index…", () => changeNotes(store, ids, () => forgetNotes(store, ids)));
-        await scrubPatiently(store);
+        await scrubOrWarn(store);
       });
       return print(`Forgot ${counted(new Set(ids).size, "note")}.`);
     },

@@ -9,7 +9,7 @@ import { hasLiveTurn, recoverSession } from "../store/turns.ts";
 import { type Command, command, limitOf } from "./command.ts";
 import { JSON_FLAG, localTime, oneLine, paint, print, printJson, printList } from "./output.ts";
 import { exportOf, otherTips, summaryOf, toMarkdown } from "./sessions-export.ts";
-import { scrubPatiently, withStore } from "./with-store.ts";
+import { scrubOrWarn, withStore } from "./with-store.ts";
 
 function sessionOf(store: Store, id: string): Session {
   const session = findSession(store, id);
@@ -130,7 +130,7 @@ export const commands: Command[] = [
       const ids = [...new Set(given)];
       await withStore(async (store) => {
         await store.write(() => ids.map((id) => deleteSession(store, idleSession(store, id).id)), { durable: true });
-        await scrubPatiently(store);
+        await scrubOrWarn(store);
       });
       return print(`Deleted ${ids.join(", ")}.`);
     },

@@ -1,4 +1,5 @@
-import { now, type Store } from "../store/database.ts";
+import { now } from "../store/clock.ts";
+import type { Store } from "../store/database.ts";
 import { type Recorded, readTransitions, recentTurns, type TurnSummary } from "../store/transitions.ts";
 import { recoverSession } from "../store/turns.ts";
 import { edgeBetween, eventInWords } from "./chart.ts";

@@ -1,5 +1,5 @@
 import { log } from "../config/log.ts";
-import { StoreError } from "../store/database.ts";
+import { StoreError } from "../store/faults.ts";
 import { INTERNAL_ERROR } from "./frames.ts";
 
 /** A JSON-RPC error whose message is meant for the wire. The SDK's own class would put a prefix on it. */

@@ -1,4 +1,5 @@
-import { now, type Store } from "./database.ts";
+import { now } from "./clock.ts";
+import type { Store } from "./database.ts";
 
 /** Whose request a record is about. */
 export type Origin = { client_id: string; request_id?: string | number; session_id?: string };

@@ -1,8 +1,7 @@
-import { Database, SQLiteError } from "bun:sqlite";
+import { Database } from "bun:sqlite";
 import { closeSync, existsSync, openSync } from "node:fs";
-import { codeOf, OwnerError } from "../config/errors.ts";
 import { createHome, type Home } from "../config/home.ts";
-import { log } from "../config/log.ts";
+import { isBusy, StoreError, translate, translating } from "./faults.ts";
 import { createLiveness, type Liveness } from "./liveness.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
@@ -34,64 +33,12 @@ export type Store = {
   close(): void;
 };
 
-/** The store cannot be read or written. The message is ours, and fit for the wire. */
-export class StoreError extends OwnerError {
-  constructor(
-    message: string,
-    readonly busy = false,
-  ) {
-    super(message);
-  }
-}
-
 const PATIENCE_MS = 5000;
 const OWED_DELAY_MS = 25;
 const OWED_RETRY_MS = 250;
 const MOST_OWED = 10_000;
-const MOST_DRIFT_MS = 100;
-
-let epoch = performance.timeOrigin;
-
-/** Unix seconds, finer than `Date.now()`. The fine clock stands still while the machine sleeps, and is then set anew. */
-export function now(): number {
-  const drift = Date.now() - epoch - performance.now();
-  if (Math.abs(drift) > MOST_DRIFT_MS) epoch += drift;
-  return (epoch + performance.now()) / 1000;
-}
-
-const isBusy = (error: unknown): boolean => /BUSY|LOCKED|PROTOCOL/.test(codeOf(error));
-
-/** Turns SQLite's and the file system's errors into a `StoreError`; anything else is a bug and stays as it is. */
-function translate(error: unknown): unknown {
-  const code = codeOf(error);
-  if (!(error instanceof SQLiteError) && !/^E[A-Z]+$/.test(code)) return error;
-  if (isBusy(error)) {
-    return new StoreError("openprogram.db is locked by another program. Close that program, or try again.", true);
-  }
-  if (/FULL|ENOSPC|EDQUOT/.test(code))
-    return new StoreError("The disk that holds openprogram.db is full. Free some space.");
-  if (/READONLY|CANTOPEN|PERM|EACCES|EROFS|EISDIR/.test(code)) {
-    return new StoreError(
-      "openprogram.db cannot be written. Make the state directory and its openprogram.db* files writable for you, then start again.",
-    );
-  }
-  if (/IOERR|EIO|EFBIG/.test(code)) {
-    return new StoreError("openprogram.db could not be read or written. Check its disk for space and faults.");
-  }
-  if (/CORRUPT|NOTADB/.test(code)) {
-    return new StoreError("openprogram.db is damaged. Restore it from a backup, or move it away to start afresh.");
-  }
-  log("the database failed", error);
-  return new StoreError("openprogram.db gave an unexpected error. The log has the details.");
-}
-
-function translating<Result>(work: () => Result): Result {
-  try {
-    return work();
-  } catch (error) {
-    throw translate(error);
-  }
-}
+const SCRUB_ATTEMPTS = 100;
+const SCRUB_PAUSE_MS = 30;
 
 /** The first attempt is synchronous. */
 async function patiently<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Result> {
@@ -217,7 +164,11 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
   };
 }
 
-/** Overwrites the copies of deleted rows that linger in the write-ahead log, unless another process is reading it. */
-export function scrub(store: Store): void {
-  translating(() => store.get("PRAGMA wal_checkpoint(TRUNCATE)"));
+/** Overwrites the copies of deleted rows that linger in the write-ahead log. False if other programs left no gap. */
+export async function scrub(store: Store): Promise<boolean> {
+  for (let attempt = 0; attempt < SCRUB_ATTEMPTS; attempt++) {
+    if (!translating(() => store.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy)) return true;
+    await Bun.sleep(SCRUB_PAUSE_MS);
+  }
+  return false;
 }

@@ -1,4 +1,5 @@
-import { type Store, StoreError } from "./database.ts";
+import type { Store } from "./database.ts";
+import { StoreError } from "./faults.ts";
 
 /** Reads every page, as opening the file finds only the damage at its start. */
 export function assertIntact(store: Store): void {

@@ -1,4 +1,5 @@
-import { now, type Store } from "./database.ts";
+import { now } from "./clock.ts";
+import type { Store } from "./database.ts";
 import { moveHead } from "./sessions.ts";
 
 /** `metadata` is whatever the provider needs to see again, such as a reasoning signature. */

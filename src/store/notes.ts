@@ -1,4 +1,5 @@
-import { now, type Store } from "./database.ts";
+import { now } from "./clock.ts";
+import type { Store } from "./database.ts";
 import { fold, searchesFor } from "./search.ts";
 
 export type Note = { id: string; text: string; scope: string; author: string; trusted: boolean; created_at: number };

@@ -1,4 +1,5 @@
-import { now, type Store } from "./database.ts";
+import { now } from "./clock.ts";
+import type { Store } from "./database.ts";
 
 export type Session = {
   id: string;

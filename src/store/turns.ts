@@ -1,5 +1,7 @@
 import { audit, type Origin } from "./audit.ts";
-import { now, type Store, StoreError } from "./database.ts";
+import { now } from "./clock.ts";
+import type { Store } from "./database.ts";
+import { StoreError } from "./faults.ts";
 import { appendMessage, branch, callsOf, type Draft } from "./messages.ts";
 import { findSession, type Session, titleOf } from "./sessions.ts";
 

@@ -2,7 +2,7 @@ import { log } from "../config/log.ts";
 import { isObject, type JsonObject } from "../config/shape.ts";
 import { type DenyReason, judge } from "../policy/gate.ts";
 import { audit, auditAnyway, type Origin } from "../store/audit.ts";
-import { StoreError } from "../store/database.ts";
+import { StoreError } from "../store/faults.ts";
 import { errorResult, toResult } from "./result.ts";
 import type { Runtime } from "./runtime.ts";
 import { createSpawner } from "./spawn.ts";
