@@ -67,22 +67,22 @@ export function searchNotes(
   { query, scope, limit }: { query: string; scope?: string; limit: number },
 ): Note[] {
   const found = new Map<number, Stored>();
-  for (const { index, match, literal } of searchesFor(query)) {
-    if (found.size >= limit) break;
-    const filter = "(?1 IS NULL OR scope = ?1) AND (?2 IS NULL OR instr(notes.folded, ?2))";
+  for (const { index, match, pattern, lastResort } of searchesFor(query)) {
+    if (found.size >= (lastResort ? 1 : limit)) break;
+    const filter = "(?1 IS NULL OR scope = ?1) AND (?2 IS NULL OR ' ' || notes.folded || ' ' GLOB ?2)";
     const hits = index
       ? store.all<Stored>(
           `SELECT ${COLUMNS} FROM ${index} JOIN notes ON notes.id = ${index}.rowid
            WHERE ${index} MATCH ?4 AND ${filter} ORDER BY rank LIMIT ?3`,
           scope,
-          literal,
+          pattern,
           limit,
           match,
         )
       : store.all<Stored>(
           `SELECT ${COLUMNS} FROM notes WHERE ${filter} ORDER BY id DESC LIMIT ?3`,
           scope,
-          literal,
+          pattern,
           limit,
         );
     for (const hit of hits) found.set(hit.id, hit);

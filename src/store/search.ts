@@ -1,9 +1,20 @@
-/** One way to look for a query: an FTS5 expression on an index, a substring that a hit must hold, or both. */
-export type Search = { index?: "note_words" | "note_trigrams"; match?: string; literal?: string };
+import { formsOf } from "./inflections.ts";
+
+/** One way to look for a query. Without an index, every note is read. */
+export type Search = {
+  index?: "note_words" | "note_trigrams";
+  /** An FTS5 expression, by which hits are ranked. */
+  match?: string;
+  /** A GLOB pattern that a hit's folded text, with a space at each end, must fit. */
+  pattern?: string;
+  /** Too loose to be worth it if anything else was found. */
+  lastResort?: true;
+};
 
 const UNSPACED = "\\p{sc=Han}\\p{scx=Hiragana}\\p{scx=Katakana}\\p{sc=Hangul}";
 const MOST_TERMS = 64;
-const MOST_INDEXED_LETTERS = 256;
+const MOST_SYMBOLS = 4;
+const MOST_LITERAL_LETTERS = 256;
 
 /** Letters that Unicode does not take apart into a base and an accent. */
 const PLAIN: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ", "’": "'" };
@@ -37,25 +48,48 @@ const phrase = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 function termsOf(words: string[]): string[] {
   const isUnspaced = (word = ""): boolean => new RegExp(`^[${UNSPACED}]$`, "u").test(word);
   const terms = words.flatMap((word, at) => {
-    if (!isUnspaced(word)) return STOP_WORDS.has(word) ? [] : [word];
+    if (!isUnspaced(word)) return STOP_WORDS.has(word) ? [] : formsOf(word);
     if (isUnspaced(words[at + 1])) return [`${word} ${words[at + 1]}`];
     return isUnspaced(words[at - 1]) ? [] : [word];
   });
   return [...new Set(terms.length > 0 ? terms : words)].slice(0, MOST_TERMS);
 }
 
-/** From strict to loose: the query as whole words, as any substring, and then any of its words in any inflection. */
+const anyOf = (terms: string[]): string => terms.map(phrase).join(" OR ");
+
+const anywhere = (literal: string): string => `*${literal.replace(/[*?[]/g, "[$&]")}*`;
+
+/** Not as a part of a longer name: `--force` is not in `--force-with-lease`, nor `c` in `c++`. */
+const alone = (literal: string): string => `*[^a-z0-9_-]${anywhere(literal).slice(1, -1)}[^a-z0-9_+#-]*`;
+
+/** The paths, flags and symbols in a sentence, such as `c++`. To the index they are plain words, or nothing at all. */
+function symbolsOf(sentence: string): string[] {
+  const pieces = sentence.split(" ").map((piece) => piece.replace(/^["'`(“]+|["'`)”?!.,;:]+$/g, ""));
+  const isWord = (piece: string): boolean => /^[\p{L}\p{N}\p{M}]+(['-]\p{L}+)*$/u.test(piece);
+  return pieces.filter((piece) => piece.length > 1 && piece !== sentence && !isWord(piece)).slice(0, MOST_SYMBOLS);
+}
+
+/** From strict to loose: the query alone, as any substring, by its symbols, and by any word in any inflection. */
 export function searchesFor(query: string): Search[] {
-  const literal = fold(query.toWellFormed());
-  const letters = [...literal];
-  const words = literal.match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
-  const searches: Search[] = [];
-  if (words.length > 0)
-    searches.push({ index: "note_words", match: phrase(words.slice(0, MOST_TERMS).join(" ")), literal });
-  // Trigrams need three letters. A shorter word is found whole, and a symbol such as `=>` by reading every note.
-  if (letters.length >= 3) {
-    searches.push({ index: "note_trigrams", match: phrase(letters.slice(0, MOST_INDEXED_LETTERS).join("")), literal });
-  } else if (!/^[a-z0-9]*$/.test(literal)) searches.push({ literal });
-  if (words.length > 0) searches.push({ index: "note_words", match: termsOf(words).map(phrase).join(" OR ") });
-  return searches;
+  const folded = fold(query.toWellFormed());
+  const letters = [...folded].slice(0, MOST_LITERAL_LETTERS);
+  const literal = letters.join("");
+  const words = folded.match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
+  const byWords = (match: string): Search => ({ index: "note_words", match });
+  const loose = byWords(anyOf(termsOf(words)));
+  const characters = [...new Set(literal.match(/\p{sc=Han}/gu))];
+
+  const searches: (Search | false)[] = [
+    words.length > 0 && { ...byWords(phrase(words.slice(0, MOST_TERMS).join(" "))), pattern: alone(literal) },
+    // Trigrams need three letters. Two of a word are in too many other words, unless they are all that there is.
+    letters.length >= 3 && { index: "note_trigrams", match: phrase(literal) },
+    letters.length < 3 && /[^a-z0-9]/.test(literal) && { pattern: anywhere(literal) },
+    ...symbolsOf(literal).map((symbol) =>
+      /[\p{L}\p{N}]/u.test(symbol) ? { ...loose, pattern: alone(symbol) } : { pattern: anywhere(symbol) },
+    ),
+    words.length > 0 && loose,
+    /^[a-z0-9]{2}$/.test(literal) && { pattern: anywhere(literal), lastResort: true },
+    characters.length > 1 && { ...byWords(anyOf(characters)), lastResort: true },
+  ];
+  return searches.filter((search) => search !== false);
 }

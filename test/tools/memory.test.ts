@@ -81,6 +81,13 @@ describe("search", () => {
     "배포는 화요일에 합니다",
     "The rocket 🚀 marks a release",
     "Set 100% of the quota_limit",
+    "Plan C is written",
+    "Use --force-with-lease",
+    "It is never right to push to main with --force, whatever the hurry",
+    "A ping takes 30ms",
+    "猫が好きです",
+    "We bought a printer, added two aliases and tried the children's statuses",
+    "The backup is running",
   ];
   let site: ReturnType<typeof createSite>;
   let search: (query: string, limit?: number) => Promise<string[]>;
@@ -115,6 +122,13 @@ describe("search", () => {
     ["화요일", "배포"],
     ["🚀", "rocket"],
     ["%", "quota"],
+    ["what is written in C++?", "parser"],
+    ["what does `=>` mean?", "Prefer"],
+    ["--force", "hurry"],
+    ["ms", "ping"],
+    ["猫の名前は？", "猫"],
+    ...["buying", "add", "alias", "try", "child", "status"].map((word) => [`what about ${word}?`, "printer"]),
+    ["what ran?", "backup"],
   ])("%s finds its note first", async (query, part) => {
     expect((await search(query))[0]).toContain(part);
   });
