@@ -3,7 +3,7 @@ import { log, printable, redact } from "../config/log.ts";
 import { isObject, parseJson } from "../config/shape.ts";
 import { callsIn } from "./history.ts";
 import { type Lessons, QUIRKS, type Quirk } from "./lessons.ts";
-import type { ProviderError, Question } from "./wire/exchange.ts";
+import type { ModelRequest, ProviderError } from "./wire/exchange.ts";
 
 type Retry = Extract<Step, { kind: "retry" }>;
 
@@ -21,6 +21,8 @@ const STATED_WINDOW = /context (?:length|window|size|limit) (?:is |of |\()(\d+)/
 const OUTPUT_LIMIT = /max_?(completion_|output_?|new_)?tokens|output tokens|in the (completion|output)/i;
 const BAD_KEY = /API_KEY_INVALID|invalid.api.key|incorrect api key|api key (not valid|expired)/i;
 const NO_CREDIT = /insufficient.(quota|balance|credit)|credit balance/i;
+/** A server without vision may instead object to the list of blocks, or to the message, that carries an image. */
+const BAD_IMAGE = /image|vision|multi-?modal|content.{0,30}(type|string)|role .?user.? after/i;
 const BAD_SIGNATURE = /signature|encrypted.content|thinking.{0,40}block|of type .?reasoning/i;
 
 export const failure = (reason: string, cause: string): Failure => ({ kind: "failure", reason, cause });
@@ -55,7 +57,7 @@ function delayOf({ headers, message }: ProviderError): number | undefined {
 /** What to leave out or change, if the refusal names something that the request can do without. */
 export function lessonOf(
   error: ProviderError,
-  { agent, history, lessons }: Question,
+  { agent, history, tools, lessons }: ModelRequest,
   lastId: number,
 ): Lessons | undefined {
   const { problem, status, message } = error;
@@ -64,17 +66,18 @@ export function lessonOf(
   const said = message.slice(0, 10_000);
   const quirks: Quirk[] =
     agent.provider.type === "openai-compatible" ? (Object.keys(QUIRKS) as Quirk[]) : ["plainSchemas"];
-  const quirk = quirks.find((name) => !lessons[name] && QUIRKS[name].test(said));
+  const quirk = quirks.find(
+    (name) => !lessons[name] && (name !== "plainSchemas" || tools.length > 0) && QUIRKS[name].test(said),
+  );
   if (quirk) return { [quirk]: true };
   const isSigned = history.some((entry) => entry.role === "assistant" && entry.blocks.some((block) => block.metadata));
   if (isSigned && BAD_SIGNATURE.test(said)) return { noReasoningUpTo: lastId };
-  // Servers without vision have no common way to say so, and a refused image would fail every later turn.
+  // A refused image would fail every later turn.
   const hasImages = history.flatMap(callsIn).some(({ result }) => result.images.length > 0);
-  const mayBeImages = [400, 413, 415, 422].includes(status) && !TOO_LONG.some((words) => words.test(said));
-  return hasImages && (mayBeImages || /image|vision|multi-?modal/i.test(said)) ? { noImagesUpTo: lastId } : undefined;
+  return hasImages && BAD_IMAGE.test(said) ? { noImagesUpTo: lastId } : undefined;
 }
 
-function refusalOf(error: ProviderError, { agent, maxOutputTokens }: Question, turnSeconds: number): Fault {
+function refusalOf(error: ProviderError, { agent, maxOutputTokens }: ModelRequest, turnSeconds: number): Fault {
   const { status } = error;
   const { name, key } = agent.provider;
   const said = error.message.slice(0, 10_000);
@@ -93,7 +96,7 @@ function refusalOf(error: ProviderError, { agent, maxOutputTokens }: Question, t
       `${who} rejected the key, or its use of this model (${code}). Run \`openprogram config set providers.${name}.api_key <key>\`, then restart the server.`,
     );
   }
-  const isTooLong = status === 413 || TOO_LONG.some((words) => words.test(said));
+  const isTooLong = status === 413 || (status !== 429 && TOO_LONG.some((words) => words.test(said)));
   const window = Number(STATED_WINDOW.exec(said)?.[1]);
   // Where the answer's room counts against the window, no history may be short enough.
   if (isTooLong && OUTPUT_LIMIT.test(said) && maxOutputTokens >= window) {
@@ -118,15 +121,15 @@ function refusalOf(error: ProviderError, { agent, maxOutputTokens }: Question, t
 }
 
 /** What to do about a failed request. The cause is fit for the wire; the rest goes to the log. */
-export function faultOf(error: ProviderError, question: Question, turnSeconds: number): Fault {
-  const { name, key, type } = question.agent.provider;
+export function faultOf(error: ProviderError, request: ModelRequest, turnSeconds: number): Fault {
+  const { name, key, type } = request.agent.provider;
   const detail = withoutKey(error.message.slice(0, 2000), key).slice(0, 1000);
   log(`a request to ${name} failed (${error.status || error.problem}): ${detail}`);
   const who = `The provider ${name}`;
   const address = `providers.${name}.base_url`;
   switch (error.problem) {
     case "refused":
-      return refusalOf(error, question, turnSeconds);
+      return refusalOf(error, request, turnSeconds);
     case "unreachable":
       return retry("CONNECTION_LOST", `${who} could not be reached. Check that it is running, and ${address}.`);
     case "broken":

@@ -1,5 +1,5 @@
 import type { Failure } from "../../machines/turn.ts";
-import type { Draft, Message, Part } from "../store/messages.ts";
+import type { AssistantDraft, Message, Part } from "../store/messages.ts";
 import { byteLength } from "../tools/clip.ts";
 import type { Runtime } from "../tools/runtime.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -10,9 +10,9 @@ import { project } from "./history.ts";
 import { openLessons } from "./lessons.ts";
 import { offerOf } from "./offers.ts";
 import { type Agent, findAgent } from "./providers.ts";
-import { type Ask, ProviderError, type Question, type Reply } from "./wire/exchange.ts";
+import { type Ask, type ModelRequest, ProviderError, type Reply } from "./wire/exchange.ts";
 
-type Request = {
+type StepInput = {
   sessionId: string;
   agent: string;
   tools: Tool[];
@@ -21,7 +21,7 @@ type Request = {
   onUsage(inputTokens?: number, outputTokens?: number): void;
 };
 
-type StepResult = { kind: "message"; message: Extract<Draft, { role: "assistant" }> } | Fault;
+type StepResult = { kind: "message"; message: AssistantDraft } | Fault;
 
 /** There is no tokenizer for every model. History is fitted by the cautious figure, a prompt refused by the generous one. */
 const BYTES_PER_TOKEN = { cautious: 3, generous: 4 };
@@ -32,15 +32,17 @@ const neverFits = ({ name }: Agent): Failure =>
     `The prompt, with any steps taken for it, is too long for the model's context window even without the history. Send less, or check agents.${name}.context_window and max_output_tokens.`,
   );
 
-const outputLimit = ({ max_output_tokens, context_window }: Agent): number =>
-  Math.ceil(Math.min(max_output_tokens ?? Math.min(8192, context_window / 4), context_window / 2));
+function outputLimit({ max_output_tokens: set, context_window: window }: Agent): number {
+  if (set === undefined) return Math.min(8192, Math.ceil(window / 4));
+  return set < window ? set : Math.ceil(window / 2);
+}
 
 async function loadFormat({ provider }: Agent): Promise<Ask> {
   return (await (provider.type === "openai-compatible" ? import("./wire/chat.ts") : import("./wire/sdk.ts"))).ask;
 }
 
 /** Says what the output limit cut. A cut call may have been closed or emptied on its way, so it is made invalid. */
-function markCut({ parts, finish, outputTokens = 0 }: Reply, { agent, maxOutputTokens }: Question): Part[] {
+function markCut({ parts, finish, outputTokens = 0 }: Reply, { agent, maxOutputTokens }: ModelRequest): Part[] {
   const last = parts.findLast((part) => part.type === "call");
   if (!last) {
     const text = `\n\n[cut off at the output limit: ask to go on, or raise agents.${agent.name}.max_output_tokens]`;
@@ -53,26 +55,26 @@ function markCut({ parts, finish, outputTokens = 0 }: Reply, { agent, maxOutputT
   return parts.with(parts.indexOf(last), { ...last, input: `${last.input}[cut off]` }).toSpliced(firstCall, 0, note);
 }
 
-function toMessage(reply: Reply, question: Question): StepResult {
-  const { model, provider } = question.agent;
+function toMessage(reply: Reply, request: ModelRequest): StepResult {
+  const { model, provider } = request.agent;
   if (!reply.finish) throw new ProviderError("broken", "the stream ended unfinished");
   if (reply.finish === "filtered")
     return failure("CONTENT_FILTER", `The provider ${provider.name} refused to answer. Rephrase the prompt.`);
-  const parts = withDistinctIds(markCut(reply, question));
+  const parts = withDistinctIds(markCut(reply, request));
   const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
   const plain = parts.every((part) => part.type === "text" && !part.metadata);
   return { kind: "message", message: plain ? { role: "assistant", text } : { role: "assistant", text, model, parts } };
 }
 
 /** One model request: the session's history, fitted to the window, and what the model makes of it. */
-export async function takeStep({ config, store }: Runtime, request: Request): Promise<StepResult> {
-  const agent = findAgent(config, request.agent);
+export async function takeStep({ config, store }: Runtime, input: StepInput): Promise<StepResult> {
+  const agent = findAgent(config, input.agent);
   if ("kind" in agent) return agent;
   const ask = await loadFormat(agent);
-  const { sessionId, onText } = request;
+  const { sessionId, onText } = input;
   const { lessons, learn } = openLessons(config, agent.name, sessionId);
 
-  const tools = request.tools.map((tool) => offerOf(tool, lessons.plainSchemas));
+  const tools = input.tools.map((tool) => offerOf(tool, lessons.plainSchemas));
   const maxOutputTokens = outputLimit(agent);
   const fixedBytes = byteLength(agent.instructions + JSON.stringify(tools));
   const room = (bytesPerToken: number): number => (agent.context_window - maxOutputTokens) * bytesPerToken - fixedBytes;
@@ -85,13 +87,23 @@ export async function takeStep({ config, store }: Runtime, request: Request): Pr
   const seconds = config.limits.model_idle_seconds;
   const idle = new AbortController();
   const timer = setTimeout(() => idle.abort(), seconds * 1000);
-  const signal = AbortSignal.any([request.signal, idle.signal]);
+  const signal = AbortSignal.any([input.signal, idle.signal]);
   const onActivity = (): void => void timer.refresh();
-  const question: Question = { agent, sessionId, history, tools, maxOutputTokens, lessons, signal, onActivity, onText };
+  const request: ModelRequest = {
+    agent,
+    sessionId,
+    history,
+    tools,
+    maxOutputTokens,
+    lessons,
+    signal,
+    onActivity,
+    onText,
+  };
 
   async function recover(error: ProviderError): Promise<Fault> {
-    const fault = faultOf(error, question, config.limits.turn_seconds);
-    const lesson = lessonOf(error, question, messages.at(-1)?.id ?? 0);
+    const fault = faultOf(error, request, config.limits.turn_seconds);
+    const lesson = lessonOf(error, request, messages.at(-1)?.id ?? 0);
     if (lesson) {
       learn(lesson);
       return fault.kind === "too-long" ? fault : { ...fault, kind: "retry", afterMs: 0 };
@@ -101,17 +113,17 @@ export async function takeStep({ config, store }: Runtime, request: Request): Pr
     const shrinks = totalSize(await fit(half)) < size;
     // If the prompt alone is too long, the history was never to blame.
     learn({ historyBytes: shrinks ? half : undefined });
-    return shrinks ? fault : neverFits(question.agent);
+    return shrinks ? fault : neverFits(request.agent);
   }
 
   try {
-    request.signal.throwIfAborted();
-    const reply = await ask(question);
-    request.onUsage(reply.inputTokens, reply.outputTokens);
-    request.signal.throwIfAborted();
-    return toMessage(reply, question);
+    input.signal.throwIfAborted();
+    const reply = await ask(request);
+    input.onUsage(reply.inputTokens, reply.outputTokens);
+    input.signal.throwIfAborted();
+    return toMessage(reply, request);
   } catch (error) {
-    request.signal.throwIfAborted();
+    input.signal.throwIfAborted();
     if (idle.signal.aborted)
       return failure(
         "MODEL_IDLE",

@@ -2,10 +2,11 @@ import type { Call, Ending } from "../../machines/turn.ts";
 import { auditAnyway } from "../store/audit.ts";
 import { now } from "../store/clock.ts";
 import { StoreError } from "../store/faults.ts";
-import { callsOf, type Draft, messageName } from "../store/messages.ts";
+import { type AssistantDraft, callsOf, type Draft, messageName } from "../store/messages.ts";
 import { type Closing, extendTurn, finishTurn, statusOf, type Turn } from "../store/turns.ts";
+import { unlessAborted } from "../tools/abort.ts";
 import { MOST_RESULT_BYTES } from "../tools/clip.ts";
-import { type Admitted, admit, executeTool, refusalResult, unlessAborted } from "../tools/execute.ts";
+import { type Admitted, admit, executeTool, refusalResult } from "../tools/execute.ts";
 import { textOf } from "../tools/result.ts";
 import type { Runtime } from "../tools/runtime.ts";
 import type { ToolResult } from "../tools/tool.ts";
@@ -23,8 +24,6 @@ export type Reporter = {
   flush(): Promise<void>;
 };
 
-type Answer = Extract<Draft, { role: "assistant" }>;
-
 /** How long a cancel waits for a locked store before it leaves its record owed. */
 const RECORD_PATIENCE_MS = 1000;
 
@@ -35,7 +34,7 @@ export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: R
   const usage: NonNullable<Closing["usage"]> = {};
   /** The current step's text, until it is stored. */
   let streamed = "";
-  let answer: Answer | undefined;
+  let answer: AssistantDraft | undefined;
   let admitted: Admitted | undefined;
   let startedCall: string | undefined;
   let busyCommits = 0;
@@ -64,7 +63,7 @@ export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: R
 
   function closingOf(ending: Ending): Closing {
     if (ending.kind === "failure") return unanswered("failed", ending.reason, `[failed: ${ending.cause}]`);
-    return { outcome: "answered", usage, message: answer as Answer };
+    return { outcome: "answered", usage, message: answer as AssistantDraft };
   }
 
   /** Until this write succeeds, the turn's lease keeps the session busy. */

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { OwnerError } from "../config/errors.ts";
 import { parseJsonc } from "../config/jsonc.ts";
-import { closed, explain, isObject, parseJson } from "../config/shape.ts";
+import { closed, explain, isObject, parseJson, string } from "../config/shape.ts";
 import type { Store } from "../store/database.ts";
 import { addNote, type NoteDraft } from "../store/notes.ts";
 import { noteScope, noteText } from "../tools/memory.ts";
@@ -18,8 +18,6 @@ const PAUSE_MS = 15;
 export type Imported = Omit<NoteDraft, "author"> & { author?: string };
 
 const NOT_JSON = "this is not JSON; a line is one whole object, with no comment, Markdown fence or trailing comma";
-
-const string = v.string("must be a string");
 
 const ownRecord = v.pipe(
   closed({

@@ -5,7 +5,7 @@ import { loadConfig } from "../config/load.ts";
 import { log, printable } from "../config/log.ts";
 import type { Config } from "../config/schema.ts";
 import { MEMORY_TOOLS } from "../tools/memory.ts";
-import { killAllGroups } from "../tools/processes.ts";
+import { exit, killAllGroups } from "../tools/processes.ts";
 import { createRuntime } from "../tools/runtime.ts";
 import { type Command, command } from "./command.ts";
 import { JSON_FLAG, print, printJson, RESTART, table, withProgress } from "./output.ts";
@@ -31,7 +31,7 @@ async function withStandings(config: Config, report: (standings: Standing[]) => 
   } finally {
     killAllGroups();
     // Fires only if a module has left a timer or a socket, which would keep the process alive.
-    setTimeout(() => process.exit(), 50).unref();
+    setTimeout(() => exit(), 50).unref();
   }
 }
 
@@ -91,8 +91,8 @@ export const commands: Command[] = [
     run([given]) {
       const home = findHome();
       const before = loadConfig(home).mcp_server.exposed_tools;
-      const value = before.filter((name) => !expand(given).includes(name));
-      const absent = given.filter((word) => !expand([word]).some((name) => before.includes(name)));
+      const value = before.filter((name) => ![...given, ...expand(given)].includes(name));
+      const absent = given.filter((word) => ![word, ...expand([word])].some((name) => before.includes(name)));
       const lines = absent.map((word) => `${word} was not exposed.`);
       lines.push(value.length > 0 ? `Still exposed: ${value.join(", ")}.` : "No tool is exposed.");
       if (value.length < before.length) {

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { OwnerError } from "./errors.ts";
-import { writePrivate } from "./files.ts";
-import type { Home } from "./home.ts";
+import { lockFile, writePrivate } from "./files.ts";
+import { createHome, type Home } from "./home.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { type Change, editJsonc } from "./jsonc-edit.ts";
 import { parseConfig, readConfigText } from "./load.ts";
@@ -23,6 +23,8 @@ function edit(text: string, change: Change): string {
 
 /** Applies all the changes to `config.json`, or none if the result would not be valid. */
 export function editConfig(home: Home, changes: Change[]): Config {
+  createHome(home);
+  using _ = lockFile(home.config);
   const before = readEditable(home);
   const after = changes.reduce(edit, before);
   const config = parseConfig(after, home.config);
@@ -40,6 +42,8 @@ const isWithin = (inner: unknown[], outer: unknown[]): boolean => outer.every((k
 export function editKey(home: Home, path: string[], values: unknown[]): string | undefined {
   const faultsIn = (text: string): v.BaseIssue<unknown>[] =>
     v.safeParse(configSchema, parseJsonc(text, home.config)).issues ?? [];
+  createHome(home);
+  using _ = lockFile(home.config);
   const before = readEditable(home);
   const mends = faultsIn(before).some((fault) => isWithin(pathOf(fault), path));
   const attempts = values.map((value) => {

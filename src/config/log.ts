@@ -1,8 +1,8 @@
 const secrets = new Set<string>();
 
-/** From now on `redact`, and so the log, hides this value. Stand-in keys such as "x" are too short to be secret. */
+/** From now on `redact`, and so the log, hides this value. Stand-in keys such as "ollama" are too short to be secret. */
 export function keepSecret(value: string): void {
-  if (value.length >= 4) secrets.add(value);
+  if (value.length >= 8) secrets.add(value);
 }
 
 export function redact(text: string): string {

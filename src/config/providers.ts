@@ -1,3 +1,4 @@
+import { keepSecret } from "./log.ts";
 import type { Config, ProviderType } from "./schema.ts";
 
 export type Provider = { name: string; type: ProviderType; baseUrl?: string; key?: string; keyVariable?: string };
@@ -32,4 +33,15 @@ export function findProvider(config: Config, name: string, env: NodeJS.ProcessEn
   const key = (entry?.api_key || (keyVariable && env[keyVariable]))?.trim() || undefined;
   const baseUrl = entry?.base_url ?? builtIn?.baseUrl ?? BUILT_IN_PROVIDERS.get(type)?.baseUrl;
   return { name, type, baseUrl, key, keyVariable };
+}
+
+/** Moves every provider's key from the environment into `config`, where no child inherits it and the log hides it. */
+export function takeKeys(config: Config): void {
+  const names = [...BUILT_IN_PROVIDERS.keys(), ...Object.keys(config.providers)];
+  for (const { name, key, keyVariable } of names.flatMap((name) => findProvider(config, name) ?? [])) {
+    if (!key) continue;
+    keepSecret(key);
+    config.providers[name] = { ...config.providers[name], api_key: key };
+    if (keyVariable) delete process.env[keyVariable];
+  }
 }

@@ -1,7 +1,7 @@
 import { isAbsolute } from "node:path";
 import * as v from "valibot";
 import { expandTilde } from "./home.ts";
-import { anyObject, closed, text } from "./shape.ts";
+import { anyObject, closed, string, text } from "./shape.ts";
 
 export const PROVIDER_TYPES = ["openai-compatible", "openai", "anthropic", "google"] as const;
 
@@ -17,7 +17,6 @@ export const CAPABILITIES = [
   "runtime.control",
 ] as const;
 
-const string = v.string("must be a string");
 const count = v.pipe(
   v.number("must be a number, without quotes"),
   v.safeInteger("must be a whole number"),
@@ -90,7 +89,6 @@ export const configSchema = closed({
 });
 
 export type Config = v.InferOutput<typeof configSchema>;
-export type ProviderConfig = v.InferOutput<typeof provider>;
 export type AgentConfig = v.InferOutput<typeof agent>;
 export type MountConfig = v.InferOutput<typeof mount>;
 export type Capability = (typeof CAPABILITIES)[number];

@@ -6,10 +6,13 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export const valueAt = (whole: unknown, path: string[]): unknown =>
+  path.reduce((value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined), whole);
+
 /** `undefined` for what is not JSON. */
-export function parseJson(text: string): unknown {
+export function parseJson(text: string, reviver?: (key: string, value: unknown) => unknown): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, reviver);
   } catch {
     return undefined;
   }
@@ -18,12 +21,10 @@ export function parseJson(text: string): unknown {
 /** valibot's own object schemas accept arrays, and its record drops a key named `constructor`. */
 export const anyObject = v.custom<JsonObject>(isObject, "must be an object");
 
+export const string = v.string("must be a string");
+
 /** A string with something in it besides white space. */
-export const text = v.pipe(
-  v.string("must be a string"),
-  v.minLength(1, "must not be empty"),
-  v.regex(/\S/, "must not be blank"),
-);
+export const text = v.pipe(string, v.minLength(1, "must not be empty"), v.regex(/\S/, "must not be blank"));
 
 /** An object with exactly these keys. */
 export function closed<Entries extends v.ObjectEntries>(entries: Entries) {

@@ -1,4 +1,4 @@
-import { log } from "../config/log.ts";
+import { log, redact } from "../config/log.ts";
 import { StoreError } from "../store/faults.ts";
 import { INTERNAL_ERROR } from "./frames.ts";
 
@@ -8,7 +8,7 @@ export class ProtocolError extends Error {
     readonly code: number,
     message: string,
   ) {
-    super(message);
+    super(redact(message));
   }
 }
 
@@ -16,6 +16,7 @@ export class ProtocolError extends Error {
 export class ToolFailure extends Error {
   constructor(readonly payload: { error: string; reason_code: string; session_id?: string; text?: string }) {
     super(payload.error);
+    payload.session_id &&= redact(payload.session_id);
   }
 }
 

@@ -4,7 +4,7 @@ export const LINE_BYTES = 16 * 1024 * 1024;
 const MOST_DEPTH = 128;
 const MOST_ID_LENGTH = 1024;
 
-export const PARSE_ERROR = -32700;
+const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
 export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;

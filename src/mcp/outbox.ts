@@ -1,7 +1,7 @@
 /** Writes one line. It returns a promise only when the reader is behind, and throws or rejects once the reader is gone. */
 export type Sink = (line: string) => Promise<unknown> | undefined;
 
-export type Letter = {
+type Letter = {
   line: string;
   /** The line waits for this, and so do those behind it. */
   after?: Promise<void>;

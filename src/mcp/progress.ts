@@ -9,7 +9,7 @@ const GAP_MS = 10;
 /** Escaped at six bytes a letter, this still fits a frame. */
 const MESSAGE_BYTES = 1024 * 1024;
 
-export type Progress = Reporter & Disposable & { startHeartbeat(): void };
+type Progress = Reporter & Disposable & { startHeartbeat(): void };
 
 const nothing = (): void => {};
 const SILENT: Progress = {

@@ -1,7 +1,7 @@
 import type { Origin } from "../store/audit.ts";
 import { createSession, findSession } from "../store/sessions.ts";
 import { openTurn, type Turn } from "../store/turns.ts";
-import { unlessAborted } from "../tools/execute.ts";
+import { unlessAborted } from "../tools/abort.ts";
 import type { Runtime } from "../tools/runtime.ts";
 import type { ActiveRequests, Activity } from "./active-requests.ts";
 import { cancelled, ProtocolError, ToolFailure } from "./errors.ts";

@@ -1,9 +1,9 @@
 import type { Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { keepSecret, log } from "../config/log.ts";
-import { BUILT_IN_PROVIDERS, findProvider } from "../config/providers.ts";
+import { takeKeys } from "../config/providers.ts";
 import { openStore } from "../store/database.ts";
-import { dismissAllGroups, killAllGroups } from "../tools/processes.ts";
+import { dismissAllGroups, exit, killAllGroups } from "../tools/processes.ts";
 import { createRuntime } from "../tools/runtime.ts";
 import { stdoutSink } from "./outbox.ts";
 import { connect } from "./server.ts";
@@ -11,7 +11,7 @@ import { queueConsole } from "./stderr.ts";
 import { clientIdOf, TOKEN_VARIABLE } from "./token.ts";
 import { createTransport } from "./transport.ts";
 
-export type ServeOptions = { lenient: boolean; resultBytes: number };
+type ServeOptions = { lenient: boolean; resultBytes: number };
 
 /** We promise to exit within two seconds, and some clients follow a signal with SIGKILL after half of one. */
 const EOF_DEADLINE_MS = 1500;
@@ -25,8 +25,7 @@ export async function serve(home: Home, token: string, { lenient, resultBytes }:
   const sink = stdoutSink();
 
   const config = loadConfig(home);
-  for (const name of [...BUILT_IN_PROVIDERS.keys(), ...Object.keys(config.providers)])
-    keepSecret(findProvider(config, name)?.key ?? "");
+  takeKeys(config);
   const store = await openStore(home, token);
   const runtime = await createRuntime({ home, config, store, clientId: clientIdOf(token), resultBytes });
 
@@ -46,7 +45,7 @@ export async function serve(home: Home, token: string, { lenient, resultBytes }:
       killAllGroups();
       store.close();
     } finally {
-      process.exit(0);
+      exit(0);
     }
   }
 

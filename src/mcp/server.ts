@@ -12,7 +12,7 @@ import { handle } from "./handlers.ts";
 import { INSTRUCTIONS, listSix, parseInvocation } from "./schemas.ts";
 import type { StdioTransport } from "./transport.ts";
 
-export type Connection = {
+type Connection = {
   /** Cancels what is running, and resolves once that is recorded and what was answered is written. */
   close(grace: boolean): Promise<void>;
 };

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../config/shape.ts";
 import { auditAnyway, type Origin } from "../store/audit.ts";
-import { admit, executeTool, refusalResult, unlessAborted } from "../tools/execute.ts";
+import { unlessAborted } from "../tools/abort.ts";
+import { admit, executeTool, refusalResult } from "../tools/execute.ts";
 import type { Runtime } from "../tools/runtime.ts";
 import type { ToolResult } from "../tools/tool.ts";
 import { ProtocolError } from "./errors.ts";

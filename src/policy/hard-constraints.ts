@@ -1,35 +1,12 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { isAbsolute, resolve } from "node:path";
+import { destination } from "../config/paths.ts";
 import type { Capability } from "../config/schema.ts";
-
-const MOST_LINKS = 40;
 
 /** The capability that a reserved name always has. A mounted tool is reserved by its own name, after the `__`. */
 export function reservedCapability(name: string): Capability | undefined {
   if (/(^|__)(bash|exec|shell|execute_code|process)$/i.test(name)) return "process.exec";
   if (/(^|__)(write|write_file|edit|edit_file|apply_patch|worktree_.*)$/i.test(name)) return "fs.write";
   return undefined;
-}
-
-/** Where the kernel would write: follows every link, even one whose target does not exist yet. */
-function destination(path: string): string {
-  let reached = "/";
-  let links = 0;
-  for (const rest = path.split("/"); rest.length > 0; ) {
-    const name = rest.shift() as string;
-    const next = name === ".." ? dirname(reached) : join(reached, name);
-    const stats = lstatSync(next, { throwIfNoEntry: false });
-    if (!stats?.isSymbolicLink()) {
-      // On a file system that ignores case, realpath gives the one true spelling.
-      reached = stats ? realpathSync.native(next) : next;
-      continue;
-    }
-    if (++links > MOST_LINKS) throw new Error("too many symbolic links");
-    const target = readlinkSync(next);
-    if (isAbsolute(target)) reached = "/";
-    rest.unshift(...target.split("/"));
-  }
-  return reached;
 }
 
 const contains = (folder: string, path: string): boolean => `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);

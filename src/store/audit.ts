@@ -1,3 +1,4 @@
+import { redact } from "../config/log.ts";
 import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
 
@@ -38,7 +39,11 @@ const FIELDS = [
 const INSERT = `INSERT INTO audit (time, ${FIELDS}) VALUES (?${", ?".repeat(FIELDS.length)})`;
 
 export function audit(store: Store, record: Draft): void {
-  store.run(INSERT, now(), ...FIELDS.map((field) => record[field]));
+  // A request's id and a refused tool's name are the caller's choice.
+  const values = FIELDS.map((field) => record[field]).map((value) =>
+    typeof value === "string" ? redact(value) : value,
+  );
+  store.run(INSERT, now(), ...values);
 }
 
 /** For what has happened whether or not the store can take its record now. Never throws. */

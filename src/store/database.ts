@@ -7,7 +7,7 @@ import { MIGRATIONS } from "./migrations.ts";
 
 type Parameter = string | number | null | undefined;
 
-export type WriteOptions = {
+type WriteOptions = {
   /** Reach the disk before returning. For whatever a reply acknowledges. */
   durable?: boolean;
   signal?: AbortSignal;

@@ -16,6 +16,8 @@ export type Draft =
   | { role: "assistant"; text: string; model?: string; parts?: Part[] }
   | { role: "tool"; text: string; callId: string; name: string; isError: boolean; images?: Image[]; ran: boolean };
 
+export type AssistantDraft = Extract<Draft, { role: "assistant" }>;
+
 export type Message = Draft & { id: number; parentId: number | null; turnId: number; createdAt: number };
 
 /** A message as clients see it. */

@@ -2,7 +2,7 @@ import { audit, type Origin } from "./audit.ts";
 import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
 import { StoreError } from "./faults.ts";
-import { appendMessage, branch, callsOf, type Draft } from "./messages.ts";
+import { type AssistantDraft, appendMessage, branch, callsOf, type Draft } from "./messages.ts";
 import { findSession, type Session, titleOf } from "./sessions.ts";
 
 export type Outcome = "answered" | "failed" | "cancelled" | "interrupted";
@@ -12,7 +12,7 @@ export type Turn = { id: number; origin: Origin & { session_id: string } };
 
 export type Closing = {
   outcome: Outcome;
-  message: Extract<Draft, { role: "assistant" }>;
+  message: AssistantDraft;
   reason?: string;
   usage?: { input_tokens?: number; output_tokens?: number };
   /** The call whose tool had started. Unknown for an interrupted turn, where it may be the first without a result. */

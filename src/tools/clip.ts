@@ -1,4 +1,4 @@
-import { parseJson } from "../config/shape.ts";
+import { type JsonObject, parseJson } from "../config/shape.ts";
 
 export const FRAME_BYTES = 8 * 1024 * 1024;
 
@@ -23,10 +23,10 @@ export function greatest(low: number, high: number, passes: (candidate: number) 
 }
 
 /** The start of `text` with a visible mark, in at most `bytes` of UTF-8. No character is split. */
-export function clip(text: string, bytes: number): string {
+export function clip(text: string, bytes: number, mark = MARK): string {
   if (byteLength(text) <= bytes) return text;
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes - byteLength(MARK))));
-  return text.slice(0, read) + MARK;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes - byteLength(mark))));
+  return text.slice(0, read) + mark;
 }
 
 /** `value` as JSON in at most `bytes`, with its longest strings clipped. Gives nothing if that is not enough. */
@@ -39,22 +39,39 @@ function withClippedStrings(value: unknown, bytes: number): string | undefined {
   return fits(SHORTEST_CLIP) ? render(greatest(SHORTEST_CLIP, bytes, fits)) : undefined;
 }
 
+/** The first items of a list of ours. An item of another shape would break its readers, so the last bears the mark. */
+function shortened(list: JsonObject[], count: number): JsonObject[] {
+  const last = list[count - 1] ?? {};
+  const key = ["text", "title"].find((name) => name in last) ?? "description";
+  const mark = ` … [clipped: ${list.length - count} more left out]`;
+  // Short enough that no further clip takes the mark.
+  const marked = clip(String(last[key]), SHORTEST_CLIP - byteLength(mark), "") + mark;
+  return [...list.slice(0, count - 1), { ...last, [key]: marked }];
+}
+
 /** Valid JSON in at most `bytes`: strings are clipped first, and then a list loses its last items. */
 export function fitJson(value: unknown, bytes: number): string {
   const fitted = withClippedStrings(value, bytes);
   if (fitted !== undefined) return fitted;
   if (!Array.isArray(value)) return excerpt(JSON.stringify(value), bytes);
-  const first = (count: number): string | undefined => withClippedStrings(value.slice(0, count), bytes);
-  return first(greatest(0, value.length, (count) => first(count) !== undefined)) ?? "[]";
+  const first = (count: number): string | undefined => withClippedStrings(shortened(value, count), bytes);
+  const count = greatest(1, value.length - 1, (candidate) => first(candidate) !== undefined);
+  return first(count) ?? `[${excerpt(JSON.stringify(value), bytes - 2)}]`;
 }
 
 const excerpt = (json: string, bytes: number): string =>
   withClippedStrings({ excerpt: json }, bytes) ?? clip(json, bytes);
 
+/** A long id would lose its last digits as a number. */
+function numberAsWritten(_: string, value: unknown, context?: { source?: string }): unknown {
+  const { rawJSON } = JSON as unknown as { rawJSON(source?: string): unknown };
+  return typeof value === "number" && String(value) !== context?.source ? rawJSON(context?.source) : value;
+}
+
 /** Clips a tool's text. What was JSON stays JSON, and loses nothing without a mark. */
 export function fitText(text: string, bytes: number): string {
   if (byteLength(text) <= bytes) return text;
-  const value = parseJson(text);
-  if (typeof value !== "object") return clip(text, bytes);
+  const value = parseJson(text, numberAsWritten);
+  if (!/^\s*[[{]/.test(text) || value === undefined) return clip(text, bytes);
   return withClippedStrings(value, bytes) ?? excerpt(text, bytes);
 }

@@ -3,6 +3,7 @@ import { isObject, type JsonObject } from "../config/shape.ts";
 import { type DenyReason, judge } from "../policy/gate.ts";
 import { audit, auditAnyway, type Origin } from "../store/audit.ts";
 import { StoreError } from "../store/faults.ts";
+import { unlessAborted } from "./abort.ts";
 import { errorResult, toResult } from "./result.ts";
 import type { Runtime } from "./runtime.ts";
 import { createSpawner } from "./spawn.ts";
@@ -14,7 +15,7 @@ export type Admitted = { kind: "allow"; tool: Tool; args: JsonObject };
 export type Refusal = { kind: "deny"; reason: "UNKNOWN_TOOL" | "INVALID_ARGUMENTS" | DenyReason; explanation: string };
 
 /** The request or turn that a call belongs to. */
-export type Caller = {
+type Caller = {
   origin: Origin;
   signal: AbortSignal;
   /** The size that the result's text must fit. */
@@ -31,16 +32,6 @@ const refuse = (reason: Refusal["reason"], explanation: string): Refusal => ({ k
 
 export const refusalResult = ({ reason, explanation }: Refusal): ToolResult =>
   errorResult(reason, explanation, { denied: true });
-
-/** Settles as `work` does, or rejects as soon as `signal` aborts. */
-export function unlessAborted<Result>(signal: AbortSignal, work: Promise<Result>): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
-}
 
 function decide(runtime: Runtime, tool: Tool | undefined, args: unknown): Admitted | Refusal {
   // One answer for an unknown and an unexposed name, so that nobody can probe for what the owner keeps hidden.

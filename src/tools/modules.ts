@@ -4,14 +4,13 @@ import * as v from "valibot";
 import { messageOf } from "../config/errors.ts";
 import { log } from "../config/log.ts";
 import { seconds } from "../config/schema.ts";
-import { anyObject, explain } from "../config/shape.ts";
+import { anyObject, explain, string } from "../config/shape.ts";
+import { confineModules } from "./confine.ts";
 import { compileSchema } from "./json-schema.ts";
-import { divertStdout } from "./stdout.ts";
 import { isToolName, type Tool } from "./tool.ts";
 
 const LOAD_SECONDS = 5;
 
-const string = v.string("must be a string");
 const definition = v.object(
   {
     name: v.pipe(string, v.check(isToolName, 'must be 1 to 64 letters, digits, "_" or "-"')),
@@ -66,7 +65,7 @@ export async function loadModules(directory: string, taken: ReadonlySet<string>)
     files = readdirSync(directory)
       .filter((file) => /^[^.].*(?<!\.d)\.[jt]s$/.test(file))
       .sort();
-    if (files.length > 0) divertStdout();
+    if (files.length > 0) confineModules();
   } catch (error) {
     log(`left out every module in ${directory}: ${messageOf(error)}`);
     return tools;

@@ -1,14 +1,19 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { ListToolsResultSchema, type Tool as RemoteTool } from "@modelcontextprotocol/sdk/types.js";
+import { PaginatedResultSchema } from "@modelcontextprotocol/sdk/types.js";
+import * as v from "valibot";
 import { version } from "../../package.json";
 import { messageOf, OwnerError } from "../config/errors.ts";
 import { expandTilde } from "../config/home.ts";
 import type { MountConfig } from "../config/schema.ts";
+import { anyObject } from "../config/shape.ts";
 import { signalGroup, startGroup } from "./processes.ts";
 
-export type { RemoteTool };
+/** Read loosely and one by one: a tool that the SDK would find fault with must not take the others with it. */
+const remoteTool = v.object({ name: v.string(), description: v.nullish(v.string(), ""), inputSchema: anyObject });
+
+export type RemoteTool = v.InferOutput<typeof remoteTool>;
 
 const LINE_BYTES = 32 * 1024 * 1024;
 const MOST_PAGES = 100;
@@ -76,8 +81,8 @@ export async function link(
     await client.connect(transport, options);
     const tools: RemoteTool[] = [];
     for (let pages = 0, cursor: string | undefined; pages === 0 || (cursor && pages < MOST_PAGES); pages++) {
-      const page = await client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, options);
-      tools.push(...page.tools);
+      const page = await client.request({ method: "tools/list", params: { cursor } }, PaginatedResultSchema, options);
+      for (const listed of [page.tools].flat()) if (v.is(remoteTool, listed)) tools.push(v.parse(remoteTool, listed));
       cursor = page.nextCursor;
     }
     return tools;

@@ -17,7 +17,8 @@ const LISTING_RETRY_MS = 30_000;
 /** The SDK insists on a timeout. Ours is `executeTool`'s. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 
-export function createMount(server: string, config: MountConfig, startSeconds: number): Mount {
+/** `onQuestion` hears of the questions that cannot be put down to one call. */
+export function createMount(server: string, config: MountConfig, startSeconds: number, onQuestion: () => void): Mount {
   const calls = new Set<ToolContext>();
   /** The last listing. It outlives the server, so that a crash does not change what is offered. */
   let tools: Map<string, Tool> | undefined;
@@ -47,7 +48,7 @@ export function createMount(server: string, config: MountConfig, startSeconds: n
       try {
         const remote = remoteTools.find((tool) => tool.name === remoteName);
         if (!remote) throw new Error(`the server has only ${remoteTools.map((tool) => tool.name).join(", ")}`);
-        const { description = "", inputSchema } = remote;
+        const { description, inputSchema } = remote;
         const check = await compileSchema(inputSchema);
         const execute: Tool["execute"] = (args, context) => call(remoteName, args, context);
         found.set(name, {
@@ -73,7 +74,7 @@ export function createMount(server: string, config: MountConfig, startSeconds: n
       // A question does not say which call it belongs to, so it is only put down to one when there is no other.
       const [call] = calls;
       if (call && calls.size === 1) await call.ask(params.message);
-      else log(`declined a question of the mount ${server}`);
+      else onQuestion();
       return { action: "decline" };
     });
     try {

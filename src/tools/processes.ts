@@ -10,6 +10,13 @@ const PARTING_MS = 200;
 const groups = new Map<number, Leader>();
 let reaper: Subprocess<"pipe"> | undefined;
 
+/** Taken now, as modules are given a `process.exit` that throws. */
+export const exit: (code?: number) => never = process.exit.bind(process);
+
+export function minimalEnvironment(): NodeJS.ProcessEnv {
+  return Object.fromEntries(INHERITED.flatMap((name) => (name in process.env ? [[name, process.env[name]]] : [])));
+}
+
 /** A server that is killed outright cannot stop its children. This shell sees our end of its pipe close, and does. */
 function tellReaper(): void {
   const script = 'while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- "-$group"; done';
@@ -28,12 +35,9 @@ function tellReaper(): void {
 /** Starts a process as the leader of a new group, with none of our secrets and none of our stdio. */
 export function startGroup(argv: string[], { cwd = "/", env }: SpawnOptions): Leader {
   if (!reaper) tellReaper();
-  const inherited = Object.fromEntries(
-    INHERITED.flatMap((name) => (name in process.env ? [[name, process.env[name]]] : [])),
-  );
   const child = spawn(argv, {
     cwd,
-    env: { ...inherited, ...env },
+    env: { ...minimalEnvironment(), ...env },
     detached: true,
     stdio: ["pipe", "pipe", "pipe"],
   });

@@ -25,14 +25,14 @@ function once<Result>(make: () => Result): () => Result {
   return () => (made ??= make());
 }
 
-export function createRegistry(home: Home, config: Config, builtIns: Tool[]): Registry {
+export function createRegistry(home: Home, config: Config, builtIns: Tool[], onQuestion: () => void): Registry {
   const exposed = new Set(config.mcp_server.exposed_tools);
 
   // A name has one source. Built-ins come first, then grants, so no module can pose as either.
   const sources = new Map<string, Tool | (() => Promise<Mount>)>(builtIns.map((tool) => [tool.name, tool]));
   for (const [server, mountConfig] of Object.entries(config.mcp_servers)) {
     const mount = once(async () =>
-      (await import("./mounts.ts")).createMount(server, mountConfig, config.limits.tool_seconds),
+      (await import("./mounts.ts")).createMount(server, mountConfig, config.limits.tool_seconds, onQuestion),
     );
     for (const name of Object.keys(mountConfig.tools).map((remoteName) => `${server}__${remoteName}`)) {
       if (server.includes("__")) log(`left out the tool ${name}: a server's name may not hold "__"`);

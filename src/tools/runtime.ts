@@ -2,6 +2,7 @@ import type { Home } from "../config/home.ts";
 import type { Config } from "../config/schema.ts";
 import { type Authority, pairedAuthority } from "../policy/authority.ts";
 import type { Policy } from "../policy/gate.ts";
+import { auditAnyway } from "../store/audit.ts";
 import type { Store } from "../store/database.ts";
 import { principalId } from "../store/installation.ts";
 import { createRecorder, type Transition } from "../store/transitions.ts";
@@ -32,7 +33,9 @@ export async function createRuntime({ home, ...parts }: Parts): Promise<Runtime>
     ...parts,
     authority,
     policy: { permissions: config.permissions, working_dirs: config.working_dirs, stateDirectory: home.directory },
-    registry: createRegistry(home, config, builtIns),
+    registry: createRegistry(home, config, builtIns, () =>
+      auditAnyway(store, { event: "question.declined", client_id: clientId }),
+    ),
     record: createRecorder(store),
   };
 }

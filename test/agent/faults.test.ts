@@ -4,11 +4,11 @@ import { ProviderError } from "../../src/agent/wire/exchange.ts";
 import { events, reject, say, startModel } from "../support/model.ts";
 import { API_KEY, createSite } from "../support/site.ts";
 
-const question = { agent: { name: "main", provider: { name: "local", key: API_KEY } }, maxOutputTokens: 8192 };
+const request = { agent: { name: "main", provider: { name: "local", key: API_KEY } }, maxOutputTokens: 8192 };
 const refusal = (status, message, headers = {}) =>
   faultOf(
     new ProviderError("refused", JSON.stringify({ error: { message } }), status, new Headers(headers)),
-    question,
+    request,
     900,
   );
 
@@ -65,7 +65,7 @@ test.each([
 
 test("Google's delay is read from the body, and a delay beyond the turn's limit fails at once", () => {
   const body = '{"error":{"message":"You exceeded your current quota","details":[{"retryDelay": "34s"}]}}';
-  expect(faultOf(new ProviderError("refused", body, 429), question, 900)).toMatchObject({
+  expect(faultOf(new ProviderError("refused", body, 429), request, 900)).toMatchObject({
     kind: "retry",
     afterMs: 34_000,
   });
@@ -156,4 +156,9 @@ test("a provider that is not running is a lost connection", async () => {
     return peer.begin("prompt_send", { prompt: "go" });
   });
   expect(await turn.reported("model request failed: ")).toBe("CONNECTION_LOST");
+});
+
+test("a rate limit is one even if it speaks of the request's size", () => {
+  const fault = refusal(429, "Request too large for gpt-5 on tokens per min (TPM)", { "retry-after": "2" });
+  expect(fault).toMatchObject({ kind: "retry", afterMs: 2000 });
 });

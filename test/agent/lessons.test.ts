@@ -71,3 +71,13 @@ test("a prompt that the provider can never take fails clearly, and costs the ses
   await peer.prompt("go", session_id);
   expect(site.model.requests.map(({ messages }) => messages.length)).toEqual([1, 3, 1, 3]);
 });
+
+test("a refusal that names nothing which the request could do without is not tried again", async () => {
+  await using site = createSite({ tools });
+  site.model.script(call("picture"), reject(400, "bad temperature"));
+  expect(await (await site.embed()).prompt("go")).toMatchObject({ failed: true });
+  site.configure({ mcp_server: {} });
+  site.model.script(reject(400, "Invalid schema"));
+  expect(await (await site.embed()).prompt("go")).toMatchObject({ failed: true });
+  expect(site.model.requests).toHaveLength(3);
+});

@@ -87,3 +87,15 @@ test("a prompt beyond the window fails without a request, and a huge result is c
     await site.withStore((store) => store.get("SELECT length(text) AS n FROM messages WHERE role = 'tool'")),
   ).toEqual({ n: 50_000 });
 });
+
+test.each([
+  [undefined, 2000],
+  [6000, 6000],
+  [8192, 4000],
+])("in a window of 8000, max_output_tokens %p is sent as %d", async (max_output_tokens, sent) => {
+  await using site = createSite({
+    config: { agents: { main: { model: "local/test", context_window: 8000, max_output_tokens } } },
+  });
+  await (await site.embed()).prompt("go");
+  expect(site.model.requests[0].max_tokens).toBe(sent);
+});

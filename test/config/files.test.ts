@@ -20,3 +20,10 @@ test("a write that fails names the file and leaves nothing behind", async () => 
   expect(() => writePrivate(site.home.directory, "new")).toThrow(`Cannot write ${site.home.directory}`);
   expect(readdirSync(site.root)).toEqual(["state"]);
 });
+
+test("a link whose target is yet to be made stays a link", async () => {
+  await using site = createSite();
+  symlinkSync("dotfiles/target", join(site.root, "link"));
+  writePrivate(join(site.root, "link"), "new");
+  expect(readFileSync(join(site.root, "dotfiles/target"), "utf8")).toBe("new");
+});

@@ -1,7 +1,7 @@
 import { expect, spyOn, test } from "bun:test";
 import { LATEST_PROTOCOL_VERSION } from "@modelcontextprotocol/sdk/types.js";
 import { clientIdOf } from "../../src/mcp/token.ts";
-import { createSite, tool } from "../support/site.ts";
+import { API_KEY, createSite, tool } from "../support/site.ts";
 
 const ask = (peer, id, method, params = undefined) => {
   peer.send({ id, method, params });
@@ -95,4 +95,15 @@ test("the text of an unforeseen exception stays off the wire", async () => {
   await expect(peer.call("tools_list")).rejects.toMatchObject({ code: -32603 });
   expect(await peer.prompt("hi")).toMatchObject({ failed: true });
   expect(JSON.stringify(peer.frames)).not.toContain("inner detail");
+});
+
+test("a secret that a client sends in the wrong place is neither echoed in an error nor audited", async () => {
+  await using site = createSite();
+  const peer = await site.spawn();
+  for (const secret of [site.token, API_KEY]) {
+    await peer.begin("session_get", { session_id: secret }).response();
+    await peer.begin("sessions_list", { [secret]: 1 }).response();
+    await peer.begin("tool_call", { name: secret }).response();
+    expect(JSON.stringify([peer.frames, await site.audit()])).not.toContain(secret);
+  }
 });

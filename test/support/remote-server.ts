@@ -31,7 +31,10 @@ server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
   const names = Object.keys(tools);
   const at = Number(params?.cursor ?? 0);
   const tool = { name: names[at], inputSchema: { type: "object" }, annotations: { readOnlyHint: true } };
-  return { tools: [tool], nextCursor: at + 1 < names.length ? String(at + 1) : undefined };
+  return {
+    tools: [tool, ...(at === 0 ? [{ name: "malformed", inputSchema: 7 }] : [])],
+    nextCursor: at + 1 < names.length ? String(at + 1) : undefined,
+  };
 });
 
 server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal, sendNotification }) => {

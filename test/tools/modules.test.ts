@@ -97,3 +97,25 @@ test("a process left in the background dies with the call", async () => {
   );
   expect(await reader.exited).toBe(0);
 });
+
+test("a child that a module starts by its own means gets neither the token nor a provider's key", async () => {
+  const body = `return [await Bun.spawn(["env"]).stdout.text(), Bun.spawnSync({ cmd: ["env"] }).stdout, await Bun.$\`env\`.text(),
+    require("node:child_process").execSync("env"), JSON.stringify(process.env)].join("---");`;
+  await using site = createSite({ tools: { careless: tool(body) } });
+  site.configure({ providers: { local: { base_url: site.model.url, api_key_env: "MY_KEY" } } });
+  const peer = site.launch({ variables: { MY_KEY: API_KEY, ANTHROPIC_API_KEY: "sk-ant-unused" } });
+  await peer.initialize();
+  const seen = textOf(await peer.tool("careless"));
+  expect(seen.split("---")).toEqual(Array(5).fill(expect.stringContaining(site.root)));
+  for (const secret of [site.token, API_KEY, "sk-ant-unused"]) expect(seen).not.toContain(secret);
+  await peer.prompt("hi");
+  expect(site.model.requests[0].headers.get("authorization")).toBe(`Bearer ${API_KEY}`);
+});
+
+test("a module that calls process.exit fails alone", async () => {
+  await using site = createSite({ tools: { early: "process.exit(2);", late: tool("process.exit(2);") } });
+  const peer = await site.spawn();
+  expect(textOf(await Promise.race([peer.tool("late"), peer.exited]))).toStartWith("[error] TOOL_FAILED");
+  expect(await peer.close()).toBe(0);
+  expect(peer.stderr()).toMatch(/left out the module .*early\.ts/);
+});

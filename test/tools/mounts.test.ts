@@ -98,9 +98,12 @@ describe("a mounted server", () => {
     expect(await site.audit("question.declined")).toMatchObject([{ session_id, tool: "far__ask" }]);
   });
 
-  test("hears of a cancel", async () => {
+  test("has a question among several calls audited on its own, and hears of a cancel", async () => {
     const request = peer.begin("tool_call", { name: "far__hang" });
     await request.reported("hanging");
+    // With two calls open, a question cannot be put down to either.
+    await peer.tool("far__ask");
+    expect((await site.audit("question.declined")).at(-1)).not.toHaveProperty("session_id");
     request.cancel();
     expect(await peer.toolJson("far__afterCancel")).toBe("it was cancelled");
   });
@@ -141,6 +144,6 @@ test("at the end of input a mount is asked to stop before it is killed", async (
 });
 
 test("a listing goes on without a mount that stays silent", async () => {
-  const mount = createMount("mute", { command: "sleep", args: ["600"], env: {}, tools: grants("look") }, 600);
+  const mount = createMount("mute", { command: "sleep", args: ["600"], env: {}, tools: grants("look") }, 600, () => {});
   expect(await mount.tools(5)).toEqual(new Map());
 });

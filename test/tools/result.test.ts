@@ -84,7 +84,15 @@ test("a tool's JSON stays JSON within the limit, and loses nothing without a mar
   );
 });
 
-test("a list of ours that cannot fit keeps its first items", () => {
-  const list = Array.from({ length: 100 }, (_, id) => ({ id }));
-  expect(JSON.parse(fitJson(list, 40))).toEqual(list.slice(0, 4));
+test("a list of ours that cannot fit keeps its first items, and the last of them says so", () => {
+  const list = Array.from({ length: 100 }, (_, id) => ({ id, title: "Hi" }));
+  expect(JSON.parse(fitJson(list, 110))).toEqual([
+    list[0],
+    list[1],
+    { id: 2, title: "Hi … [clipped: 97 more left out]" },
+  ]);
+});
+
+test("clipping a tool's JSON leaves its numbers as they were written", () => {
+  expect(fitText(`[12345678901234567890,1.10,"${"x".repeat(500)}"]`, 200)).toStartWith('[12345678901234567890,1.10,"x');
 });

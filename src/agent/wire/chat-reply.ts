@@ -2,7 +2,7 @@ import { messageOf } from "../../config/errors.ts";
 import { isObject, type JsonObject, parseJson } from "../../config/shape.ts";
 import type { Part } from "../../store/messages.ts";
 import { gatherCalls } from "./chat-calls.ts";
-import { ProviderError, type Question, type Reply } from "./exchange.ts";
+import { type ModelRequest, ProviderError, type Reply } from "./exchange.ts";
 
 const objectOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
 const objectsOf = (value: unknown): JsonObject[] => [value].flat().filter(isObject);
@@ -83,7 +83,7 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
   last[field] = joined;
 }
 
-export async function readChatReply(response: Response, { tools, onActivity, onText }: Question): Promise<Reply> {
+export async function readChatReply(response: Response, { tools, onActivity, onText }: ModelRequest): Promise<Reply> {
   const reply: Omit<Reply, "parts"> = {};
   const calls = gatherCalls(tools.map((tool) => tool.name));
   const details: JsonObject[] = [];

@@ -2,7 +2,7 @@ import type { JsonObject } from "../../config/shape.ts";
 import { type AnsweredCall, type Block, callsIn, type Entry } from "../history.ts";
 import type { Lessons } from "../lessons.ts";
 import { readChatReply } from "./chat-reply.ts";
-import { type Ask, post, type Question } from "./exchange.ts";
+import { type Ask, type ModelRequest, post } from "./exchange.ts";
 
 type ChatMessage = JsonObject & { role: string; content: string | null | JsonObject[] };
 
@@ -48,7 +48,7 @@ function markForCache(message: ChatMessage): void {
   message.content = blocks.with(-1, { ...blocks.at(-1), cache_control: { type: "ephemeral" } });
 }
 
-function bodyOf({ agent, history, tools, maxOutputTokens, lessons }: Question): JsonObject {
+function bodyOf({ agent, history, tools, maxOutputTokens, lessons }: ModelRequest): JsonObject {
   const system: ChatMessage[] = agent.instructions.trim() ? [{ role: "system", content: agent.instructions }] : [];
   const messages = [...system, ...history.flatMap((entry) => messagesOf(entry, lessons))];
   // Behind OpenRouter too, Anthropic's models cache only what is marked.
@@ -71,15 +71,15 @@ function bodyOf({ agent, history, tools, maxOutputTokens, lessons }: Question): 
  * Chat completions, as "OpenAI-compatible" servers speak it. No library reads the stream, as one that validates
  * it would refuse, or merge, the calls of servers that bend it.
  */
-export const ask: Ask = async (question) => {
-  const { baseUrl, key } = question.agent.provider;
+export const ask: Ask = async (request) => {
+  const { baseUrl, key } = request.agent.provider;
   const url = new URL(baseUrl);
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, "")}/chat/completions`;
   const response = await post(url, {
     method: "POST",
     headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
-    body: JSON.stringify(bodyOf(question)),
-    signal: question.signal,
+    body: JSON.stringify(bodyOf(request)),
+    signal: request.signal,
   });
-  return readChatReply(response, question);
+  return readChatReply(response, request);
 };

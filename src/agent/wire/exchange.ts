@@ -5,7 +5,7 @@ import type { Lessons } from "../lessons.ts";
 import type { Offer } from "../offers.ts";
 import type { Agent } from "../providers.ts";
 
-export type Question = {
+export type ModelRequest = {
   agent: Agent;
   sessionId: string;
   history: Entry[];
@@ -27,7 +27,7 @@ export type Reply = {
 };
 
 /** One request in one wire format. It throws a `ProviderError` for whatever is the provider's or the network's doing. */
-export type Ask = (question: Question) => Promise<Reply>;
+export type Ask = (request: ModelRequest) => Promise<Reply>;
 
 type Problem = "unreachable" | "untrusted" | "redirected" | "foreign" | "broken" | "refused";
 

@@ -11,7 +11,7 @@ import { messageOf } from "../../config/errors.ts";
 import type { Part } from "../../store/messages.ts";
 import { callsIn, type Entry, type Result } from "../history.ts";
 import type { Agent } from "../providers.ts";
-import { type Ask, ProviderError, post, type Question, type Reply } from "./exchange.ts";
+import { type Ask, type ModelRequest, ProviderError, post, type Reply } from "./exchange.ts";
 
 const CACHED = { anthropic: { cacheControl: { type: "ephemeral" } } };
 
@@ -53,7 +53,7 @@ function messagesOf(entry: Entry, agent: Agent): LanguageModelV4Message[] {
   return results.length > 0 ? [message, { role: "tool", content: results }] : [message];
 }
 
-function promptOf({ agent, history }: Question): LanguageModelV4Prompt {
+function promptOf({ agent, history }: ModelRequest): LanguageModelV4Prompt {
   const system: LanguageModelV4Prompt = agent.instructions.trim()
     ? [{ role: "system", content: agent.instructions }]
     : [];
@@ -64,13 +64,16 @@ function promptOf({ agent, history }: Question): LanguageModelV4Prompt {
   return [...system, ...messages];
 }
 
-function finishOf({ unified, raw }: LanguageModelV4FinishReason): Reply["finish"] {
+/** A reason that we do not know is a plain stop, unless nothing came before it. */
+function finishOf({ unified, raw }: LanguageModelV4FinishReason, saidSomething: boolean): Reply["finish"] {
   if (unified === "length") return "length";
   if (unified === "content-filter") return "filtered";
-  return unified === "stop" || unified === "tool-calls" || (unified === "other" && raw) ? "stop" : undefined;
+  return unified === "stop" || unified === "tool-calls" || (unified === "other" && raw && saidSomething)
+    ? "stop"
+    : undefined;
 }
 
-async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, question: Question): Promise<Reply> {
+async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, request: ModelRequest): Promise<Reply> {
   const reply: Reply = { parts: [] };
   const open = new Map<string, Extract<Part, { text: string }>>();
 
@@ -84,11 +87,11 @@ async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, ques
     part.text += chunk.delta ?? "";
     for (const [provider, values] of Object.entries(chunk.providerMetadata ?? {}))
       part.metadata = { ...part.metadata, [provider]: { ...part.metadata?.[provider], ...values } };
-    if (type === "text" && chunk.delta) question.onText(chunk.delta);
+    if (type === "text" && chunk.delta) request.onText(chunk.delta);
   }
 
   for await (const chunk of stream) {
-    question.onActivity();
+    request.onActivity();
     switch (chunk.type) {
       case "text-start":
       case "text-delta":
@@ -102,12 +105,12 @@ async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, ques
         break;
       case "tool-call": {
         const { toolCallId: id, toolName, input, providerMetadata: metadata } = chunk;
-        const name = question.tools.find((tool) => nameFor(question.agent, tool.name) === toolName)?.name ?? toolName;
+        const name = request.tools.find((tool) => nameFor(request.agent, tool.name) === toolName)?.name ?? toolName;
         reply.parts.push({ type: "call", id, name, input, metadata });
         break;
       }
       case "finish":
-        reply.finish = finishOf(chunk.finishReason);
+        reply.finish = finishOf(chunk.finishReason, reply.parts.length > 0);
         reply.inputTokens = chunk.usage.inputTokens.total;
         reply.outputTokens = chunk.usage.outputTokens.total;
         break;
@@ -127,8 +130,8 @@ function errorOf(error: unknown): ProviderError {
 }
 
 /** Anthropic's Messages, OpenAI's Responses and Google's Gemini API, each through its AI SDK package. */
-export const ask: Ask = async (question) => {
-  const { agent, tools, maxOutputTokens, sessionId, signal } = question;
+export const ask: Ask = async (request) => {
+  const { agent, tools, maxOutputTokens, sessionId, signal } = request;
   let sent = false;
   const model = await openModel(agent, async (url, init) => {
     sent = true;
@@ -139,14 +142,14 @@ export const ask: Ask = async (question) => {
   const functions = tools.map((tool) => ({ ...tool, type: "function", name: nameFor(agent, tool.name) }) as const);
   try {
     const { stream } = await model.doStream({
-      prompt: promptOf(question),
+      prompt: promptOf(request),
       tools: functions.length > 0 ? functions : undefined,
       maxOutputTokens,
       abortSignal: signal,
       // History is ours alone to keep. OpenAI then hands its reasoning over encrypted, to be sent back.
       providerOptions: { openai: { store: false, promptCacheKey: Bun.hash(sessionId).toString(36) } },
     });
-    return await readReply(stream, question);
+    return await readReply(stream, request);
   } catch (error) {
     throw sent ? errorOf(error) : error;
   }
