@@ -1,6 +1,6 @@
 import { type AuditRecord, readAudit } from "../store/audit.ts";
 import { type Command, command } from "./command.ts";
-import { localTime, oneLine, paint, print, toJson } from "./output.ts";
+import { hasReader, localTime, oneLine, paint, print, toJson } from "./output.ts";
 import { withStore } from "./with-store.ts";
 
 const POLL_MS = 200;
@@ -26,7 +26,7 @@ export const commands: Command[] = [
     run: (_, { json, session, follow }) =>
       withStore(async (store) => {
         if (!json) await print(paint("bold", row("TIME", "EVENT", "SESSION", "DETAILS")));
-        for (let after = 0; ; ) {
+        for (let after = 0; hasReader(); ) {
           const { records, cursor } = await store.read(() => readAudit(store, { after, sessionId: session }));
           after = cursor;
           if (records.length > 0) await print(records.map((each) => (json ? toJson(each) : describe(each))).join("\n"));

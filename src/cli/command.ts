@@ -46,17 +46,24 @@ export function columns(rows: [string, string][]): string {
 }
 
 /** `parseArgs` would do, but loading `node:util` adds about 5 ms to every start of the server. */
-function parseFlags(argv: string[], flags: Record<string, Flag>, fail: (problem: string) => never) {
+function parseFlags(
+  argv: string[],
+  flags: Record<string, Flag>,
+  fail: (problem: string) => never,
+): { words: string[]; values: object } {
+  const unknown = (flag: string): never =>
+    fail(`There is no flag ${flag}. If that is an argument, put -- before the arguments`);
   const words: string[] = [];
   const values: Record<string, string | string[] | true> = {};
   for (const rest = [...argv]; rest.length > 0; ) {
     const word = rest.shift() as string;
     const [, name, inline] = /^--([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
     if (word === "--") words.push(...rest.splice(0));
+    else if (/^-[a-z]$/i.test(word)) unknown(word);
     else if (name === undefined) words.push(word);
     else {
       const flag = Object.hasOwn(flags, name) ? flags[name] : undefined;
-      if (!flag) return fail(`There is no flag --${name}. If that is an argument, put -- before the arguments`);
+      if (!flag) return unknown(`--${name}`);
       if (!flag.value && inline !== undefined) fail(`--${name} takes no value`);
       if (flag.value && !flag.repeats && Object.hasOwn(values, name)) fail(`--${name} is given twice`);
       const value =
@@ -76,8 +83,11 @@ export function limitOf(flag: string | undefined): number {
 }
 
 /** An argument as it is, or for `-` what standard input holds, less its last line end. */
-export async function textOf(argument: string): Promise<string> {
-  return argument === "-" ? (await Bun.stdin.text()).replace(/\r?\n$/, "") : argument;
+export async function argumentOrStdin(argument: string): Promise<string> {
+  if (argument !== "-") return argument;
+  const text = (await import("../config/jsonc.ts")).decodeText(await Bun.stdin.bytes(), "Standard input");
+  if (text.trim()) return text.replace(/\r?\n$/, "");
+  throw new UsageError("Standard input is empty. Pipe the text in, or give it as an argument.");
 }
 
 /** Declares one of the owner's commands. Its help and its usage errors follow from the declaration. */

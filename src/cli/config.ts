@@ -5,8 +5,8 @@ import { parseJsonc } from "../config/jsonc.ts";
 import { loadConfig, readConfigText } from "../config/load.ts";
 import { log, printable } from "../config/log.ts";
 import type { Config } from "../config/schema.ts";
-import type { JsonObject } from "../config/shape.ts";
-import { type Command, command, textOf } from "./command.ts";
+import { parseJson, valueAt } from "../config/shape.ts";
+import { argumentOrStdin, type Command, command } from "./command.ts";
 import { print, printJson, RESTART } from "./output.ts";
 
 const MASK = "[redacted]";
@@ -17,12 +17,6 @@ function pathOf(key: string): string[] {
   if (names?.join(".") === key) return names.map((name) => name.replaceAll('"', ""));
   throw new UsageError(`A key is names joined by dots, such as limits.turn_steps or 'agents."v1.2".model'.`);
 }
-
-const valueAt = (root: unknown, path: string[]): unknown =>
-  path.reduce(
-    (value, key) => (value instanceof Object && Object.hasOwn(value, key) ? (value as JsonObject)[key] : undefined),
-    root,
-  );
 
 function masked(config: Config): Config {
   const copy = structuredClone(config);
@@ -38,7 +32,9 @@ function masked(config: Config): Config {
 function readingsOf(typed: string): unknown[] {
   try {
     const value = parseJsonc(typed, "the value");
-    return value === undefined ? [typed] : value === null ? [null] : [value, typed];
+    // What follows a quoted string is no comment, but the rest of a sentence.
+    const isSentence = typeof value === "string" && parseJson(typed) === undefined;
+    return value === undefined || isSentence ? [typed] : value === null ? [null] : [value, typed];
   } catch {
     return [typed];
   }
@@ -72,7 +68,7 @@ A change that would make the config invalid is refused.
   openprogram config set 'agents."v1.2".model' ollama/qwen3`,
     operands: ["<key>", "<value>"],
     async run([key, value]) {
-      const typed = await textOf(value);
+      const typed = await argumentOrStdin(value);
       if (typed.includes(MASK))
         throw new OwnerError(`The value holds ${MASK}, which would replace a secret. Set the keys one by one.`);
       return save(key, readingsOf(typed), "Set");

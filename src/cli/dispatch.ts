@@ -38,7 +38,8 @@ async function showHelp(argv: string[]): Promise<number> {
   const isGroup = words.length === 0 || under(words.length).length > 0;
   if (!isGroup) throw new UsageError(`There is no command "${words.slice(0, 3).join(" ")}".\n\n${list}`);
   if (words.length === argv.length) throw new UsageError(`Name a command.\n\n${list}`);
-  console.log(`openprogram ${version}: a durable agent and a shared memory for MCP clients.\n\n${list}`);
+  const named = all.find(({ name }) => name === words.join(" "));
+  console.log(named?.help ?? `openprogram ${version}: a durable agent and a shared memory for MCP clients.\n\n${list}`);
   return 0;
 }
 

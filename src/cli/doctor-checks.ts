@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf } from "../config/errors.ts";
 import { defaultDirectory, expandTilde, type Home } from "../config/home.ts";
@@ -10,11 +10,17 @@ import { survey } from "../tools/mount-link.ts";
 import type { Client } from "./clients/catalogue.ts";
 import { ownCommand } from "./clients/entry.ts";
 import { isCached } from "./clients/lasting-bun.ts";
-import { readEntry } from "./clients/settings.ts";
+import { readEntry, waitsFor } from "./clients/settings.ts";
 import { counted } from "./output.ts";
 import type { Finding } from "./report.ts";
 import type { Standing } from "./tools-standing.ts";
 import { tryAgent } from "./trial.ts";
+
+/** We make these private, but a folder or a config that was there before may not be. */
+export function checkPrivacy({ directory, config }: Home): Finding[] {
+  const open = [directory, config].filter((path) => (statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077);
+  return open.map((path) => ["note", "privacy", `Other users may read ${path}. Run \`chmod go= ${path}\`.`]);
+}
 
 export async function checkAgent(config: Config, store: Store, server: Server, name: string): Promise<Finding> {
   const model = config.agents[name]?.model;
@@ -68,7 +74,7 @@ export async function checkTools(launch: Launch, server: Server): Promise<Findin
 }
 
 /** Starts the server from the entry that the client has, if that is for this state directory. */
-export async function checkEntry(home: Home, token: string, client: Client): Promise<Finding[]> {
+export async function checkEntry(home: Home, { limits }: Config, token: string, client: Client): Promise<Finding[]> {
   const renew = `Run \`openprogram mcp config ${client.name} --install\`.`;
   let entry: Launch | undefined;
   try {
@@ -95,6 +101,8 @@ export async function checkEntry(home: Home, token: string, client: Client): Pro
     return finding("failed", `${messageOf(error)}\n${renew}`);
   }
   if (words.some(isCached)) return finding("note", `The entry points into a cache that may be swept. ${renew}`);
+  if (!waitsFor(client, limits.turn_seconds))
+    return finding("note", `Its timeout is below limits.turn_seconds. ${renew}`);
   if (placeholder) return finding("note", "The entry starts the server, if the client fills in its token.");
   return finding("ok", "The entry starts the server.");
 }

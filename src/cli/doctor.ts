@@ -12,7 +12,7 @@ import { assertIntact } from "../store/integrity.ts";
 import { CLIENTS } from "./clients/catalogue.ts";
 import { launchOf } from "./clients/entry.ts";
 import { type Command, command } from "./command.ts";
-import { checkAgent, checkEntry, checkMount, checkTools } from "./doctor-checks.ts";
+import { checkAgent, checkEntry, checkMount, checkPrivacy, checkTools } from "./doctor-checks.ts";
 import { counted, print, withProgress } from "./output.ts";
 import { type Finding, report } from "./report.ts";
 
@@ -39,13 +39,18 @@ async function examine(home: Home): Promise<number> {
     failures += findings.filter(([mark]) => mark === "failed").length;
     return result;
   }
-  const obtain = <Result>(subject: string, good: string, work: () => Result | Promise<Result>) =>
-    check(subject, work, () => [["ok", subject, good]]);
-  const run = (subject: string, work: () => Promise<Finding[]>) => check(subject, work, (findings) => findings);
+  const obtain = <Result>(
+    subject: string,
+    good: string,
+    work: () => Result | Promise<Result>,
+  ): Promise<Result | undefined> => check(subject, work, () => [["ok", subject, good]]);
+  const run = (subject: string, work: () => Promise<Finding[]>): Promise<unknown> =>
+    check(subject, work, (findings) => findings);
 
   const token = await obtain("token", home.token, () => readToken(home));
   const configPath = existsSync(home.config) ? home.config : "There is none, so the defaults hold.";
   const config = await obtain("config", configPath, () => loadConfig(home));
+  await run("privacy", async () => checkPrivacy(home));
   const store = await obtain("database", home.database, () => openChecked(home));
   using _ = { [Symbol.dispose]: () => store?.close() };
   if (!token || !config || !store) return failures;
@@ -64,7 +69,7 @@ async function examine(home: Home): Promise<number> {
   await run("tools", () => checkTools(launch, server));
   for (const name of new Set(["main", ...Object.keys(config.agents)]))
     await run("agent", async () => [await checkAgent(config, store, server, name)]);
-  for (const client of CLIENTS) await run("client", () => checkEntry(home, token, client));
+  for (const client of CLIENTS) await run("client", () => checkEntry(home, config, token, client));
   return failures;
 }
 

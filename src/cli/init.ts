@@ -120,6 +120,12 @@ export const commands: Command[] = [
 
       await print(`\n${paint("bold", "Your installation")}`);
       await report("ok", "state", `${home.directory}, with ${made ? "a new token" : "the token that it had"}`);
+      if (made && existsSync(home.database))
+        await report(
+          "note",
+          "token",
+          "Entries that hold an earlier one need `openprogram mcp config <client> --install`.",
+        );
       await reportModel(before, config);
       const exposed = config.mcp_server.exposed_tools.join(", ");
       if (exposed) await report("ok", "tools", exposed);

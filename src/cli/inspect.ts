@@ -1,15 +1,16 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { OwnerError, UsageError } from "../config/errors.ts";
 import { expandTilde, findHome, type Home } from "../config/home.ts";
 import { printable } from "../config/log.ts";
+import { destination } from "../config/paths.ts";
 import { writePage } from "../inspect/page.ts";
 import { moveOf } from "../inspect/replay.ts";
 import type { Store } from "../store/database.ts";
 import { findSession } from "../store/sessions.ts";
 import { lastTransition, type Recorded, readTransitions } from "../store/transitions.ts";
 import { type Command, command } from "./command.ts";
-import { counted, localTime, oneLine, paint, print } from "./output.ts";
+import { counted, hasReader, localTime, oneLine, paint, print } from "./output.ts";
 import { withStore } from "./with-store.ts";
 
 const POLL_MS = 100;
@@ -28,10 +29,10 @@ function describe(record: Recorded): string {
   return state.startsWith("cancelling") ? paint("red", line) : line;
 }
 
-async function followTransitions(store: Store, sessionId?: string): Promise<never> {
+async function followTransitions(store: Store, sessionId?: string): Promise<void> {
   let after = await store.read(() => lastTransition(store));
   await print(paint("bold", row("TIME", "SESSION", "TURN", "STATE", "EVENT")));
-  for (; ; await Bun.sleep(POLL_MS)) {
+  for (; hasReader(); await Bun.sleep(POLL_MS)) {
     const news = await store.read(() => ({
       records: readTransitions(store, { after, sessionId }),
       cursor: lastTransition(store),
@@ -43,10 +44,10 @@ async function followTransitions(store: Store, sessionId?: string): Promise<neve
 
 /** The page takes the place of what is at `path`, which must never be a device, the store, the config or the token. */
 function assertReplaceable(path: string, home: Home): void {
-  if (!existsSync(path)) return;
-  if (!statSync(path).isFile()) throw new OwnerError(`${path} is not a file. Give --out a name such as turns.html.`);
-  const folders = [realpathSync(dirname(path)), dirname(realpathSync(path))];
-  if (folders.includes(realpathSync(home.directory)) && !path.endsWith(".html")) {
+  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
+    throw new OwnerError(`${path} is not a file. Give --out a name such as turns.html.`);
+  const folders = [destination(dirname(path)), dirname(destination(path))];
+  if (folders.includes(destination(home.directory)) && !path.endsWith(".html")) {
     throw new OwnerError(`${path} is part of the state directory. Give --out a name such as turns.html.`);
   }
 }
@@ -62,6 +63,7 @@ export const commands: Command[] = [
     },
     run(_, { session, out, follow }) {
       if (follow && out !== undefined) throw new UsageError("--follow writes no page. Leave out --out or --follow.");
+      if (out?.endsWith("/")) throw new UsageError("--out takes the name of a file, such as turns.html.");
       return withStore(async (store) => {
         if (session !== undefined && !(await store.read(() => findSession(store, session)))) {
           throw new OwnerError(`There is no session "${session}". \`openprogram sessions list\` shows their ids.`);

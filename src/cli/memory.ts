@@ -6,7 +6,7 @@ import type { Store } from "../store/database.ts";
 import { principalId } from "../store/installation.ts";
 import { addNote, browseNotes, findNote, forgetNotes, type Note, promoteNote, searchNotes } from "../store/notes.ts";
 import { noteScope, noteText } from "../tools/memory.ts";
-import { type Command, command, limitOf, textOf } from "./command.ts";
+import { argumentOrStdin, type Command, command, limitOf } from "./command.ts";
 import { readNotes, storeNotes } from "./memory-import.ts";
 import { counted, JSON_FLAG, localTime, print, printList, toJson, withProgress } from "./output.ts";
 import { scrubOrWarn, withStore } from "./with-store.ts";
@@ -79,7 +79,10 @@ export const commands: Command[] = [
     operands: ["<text…>"],
     flags: { scope: { value: "S", help: "A project or topic. The default is global." } },
     async run([words], flags) {
-      const draft = { text: checked(noteText, await textOf(words.join(" ")), "A note"), scope: scopeOf(flags.scope) };
+      const draft = {
+        text: checked(noteText, await argumentOrStdin(words.join(" ")), "A note"),
+        scope: scopeOf(flags.scope),
+      };
       const add = (store: Store): string => {
         const { id } = addNote(store, { ...draft, author: principalId(store) });
         // Apart from the adding, as a client may have stored the same text first.

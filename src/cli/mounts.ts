@@ -29,7 +29,7 @@ async function offersOf(config: Config, server: string, mount = mountOf(config, 
 const argumentsOf = (offer: RemoteTool): string[] => Object.keys(offer.inputSchema.properties ?? {});
 
 function printOffers(offers: RemoteTool[], { tools }: MountConfig, json?: true): Promise<void> {
-  const listed = offers.map(({ name, description = "", inputSchema }) => {
+  const listed = offers.map(({ name, description, inputSchema }) => {
     return { name, description, inputSchema, grant: Object.hasOwn(tools, name) ? tools[name] : null };
   });
   return printList(listed, {

@@ -8,6 +8,10 @@ const NARROWEST_LAST_COLUMN = 20;
 // Both are taken now, as loading an owner's module points descriptor 1 at stderr.
 const writer = Bun.stdout.writer();
 const onTerminal = isatty(1);
+let readerLeft = false;
+
+/** For a command that only prints, and would never stop by itself. */
+export const hasReader = (): boolean => !readerLeft;
 
 /** Styles text for a terminal, and leaves it plain anywhere else. Whatever it holds, it cannot steer the terminal. */
 export function paint(style: keyof typeof STYLES, text: string): string {
@@ -17,12 +21,13 @@ export function paint(style: keyof typeof STYLES, text: string): string {
 
 /** Resolves once the line is written whole. Stored text must have passed `printable`, `paint` or `table`. */
 export async function print(line: string): Promise<void> {
+  if (readerLeft) return;
   try {
     await Promise.all([writer.write(`${line}\n`), writer.flush()]);
   } catch (error) {
-    // The reader has seen enough, as `head` does.
-    if (codeOf(error) === "EPIPE") process.exit(0);
-    throw new OwnerError(`Cannot write the output (${messageOf(error)}). Send it somewhere with room.`);
+    // The reader has seen enough, as `head` does. The command still has its work to do.
+    if (codeOf(error) === "EPIPE") readerLeft = true;
+    else throw new OwnerError(`Cannot write the output (${messageOf(error)}). Send it somewhere with room.`);
   }
 }
 

@@ -3,6 +3,7 @@ import { codeOf, messageOf, OwnerError } from "../config/errors.ts";
 import { findHome } from "../config/home.ts";
 import { createToken } from "../mcp/token.ts";
 import { type Command, command } from "./command.ts";
+import { print } from "./output.ts";
 
 export const commands: Command[] = [
   command({
@@ -15,7 +16,7 @@ export const commands: Command[] = [
         throw new OwnerError(
           `${home.token} exists already. To replace it, run \`openprogram mcp token revoke\` first.`,
         );
-      console.log(token);
+      return print(token);
     },
   }),
   command({
@@ -29,7 +30,7 @@ export const commands: Command[] = [
         if (codeOf(error) === "ENOENT") throw new OwnerError(`There is no token at ${token}, so nothing was revoked.`);
         throw new OwnerError(`Cannot delete the token (${messageOf(error)}). Delete ${token} by hand.`);
       }
-      console.log("The token is revoked. Running servers keep their access until they exit, so restart your clients.");
+      return print("The token is revoked. Running servers keep their access until they exit, so restart your clients.");
     },
   }),
 ];

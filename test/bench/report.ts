@@ -1,4 +1,4 @@
-import { availableParallelism, cpus, release, type } from "node:os";
+import { availableParallelism, cpus, type } from "node:os";
 
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
@@ -49,7 +49,7 @@ export function report(samples: Record<string, number[]>, rounds: number): strin
     ]);
   });
   const head = ["measure", "openprogram", "against", "ratio", "must reach", "push toward"];
-  const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${type()} ${release()}, Bun ${Bun.version}`;
+  const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${type()}, Bun ${Bun.version}`;
   return [line(head), line(head.map(() => "---")), ...rows, "", `Medians of ${rounds} rounds on ${machine}.`].join(
     "\n",
   );

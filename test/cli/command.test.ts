@@ -31,6 +31,7 @@ test.each([
 test.each([
   ["--on", "<first> is missing"],
   ["a --constructor", "There is no flag --constructor"],
+  ["a -s work", "There is no flag -s"],
   ["a --on=yes", "--on takes no value"],
   ["a --one", "--one needs a value"],
   ["a --one --on", "--one needs a value"],
@@ -49,6 +50,7 @@ test("every command can be reached, and has help", async () => {
     expect(overview).toContain(summary);
     expect(await owner.ok(...name.split(" "), "--help")).toStartWith(`Usage: openprogram ${name}`);
   }
+  expect(await owner.ok("help", "init")).toStartWith("Usage: openprogram init");
 });
 
 test("a missing or unknown command, or a stray argument, exits 2 and shows what there is", async () => {

@@ -95,3 +95,22 @@ test("get masks keys, credentials in addresses and mounts' variables, at any dep
   expect(await owner.json("config", "get", "providers.local.base_url")).toContain("127.0.0.1:1/v1");
   expect(await owner.json("config", "get", "mcp_servers.docs.env")).toEqual({ TOKEN: "[redacted]" });
 });
+
+test("edits that are made at once are all kept", async () => {
+  await using site = createSite();
+  const rules = ["deny", "ask", "allow"];
+  await Promise.all(rules.map((rule) => site.cli("config", "set", `permissions.${rule}`, `["${rule}"]`)));
+  expect(await ownerOf(site).json("config", "get", "permissions")).toEqual({
+    deny: ["deny"],
+    ask: ["ask"],
+    allow: ["allow"],
+  });
+});
+
+test("a list has no keys, and a sentence that starts with a quotation is kept whole", async () => {
+  await using site = createSite({ expose: ["memory_get"] });
+  const owner = ownerOf(site);
+  await owner.fails(1, "config", "unset", "mcp_server.exposed_tools.0");
+  await owner.ok("config", "set", "agents.main.instructions", '"Be brief" // always');
+  expect(await owner.json("config", "get", "agents.main.instructions")).toBe('"Be brief" // always');
+});

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync, renameSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import { writePrivate } from "../../src/config/files.ts";
 import { launchServer } from "../../src/mcp/client.ts";
 import { createSite } from "../support/site.ts";
 
@@ -34,4 +35,18 @@ test.concurrent("an install is never led into the working directory, and drops a
   delete site.env.OPENPROGRAM_HOME;
   await site.cli("mcp", "config", "codex", "--install");
   expect(variables()).toEqual({ OPENPROGRAM_MCP_TOKEN: site.token });
+});
+
+test.concurrent("a renewal keeps the owner's flags and a longer timeout, and doctor notes one that is too short", async () => {
+  await using site = createSite();
+  const file = join(site.root, ".gemini/settings.json");
+  const openprogram = { command: "/gone", args: ["mcp", "serve", "--result-bytes", "30000"], timeout: 5_000_000 };
+  writePrivate(file, JSON.stringify({ mcpServers: { openprogram } }));
+  await site.cli("mcp", "config", "gemini", "--install");
+  const { args, timeout } = JSON.parse(readFileSync(file, "utf8")).mcpServers.openprogram;
+  expect([args.slice(-3), timeout]).toEqual([["serve", "--result-bytes", "30000"], 5_000_000]);
+
+  site.configure({ limits: { turn_seconds: 6000 } });
+  chmodSync(site.home.config, 0o644);
+  expect((await site.cli("doctor")).stdout).toMatch(/^! privacy .*chmod.*^! client .*timeout/ms);
 });

@@ -23,7 +23,7 @@ test.each([
   [2, ["new", "--env", "SURELY_UNSET", "true"], "NAME=VALUE"],
   [1, ["far", "true"], "mounted already"],
   [1, ["new", "no-such-program"], "There is no program"],
-  [1, ["new", "sh", "-c", "echo no licence >&2; exit 3"], "exited with code 3.\nno licence"],
+  [1, ["new", "--", "sh", "-c", "echo no licence >&2; exit 3"], "exited with code 3.\nno licence"],
 ])("add exits %i for %j and changes nothing", async (code, args, complaint) => {
   await using site = createSite({ config: { mcp_servers: { far: { command: "x" } } } });
   const before = loadConfig(site.home);

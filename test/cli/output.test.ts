@@ -68,3 +68,16 @@ test("colour appears on a terminal, unless NO_COLOR is set, and never in a pipe"
   ]);
   expect([coloured, plain, piped.stdout].map((text) => text.split("TIME")[0])).toEqual(["\x1b[1m", "", ""]);
 });
+
+test("a command whose reader has left still does its work and gives its exit code, and a follower stops", async () => {
+  await using site = createSite();
+  async function unread(...args: string[]) {
+    const child = Bun.spawn([...OPENPROGRAM, ...args], { env: site.env, stderr: "ignore" });
+    await child.stdout.cancel();
+    return child.exited;
+  }
+  site.configure({ limit: {} });
+  expect(await Promise.all([unread("doctor"), unread("audit", "--follow"), unread("inspect", "--follow")])).toEqual([
+    1, 0, 0,
+  ]);
+});

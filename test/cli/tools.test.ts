@@ -55,3 +55,8 @@ test("expose adds names once and in order, or none if one is unknown, and hide t
   expect(await ownerOf(site).ok("tools", "hide", "memory", "typo")).toContain("typo was not exposed");
   expect(exposedIn(site)).toEqual(["session_read"]);
 });
+
+test("hide takes out a literal `memory` too, which a hand may have written", async () => {
+  await using site = createSite({ expose: ["memory", "memory_get"] });
+  expect(await ownerOf(site).ok("tools", "hide", "memory")).toContain("No tool is exposed");
+});

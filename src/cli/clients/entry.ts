@@ -7,7 +7,7 @@ import { readToken, TOKEN_VARIABLE } from "../../mcp/token.ts";
 import { serverCommand } from "../launch.ts";
 import type { Client } from "./catalogue.ts";
 import { isCached, lastingBun } from "./lasting-bun.ts";
-import { withEntry, writeEntry } from "./settings.ts";
+import { readEntry, withEntry, writeEntry } from "./settings.ts";
 
 export const MASKED_TOKEN = "<token>";
 
@@ -26,12 +26,26 @@ export function launchOf(home: Home, token: string, flags: string[] = []): Launc
   return { ...serverCommand(flags), env };
 }
 
-function entryOf(home: Home, client: Client | undefined, token: string, installing: boolean): JsonObject {
+/** The flags that the owner has in the installed entry, if any. A file that cannot be read fails when it is written. */
+function installedFlags(client: Client): string[] {
+  try {
+    const args = readEntry(client)?.args ?? [];
+    return args.includes("serve") ? args.slice(args.lastIndexOf("serve") + 1) : [];
+  } catch {
+    return [];
+  }
+}
+
+function flagsFor(client: Client): string[] {
+  const installed = installedFlags(client);
+  if (installed.length > 0) return installed;
   // In each named client a model writes the arguments, and models send "" for no session, or JSON as a string.
-  const flags = client ? ["--lenient"] : [];
-  if (client?.resultBytes) flags.push("--result-bytes", String(client.resultBytes));
+  return ["--lenient", ...(client.resultBytes ? ["--result-bytes", String(client.resultBytes)] : [])];
+}
+
+function entryOf(home: Home, client: Client | undefined, token: string, installing: boolean): JsonObject {
   const seconds = Math.ceil(loadConfig(home).limits.turn_seconds) + TIMEOUT_MARGIN_SECONDS;
-  const launch = launchOf(home, token, flags);
+  const launch = launchOf(home, token, client && flagsFor(client));
   launch.command = lastingBun(launch.command, installing);
   if (isCached(launch.command))
     console.warn("This Bun lies in a cache that may be swept. Install Bun, or use --install, which keeps a copy.");

@@ -3,24 +3,25 @@ import { messageOf, OwnerError } from "../../config/errors.ts";
 import { writePrivate } from "../../config/files.ts";
 import { decodeText, parseJsonc } from "../../config/jsonc.ts";
 import { type Change, editJsonc } from "../../config/jsonc-edit.ts";
-import { isObject, type JsonObject } from "../../config/shape.ts";
+import { isObject, type JsonObject, valueAt } from "../../config/shape.ts";
 import type { Launch } from "../../mcp/client.ts";
 import type { Client } from "./catalogue.ts";
 import { changed, editToml, parseToml } from "./toml.ts";
 
 const SERVER_NAME = "openprogram";
 
-const formatOf = (file: string) =>
+const formatOf = (file: string): { parse: typeof parseJsonc; edit: typeof editJsonc } =>
   file.endsWith(".toml") ? { parse: parseToml, edit: editToml } : { parse: parseJsonc, edit: editJsonc };
-
-const valueAt = (whole: unknown, path: string[]): unknown =>
-  path.reduce((value, key) => (isObject(value) ? value[key] : undefined), whole);
 
 /** One change for each value, so that whatever the owner added to the entry survives a renewal. */
 function changesOf(value: unknown, path: string[]): Change[] {
   if (!isObject(value)) return [{ path, value }];
   return Object.entries(value).flatMap(([key, member]) => changesOf(member, [...path, key]));
 }
+
+/** An entry's only number is its timeout, which the owner may have raised. */
+const suffices = (old: unknown, value: unknown): boolean =>
+  typeof old === "number" && typeof value === "number" ? old >= value : Bun.deepEquals(old, value);
 
 /** `text` with the entry in it. The result is read back, and must differ from `text` in the entry alone. */
 export function withEntry(client: Client, entry: JsonObject, text = ""): string {
@@ -29,7 +30,7 @@ export function withEntry(client: Client, entry: JsonObject, text = ""): string 
   const settings = parse(text, file);
   const before = settings === undefined ? `${text.trimEnd()}\n{}\n`.trimStart() : text;
   const path = [client.section, SERVER_NAME];
-  const changes = changesOf(entry, path).filter(({ path, value }) => !Bun.deepEquals(valueAt(settings, path), value));
+  const changes = changesOf(entry, path).filter(({ path, value }) => !suffices(valueAt(settings, path), value));
   try {
     const after = changes.reduce(edit, before);
     if (Bun.deepEquals(parse(after, file), changes.reduce(changed, settings))) return after;
@@ -60,11 +61,22 @@ export function writeEntry(client: Client, entry: JsonObject): string | undefine
   return backup;
 }
 
+function installedEntry(client: Client): unknown {
+  const file = client.file();
+  return valueAt(formatOf(file).parse(decodeText(readBytes(file), file), file), [client.section, SERVER_NAME]);
+}
+
+/** Whether the installed entry has the client wait this long for a call, if it can be told to. */
+export function waitsFor(client: Client, seconds: number): boolean {
+  const wanted = Object.entries(client.entry({ command: "", args: [], env: {} }, seconds));
+  return wanted.every(
+    ([key, value]) => typeof value !== "number" || suffices(valueAt(installedEntry(client), [key]), value),
+  );
+}
+
 /** How the client would start the server today, if its file has an entry. */
 export function readEntry(client: Client): Launch | undefined {
-  const file = client.file();
-  const settings = formatOf(file).parse(decodeText(readBytes(file), file), file);
-  const entry = valueAt(settings, [client.section, SERVER_NAME]);
+  const entry = installedEntry(client);
   if (!isObject(entry)) return undefined;
   const [command = "", ...args] = [entry.command ?? [], entry.args ?? []].flat().map(String);
   return { command, args, env: { ...((entry.env ?? entry.environment) as Launch["env"]) } };
