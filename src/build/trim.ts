@@ -37,7 +37,10 @@ const TRIMS: Trim[] = [
       // Reprinted without comments, only a statement's first and last lines are not indented.
       const plain = new Bun.Transpiler({ loader: "js" }).transformSync(source);
       const schema = /^((?:export )?const \w+Schema = )(.*|[\s\S]*?\n\S.*);$/gm;
-      return `${replace(plain, schema, "$1/* @__PURE__ */ lazily(() => $2);")}${LAZILY}\nz.config({ jitless: true });`;
+      // Each request is first tried as a result and as an error, which it cannot be without that key.
+      const asResult = replace(plain, /=> (JSONRPCResultResponseSchema\.safeParse)/, "=> !!value?.result && $1");
+      const asError = replace(asResult, /=> (JSONRPCErrorResponseSchema\.safeParse)/, "=> !!value?.error && $1");
+      return `${replace(asError, schema, "$1/* @__PURE__ */ lazily(() => $2);")}${LAZILY}\nz.config({ jitless: true });`;
     },
   },
   {
