@@ -1,3 +1,4 @@
+import { runTurn } from "../agent/turn.ts";
 import type { Origin } from "../store/audit.ts";
 import { createSession, findSession } from "../store/sessions.ts";
 import { openTurn, type Turn } from "../store/turns.ts";
@@ -41,8 +42,6 @@ export async function promptSend(
   { request, activity, origin }: { request: Request; activity: Activity; origin: Origin },
   args: Prompt,
 ): Promise<Answer> {
-  // Many a server is never prompted, and so never loads the machine. `import()` would let a later request overtake.
-  const { runTurn }: typeof import("../agent/turn.ts") = require("../agent/turn.ts");
   const { signal } = request;
   // Whoever has just cancelled a turn and tries again should not be told that the session is busy.
   const ending = args.session_id && requests.cancelling(args.session_id);
