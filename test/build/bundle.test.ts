@@ -168,6 +168,8 @@ test("a build that fails leaves the last bundle as it was", async () => {
 });
 
 test("after an edit the same entry runs the new source, and a rebuild spares the servers that run", async () => {
+  // Once the edit is undone, the other tests need a bundle that matches again.
+  await using _restored = { [Symbol.asyncDispose]: build };
   await using site = createSite({ tools: { where } });
   await using before = await start(site);
   using _ = change("src/mcp/schemas.ts", (text) => text.replace("There is no such tool", "Edited"));

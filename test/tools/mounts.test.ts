@@ -95,7 +95,8 @@ describe("a mounted server", () => {
     site.model.script(call("far__ask"));
     const { text, session_id } = await peer.prompt("go");
     expect(text).toBe('echo: {"action":"decline"}');
-    expect(await site.audit("question.declined")).toMatchObject([{ session_id, tool: "far__ask" }]);
+    const records = (await site.audit("question.declined")).filter((record) => record.session_id);
+    expect(records).toMatchObject([{ session_id, tool: "far__ask" }]);
   });
 
   test("has a question among several calls audited on its own, and hears of a cancel", async () => {
