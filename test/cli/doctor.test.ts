@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { serverCommand } from "../../src/cli/launch.ts";
 import { writePrivate } from "../../src/config/files.ts";
@@ -18,7 +18,9 @@ const marked = (stdout: string, mark: string) => stdout.split("\n").filter((line
 
 test.concurrent("a sound installation passes, and keeps no session of the trial", async () => {
   await using site = createSite({ expose: ["memory_get"] });
-  writeEntry(site, ".cursor/mcp.json");
+  // By a path of its own, as a Bun that runs through npx lies in a cache, and doctor would say so.
+  symlinkSync(process.execPath, join(site.root, "bun"));
+  writeEntry(site, ".cursor/mcp.json", { command: join(site.root, "bun") });
   const { code, stdout } = await site.cli("doctor");
   const subjects = marked(stdout, "✓").map((line) => line.split(" ")[1]);
   expect(subjects).toEqual(["token", "config", "database", "server", "tools", "agent", "client"]);
