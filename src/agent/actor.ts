@@ -19,6 +19,7 @@ import {
   type TurnOutput,
   turnMachine,
 } from "../../machines/turn.ts";
+import { UNFORESEEN } from "../config/errors.ts";
 import { log } from "../config/log.ts";
 import { StoreError } from "../store/faults.ts";
 import type { Transition } from "../store/transitions.ts";
@@ -54,7 +55,7 @@ export function failureOf(error: unknown): Failure {
   return {
     kind: "failure",
     reason: "INTERNAL_ERROR",
-    cause: "The server met an error of its own. Its log has the details.",
+    cause: UNFORESEEN,
   };
 }
 

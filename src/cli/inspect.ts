@@ -7,11 +7,10 @@ import { destination } from "../config/paths.ts";
 import { writePage } from "../inspect/page.ts";
 import { moveOf } from "../inspect/replay.ts";
 import type { Store } from "../store/database.ts";
-import { findSession } from "../store/sessions.ts";
 import { lastTransition, type Recorded, readTransitions } from "../store/transitions.ts";
 import { type Command, command } from "./command.ts";
 import { counted, hasReader, localTime, oneLine, paint, print } from "./output.ts";
-import { withStore } from "./with-store.ts";
+import { sessionOf, withStore } from "./with-store.ts";
 
 const POLL_MS = 100;
 
@@ -65,9 +64,7 @@ export const commands: Command[] = [
       if (follow && out !== undefined) throw new UsageError("--follow writes no page. Leave out --out or --follow.");
       if (out?.endsWith("/")) throw new UsageError("--out takes the name of a file, such as turns.html.");
       return withStore(async (store) => {
-        if (session !== undefined && !(await store.read(() => findSession(store, session)))) {
-          throw new OwnerError(`There is no session "${session}". \`openprogram sessions list\` shows their ids.`);
-        }
+        if (session !== undefined) await store.read(() => sessionOf(store, session));
         if (follow) return followTransitions(store, session);
         const home = findHome();
         const path = out === undefined ? join(home.directory, "inspect.html") : resolve(expandTilde(out));

@@ -4,18 +4,12 @@ import { loadConfig } from "../config/load.ts";
 import { printable } from "../config/log.ts";
 import type { Store } from "../store/database.ts";
 import { allMessages, messageName, transcript } from "../store/messages.ts";
-import { createSession, deleteSession, findSession, listSessions, moveHead, type Session } from "../store/sessions.ts";
+import { createSession, deleteSession, listSessions, moveHead, type Session } from "../store/sessions.ts";
 import { hasLiveTurn, recoverSession } from "../store/turns.ts";
 import { type Command, command, limitOf } from "./command.ts";
 import { JSON_FLAG, localTime, oneLine, paint, print, printJson, printList } from "./output.ts";
 import { exportOf, otherTips, summaryOf, toMarkdown } from "./sessions-export.ts";
-import { scrubOrWarn, withStore } from "./with-store.ts";
-
-function sessionOf(store: Store, id: string): Session {
-  const session = findSession(store, id);
-  if (!session) throw new OwnerError(`There is no session ${id}. \`openprogram sessions list\` shows the ids.`);
-  return session;
-}
+import { scrubOrWarn, sessionOf, withStore } from "./with-store.ts";
 
 /** Call it in the write that changes the session, so that no turn can start in between. */
 function idleSession(store: Store, id: string): Session {

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
+import { OwnerError } from "../config/errors.ts";
 import { findHome, type Home } from "../config/home.ts";
 import { log } from "../config/log.ts";
 import { openStore, type Store, scrub } from "../store/database.ts";
+import { findSession, type Session } from "../store/sessions.ts";
 
 /** Not `readToken`, which refuses a file of the wrong mode: that token too must be kept out of the store. */
 function tokenOf(home: Home): string | undefined {
@@ -28,4 +30,10 @@ export async function scrubOrWarn(store: Store): Promise<void> {
   if (await scrub(store)) return;
   const wal = `${findHome().database}-wal`;
   log(`another program is using the database, so it and ${wal} hold a copy until every such program has closed it.`);
+}
+
+export function sessionOf(store: Store, id: string): Session {
+  const session = findSession(store, id);
+  if (!session) throw new OwnerError(`There is no session ${id}. \`openprogram sessions list\` shows the ids.`);
+  return session;
 }

@@ -8,10 +8,11 @@ import { parseConfig, readConfigText } from "./load.ts";
 import { type Config, configSchema } from "./schema.ts";
 import { explain } from "./shape.ts";
 
-/** The text of `config.json`, free of syntax errors and with a value to edit. */
+/** The text of `config.json`, provided that it has no syntax error. */
 function readEditable(home: Home): string {
   const text = readConfigText(home);
-  return parseJsonc(text, home.config) === undefined ? `${text.trimEnd()}\n{}\n`.trimStart() : text;
+  parseJsonc(text, home.config);
+  return text;
 }
 
 /** The schema passes over these names, so a setting under one would be saved and then ignored. */

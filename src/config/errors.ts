@@ -18,3 +18,6 @@ export function codeOf(error: unknown): string {
   const code = (error as { code?: unknown } | null)?.code;
   return typeof code === "string" ? code : "";
 }
+
+/** All that a caller is told of an exception that nobody foresaw. */
+export const UNFORESEEN = "The server met an error of its own. Its log has the details.";

@@ -88,7 +88,9 @@ function editList(text: string, path: string[], wanted: unknown[]): string {
 }
 
 /** Changes JSON text in place, keeping its comments, indentation and line ends. */
-export function editJsonc(text: string, { path, value }: Change): string {
+export function editJsonc(given: string, { path, value }: Change): string {
+  // A file that is empty, or all comments, first gets an object to edit.
+  const text = parseTree(given) ? given : `${given.trimEnd()}\n{}\n`.trimStart();
   const node = nodeAt(text, path);
   if (value === undefined) return node?.parent ? remove(text, node.parent) : text;
   if (node) {

@@ -1,4 +1,5 @@
 import type { CancelReason, TurnOutput } from "../../machines/turn.ts";
+import { UNFORESEEN } from "../config/errors.ts";
 import type { Refusal } from "../tools/execute.ts";
 
 const REASONS: Record<Refusal["reason"] | CancelReason | TurnOutput["outcome"], string> & Record<string, string> = {
@@ -23,7 +24,7 @@ const REASONS: Record<Refusal["reason"] | CancelReason | TurnOutput["outcome"], 
   STEP_LIMIT: "The turn reached limits.turn_steps.",
   TIME_LIMIT: "The turn reached limits.turn_seconds.",
   STORE_UNAVAILABLE: "The store could not be read or written.",
-  INTERNAL_ERROR: "The server met an error of its own. Its log has the details.",
+  INTERNAL_ERROR: UNFORESEEN,
   HTTP_401: "The provider rejected the key.",
   HTTP_429: "The provider is limiting the rate of requests.",
 

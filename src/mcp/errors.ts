@@ -1,3 +1,4 @@
+import { UNFORESEEN } from "../config/errors.ts";
 import { log, redact } from "../config/log.ts";
 import { StoreError } from "../store/faults.ts";
 import { INTERNAL_ERROR } from "./frames.ts";
@@ -28,5 +29,5 @@ export function forTheWire(error: unknown, sessionId?: string): ProtocolError | 
   if (error instanceof StoreError)
     return new ToolFailure({ error: error.message, reason_code: "STORE_UNAVAILABLE", session_id: sessionId });
   log("a request failed", error);
-  return new ProtocolError(INTERNAL_ERROR, "The server met an error of its own. Its log has the details.");
+  return new ProtocolError(INTERNAL_ERROR, UNFORESEEN);
 }

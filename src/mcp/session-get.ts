@@ -1,11 +1,9 @@
 import { type Row, transcript } from "../store/messages.ts";
 import { findSession } from "../store/sessions.ts";
 import { recoverSession } from "../store/turns.ts";
-import { byteLength, fitJson } from "../tools/clip.ts";
+import { fitJson, itemBytes } from "../tools/clip.ts";
 import type { Runtime } from "../tools/runtime.ts";
 import { ToolFailure } from "./errors.ts";
-
-const sizeOf = (row: Row): number => byteLength(JSON.stringify(row)) + 1;
 
 /** The newest rows that fit, oldest first, behind a notice if any is left out or clipped. */
 function newest(newestFirst: Iterable<Row>, bytes: number, rest: string): Row[] {
@@ -16,7 +14,7 @@ function newest(newestFirst: Iterable<Row>, bytes: number, rest: string): Row[] 
     total++;
     if (size > bytes) continue;
     rows.push(row);
-    size += sizeOf(row);
+    size += itemBytes(row);
   }
   if (size <= bytes) return rows.reverse();
 
@@ -26,9 +24,9 @@ function newest(newestFirst: Iterable<Row>, bytes: number, rest: string): Row[] 
     content: `${total - rows.length} earlier messages are left out. ${rest}`,
     timestamp: (rows.at(-1) as Row).timestamp,
   });
-  while (rows.length > 1 && size + sizeOf(notice()) > bytes) size -= sizeOf(rows.pop() as Row);
+  while (rows.length > 1 && size + itemBytes(notice()) > bytes) size -= itemBytes(rows.pop() as Row);
   // The newest message always stays, if only its start.
-  if (rows.length === 1) rows[0] = JSON.parse(fitJson(rows[0], bytes - sizeOf(notice()) - 2));
+  if (rows.length === 1) rows[0] = JSON.parse(fitJson(rows[0], bytes - itemBytes(notice()) - 2));
   return [notice(), ...rows.toReversed()];
 }
 

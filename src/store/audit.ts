@@ -1,6 +1,6 @@
 import { redact } from "../config/log.ts";
 import { now } from "./clock.ts";
-import type { Store } from "./database.ts";
+import { type Store, withoutNulls } from "./database.ts";
 
 /** Whose request a record is about. */
 export type Origin = { client_id: string; request_id?: string | number; session_id?: string };
@@ -66,9 +66,7 @@ export function readAudit(
     sessionId,
     limit,
   );
-  const records = rows.map(
-    ({ id: _, ...row }) => Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as AuditRecord,
-  );
+  const records = rows.map(({ id: _, ...row }) => withoutNulls<AuditRecord>(row));
   // A short page has read to the end, and a follower need not pass over other sessions' records again.
   const last = rows.length === limit ? rows.at(-1) : store.get<{ id: number }>("SELECT max(id) AS id FROM audit");
   return { records, cursor: last?.id ?? after };

@@ -172,3 +172,8 @@ export async function scrub(store: Store): Promise<boolean> {
   }
   return false;
 }
+
+/** A row without its NULL columns, as optional fields are. */
+export function withoutNulls<Row>(row: object): Row {
+  return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as Row;
+}

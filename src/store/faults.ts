@@ -12,6 +12,9 @@ export class StoreError extends OwnerError {
   }
 }
 
+export const damaged = (): StoreError =>
+  new StoreError("openprogram.db is damaged. Restore it from a backup, or move it away to start afresh.");
+
 export const isBusy = (error: unknown): boolean => /BUSY|LOCKED|PROTOCOL/.test(codeOf(error));
 
 /** Turns SQLite's and the file system's errors into a `StoreError`; anything else is a bug and stays as it is. */
@@ -31,9 +34,7 @@ export function translate(error: unknown): unknown {
   if (/IOERR|EIO|EFBIG/.test(code)) {
     return new StoreError("openprogram.db could not be read or written. Check its disk for space and faults.");
   }
-  if (/CORRUPT|NOTADB/.test(code)) {
-    return new StoreError("openprogram.db is damaged. Restore it from a backup, or move it away to start afresh.");
-  }
+  if (/CORRUPT|NOTADB/.test(code)) return damaged();
   log("the database failed", error);
   return new StoreError("openprogram.db gave an unexpected error. The log has the details.");
 }

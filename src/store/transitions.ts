@@ -1,4 +1,4 @@
-import type { Store } from "./database.ts";
+import { type Store, withoutNulls } from "./database.ts";
 import type { Outcome } from "./turns.ts";
 
 /** One step of a turn's machine: `event` took it to `state`, such as `running.gate`. */
@@ -58,10 +58,6 @@ function insertTransitions(store: Store, batch: Transition[]): void {
     );
   }
   store.run("DELETE FROM transitions WHERE id <= (SELECT max(id) FROM transitions) - ?", MOST_TRANSITIONS);
-}
-
-function withoutNulls<Row>(row: object): Row {
-  return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as Row;
 }
 
 /** A cursor that is past every transition so far. */

@@ -5,12 +5,15 @@ export const FRAME_BYTES = 8 * 1024 * 1024;
 /** Escaping doubles JSON text at worst, so a result of this size still fits a frame. */
 export const MOST_RESULT_BYTES = 4_000_000;
 
-const MARK = "… [clipped]";
+export const MARK = "… [clipped]";
 
 /** Ids, names and codes are shorter than this, so clipping leaves them whole. */
 const SHORTEST_CLIP = 64;
 
 export const byteLength = (text: string): number => Buffer.byteLength(text);
+
+/** What an item adds to a list in JSON, with its comma. */
+export const itemBytes = (item: object): number => byteLength(JSON.stringify(item)) + 1;
 
 /** The greatest number from `low` to `high` that passes, or `low`. Whatever is below a passing number must pass. */
 export function greatest(low: number, high: number, passes: (candidate: number) => boolean): number {
@@ -71,7 +74,7 @@ function numberAsWritten(_: string, value: unknown, context?: { source?: string 
 /** Clips a tool's text. What was JSON stays JSON, and loses nothing without a mark. */
 export function fitText(text: string, bytes: number): string {
   if (byteLength(text) <= bytes) return text;
-  const value = parseJson(text, numberAsWritten);
-  if (!/^\s*[[{]/.test(text) || value === undefined) return clip(text, bytes);
+  const value = /^\s*[[{]/.test(text) ? parseJson(text, numberAsWritten) : undefined;
+  if (value === undefined) return clip(text, bytes);
   return withClippedStrings(value, bytes) ?? excerpt(text, bytes);
 }

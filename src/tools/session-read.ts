@@ -5,7 +5,7 @@ import { branchAfter, type Row, rowOf } from "../store/messages.ts";
 import { findSession } from "../store/sessions.ts";
 import { recoverSession } from "../store/turns.ts";
 import { builtIn, described } from "./built-in.ts";
-import { byteLength, greatest } from "./clip.ts";
+import { greatest, itemBytes } from "./clip.ts";
 import { errorResult } from "./result.ts";
 import type { Tool } from "./tool.ts";
 
@@ -14,15 +14,13 @@ type Page = { messages: Row[]; next_cursor: string | null };
 /** Room for the page's own keys and the longest cursor. */
 const PAGE_BYTES = 64;
 
-const sizeOf = (row: Row): number => byteLength(JSON.stringify(row)) + 1;
-
 /** As much of the row as fits, and never half a character. */
 function startOf(row: Row, bytes: number): Row {
   const cut = (length: number): Row => ({
     ...row,
     content: row.content.slice(0, length).replace(/[\ud800-\udbff]$/, ""),
   });
-  return cut(greatest(2, Math.min(bytes, row.content.length), (length) => sizeOf(cut(length)) <= bytes));
+  return cut(greatest(2, Math.min(bytes, row.content.length), (length) => itemBytes(cut(length)) <= bytes));
 }
 
 /** A cursor is `<message>:<offset>`. Gives nothing if that message is not on the active branch. */
@@ -38,7 +36,7 @@ function readPage(store: Store, head: number | null, cursor: string | undefined,
     if (!whole) continue;
     const offset = message.id === first ? firstOffset : 0;
     const row = { ...whole, content: whole.content.slice(offset) };
-    const size = sizeOf(row);
+    const size = itemBytes(row);
     if (size > room) {
       if (messages.length > 0) return { messages, next_cursor: `${message.id}:0` };
       const start = startOf(row, room);

@@ -1,3 +1,4 @@
+import { MARK } from "./clip.ts";
 import { signalGroup, startGroup } from "./processes.ts";
 import type { ToolContext } from "./tool.ts";
 
@@ -22,7 +23,7 @@ function collect(stream: ReadableStream<Uint8Array>): { ended: Promise<void>; te
     }
   };
   const text = (): string =>
-    Buffer.concat(chunks).toString("utf8", 0, OUTPUT_BYTES) + (size > OUTPUT_BYTES ? "… [clipped]" : "");
+    Buffer.concat(chunks).toString("utf8", 0, OUTPUT_BYTES) + (size > OUTPUT_BYTES ? MARK : "");
   return { ended: read().catch(() => {}), text };
 }
 

@@ -28,11 +28,10 @@ export function withEntry(client: Client, entry: JsonObject, text = ""): string 
   const file = client.file();
   const { parse, edit } = formatOf(file);
   const settings = parse(text, file);
-  const before = settings === undefined ? `${text.trimEnd()}\n{}\n`.trimStart() : text;
   const path = [client.section, SERVER_NAME];
   const changes = changesOf(entry, path).filter(({ path, value }) => !suffices(valueAt(settings, path), value));
   try {
-    const after = changes.reduce(edit, before);
+    const after = changes.reduce(edit, text);
     if (Bun.deepEquals(parse(after, file), changes.reduce(changed, settings))) return after;
   } catch {
     // The file is valid, so the fault lies in its shape, whatever the editor made of it.

@@ -1,7 +1,7 @@
 import { parse, TomlError } from "smol-toml";
 import { OwnerError } from "../../config/errors.ts";
 import type { Change } from "../../config/jsonc-edit.ts";
-import { isObject, type JsonObject } from "../../config/shape.ts";
+import { isObject, type JsonObject, valueAt } from "../../config/shape.ts";
 
 /** A header or a key with its value, and where it lies. `path` is the full one; `table` is that of the header above. */
 type Statement = { path: string[]; table: string[]; start: number; end: number; key?: string; comment: string };
@@ -88,7 +88,7 @@ export function editToml(text: string, { path, value }: Change): string {
 
   const holder = statements.find((statement) => statement.key && leadsTo(statement.path, path));
   if (holder) {
-    const old = holder.path.reduce<unknown>((table, key) => (table as JsonObject)[key], read(text));
+    const old = valueAt(read(text), holder.path);
     const next = changed(old, { path: path.slice(holder.path.length), value });
     const line = next === undefined ? holder.comment.trim() : `${holder.key}= ${inline(next)}${holder.comment}`;
     return text.slice(0, holder.start) + line + text.slice(holder.end);
