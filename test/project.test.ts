@@ -42,12 +42,18 @@ const LAYERS = [
   "src/cli",
   "src/build",
   "src/inspect",
+  "src/clients",
   "src/mcp",
-  "src/agent",
+  "src/turn",
+  "src/models",
+  "src/files",
+  "src/sessions",
+  "src/memory",
   "src/tools",
   "src/policy",
   "src/store",
   "src/config",
+  "src/base",
   "machines",
 ];
 
@@ -65,8 +71,10 @@ test("imports point one way", () => {
   expect(inner.filter(([file, target]) => depth(target) < depth(file))).toEqual([]);
 });
 
-test("the MCP SDK stays in src/mcp and the mounts, and SQLite in the store", () => {
+test("the MCP SDK stays in the server, the test client and the mounts, and SQLite in the store", () => {
   const users = (name: string) => IMPORTS.filter(([, target]) => target.startsWith(name)).map(([file]) => file);
-  expect(users("@modelcontextprotocol/").filter((file) => !/^src\/(mcp\/|tools\/mount)/.test(file))).toEqual([]);
+  expect(
+    users("@modelcontextprotocol/").filter((file) => !/^src\/(mcp\/|clients\/launch|tools\/mounts\/)/.test(file)),
+  ).toEqual([]);
   expect(new Set(users("bun:sqlite").map(dirname))).toEqual(new Set(["src/store"]));
 });

@@ -25,7 +25,7 @@ const serveOnly: BunPlugin = {
   name: "serve only",
   setup(build) {
     build.onResolve({ filter: /^\.\// }, ({ path, importer, kind }) =>
-      importer === DISPATCH && kind === "dynamic-import" && path !== "./serve.ts"
+      importer === DISPATCH && kind === "dynamic-import" && path !== "./commands/serve.ts"
         ? { path, external: true }
         : undefined,
     );

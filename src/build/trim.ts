@@ -1,5 +1,5 @@
 import type { BunPlugin } from "bun";
-import { messageOf } from "../config/errors.ts";
+import { messageOf } from "../base/errors.ts";
 
 /** A change to one file of a dependency. It alters when work is done, never what comes of it. */
 type Trim = { file: string; edit(source: string): string };

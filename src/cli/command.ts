@@ -1,4 +1,4 @@
-import { UsageError } from "../config/errors.ts";
+import { UsageError } from "../base/errors.ts";
 
 /** A flag with a `value` takes one, and its help shows that word in the value's place. */
 type Flag = { help: string; value?: string; repeats?: true };
@@ -85,7 +85,7 @@ export function limitOf(flag: string | undefined): number {
 /** An argument as it is, or for `-` what standard input holds, less its last line end. */
 export async function argumentOrStdin(argument: string): Promise<string> {
   if (argument !== "-") return argument;
-  const text = (await import("../config/jsonc.ts")).decodeText(await Bun.stdin.bytes(), "Standard input");
+  const text = (await import("../base/files.ts")).decodeText(await Bun.stdin.bytes(), "Standard input");
   if (text.trim()) return text.replace(/\r?\n$/, "");
   throw new UsageError("Standard input is empty. Pipe the text in, or give it as an argument.");
 }

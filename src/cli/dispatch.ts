@@ -1,24 +1,24 @@
 import { version } from "../../package.json";
-import { OwnerError, UsageError } from "../config/errors.ts";
-import { log, printable, redact } from "../config/log.ts";
+import { OwnerError, UsageError } from "../base/errors.ts";
+import { log, printable, redact } from "../base/log.ts";
 import { type Command, columns } from "./command.ts";
 
 /** Each file of commands, by the words that lead to it. Only the one that is needed gets loaded. */
 const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
-  init: () => import("./init.ts"),
-  doctor: () => import("./doctor.ts"),
-  demo: () => import("./demo.ts"),
-  "mcp config": () => import("./mcp-config.ts"),
-  "mcp serve": () => import("./serve.ts"),
-  "mcp token": () => import("./token.ts"),
+  init: () => import("./commands/init/index.ts"),
+  doctor: () => import("./commands/doctor/index.ts"),
+  demo: () => import("./commands/demo/index.ts"),
+  "mcp config": () => import("./commands/mcp-config.ts"),
+  "mcp serve": () => import("./commands/serve.ts"),
+  "mcp token": () => import("./commands/token.ts"),
   // The first match wins, so this follows the longer `mcp` entries.
-  mcp: () => import("./mounts.ts"),
-  config: () => import("./config.ts"),
-  tools: () => import("./tools.ts"),
-  sessions: () => import("./sessions.ts"),
-  memory: () => import("./memory.ts"),
-  audit: () => import("./audit.ts"),
-  inspect: () => import("./inspect.ts"),
+  mcp: () => import("./commands/mounts.ts"),
+  config: () => import("./commands/config.ts"),
+  tools: () => import("./commands/tools/index.ts"),
+  sessions: () => import("./commands/sessions/index.ts"),
+  memory: () => import("./commands/memory.ts"),
+  audit: () => import("./commands/audit.ts"),
+  inspect: () => import("./commands/inspect.ts"),
 };
 
 export async function allCommands(): Promise<Command[]> {

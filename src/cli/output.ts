@@ -1,6 +1,6 @@
 import { isatty } from "node:tty";
-import { codeOf, messageOf, OwnerError } from "../config/errors.ts";
-import { printable } from "../config/log.ts";
+import { codeOf, messageOf, OwnerError } from "../base/errors.ts";
+import { printable } from "../base/log.ts";
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 const NARROWEST_LAST_COLUMN = 20;

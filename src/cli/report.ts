@@ -1,4 +1,4 @@
-import { printable, redact } from "../config/log.ts";
+import { printable, redact } from "../base/log.ts";
 import { paint, print } from "./output.ts";
 
 const MARKS = { ok: paint("green", "✓"), note: paint("yellow", "!"), failed: paint("red", "✗") };

@@ -1,6 +1,6 @@
-import { messageOf } from "../config/errors.ts";
-import type { Server } from "../mcp/client.ts";
-import type { Answer } from "../mcp/prompt-send.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Server } from "../clients/launch.ts";
+import type { Answer } from "../mcp/tools/prompt-send.ts";
 import type { Store } from "../store/database.ts";
 import { createSession, deleteSession } from "../store/sessions.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { OwnerError } from "../config/errors.ts";
+import { OwnerError } from "../base/errors.ts";
+import { log } from "../base/log.ts";
 import { findHome, type Home } from "../config/home.ts";
-import { log } from "../config/log.ts";
 import { openStore, type Store, scrub } from "../store/database.ts";
 import { findSession, type Session } from "../store/sessions.ts";
 

@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import { OwnerError } from "./errors.ts";
-import { lockFile, writePrivate } from "./files.ts";
+import { OwnerError } from "../base/errors.ts";
+import { lockFile, writePrivate } from "../base/files.ts";
+import { explain } from "../base/validation.ts";
 import { createHome, type Home } from "./home.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { type Change, editJsonc } from "./jsonc-edit.ts";
 import { parseConfig, readConfigText } from "./load.ts";
 import { type Config, configSchema } from "./schema.ts";
-import { explain } from "./shape.ts";
 
 /** The text of `config.json`, provided that it has no syntax error. */
 function readEditable(home: Home): string {

@@ -1,7 +1,8 @@
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { messageOf, OwnerError } from "./errors.ts";
+import { messageOf, OwnerError } from "../base/errors.ts";
+import { expandTilde } from "../base/paths.ts";
 
 /** The state directory and what it holds. */
 export type Home = {
@@ -26,11 +27,6 @@ export function homeAt(directory: string): Home {
 
 export function defaultDirectory(): string {
   return join(homedir(), ".openprogram-mcp");
-}
-
-/** Clients pass paths on without a shell, so a leading `~` arrives as it was typed. */
-export function expandTilde(path: string): string {
-  return path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path;
 }
 
 /** A relative path is refused: it would let whichever repository a client starts in supply the state. */

@@ -7,7 +7,7 @@ import {
   parseTree,
   stripComments,
 } from "jsonc-parser";
-import { OwnerError } from "./errors.ts";
+import { OwnerError } from "../base/errors.ts";
 
 /** Sets the value at `path`, or removes it if `value` is undefined. */
 export type Change = { path: string[]; value: unknown };

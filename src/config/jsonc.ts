@@ -1,18 +1,5 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { OwnerError } from "./errors.ts";
-
-/** Decodes a file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark. */
-export function decodeText(bytes: Uint8Array, path: string): string {
-  const [first, second] = bytes;
-  const littleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const bigEndian = (first === 0xfe && second === 0xff) || first === 0;
-  const encoding = littleEndian ? "utf-16le" : bigEndian ? "utf-16be" : "utf-8";
-  try {
-    return new TextDecoder(encoding as Bun.Encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new OwnerError(`${path} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.`);
-  }
-}
+import { OwnerError } from "../base/errors.ts";
 
 const FIXES: Record<string, string> = {
   CommaExpected: "a comma is missing before this point",

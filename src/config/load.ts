@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
-import { codeOf, messageOf, OwnerError } from "./errors.ts";
+import { codeOf, messageOf, OwnerError } from "../base/errors.ts";
+import { decodeText } from "../base/files.ts";
+import { explain } from "../base/validation.ts";
 import type { Home } from "./home.ts";
-import { decodeText, parseJsonc } from "./jsonc.ts";
+import { parseJsonc } from "./jsonc.ts";
 import { type Config, configSchema } from "./schema.ts";
-import { explain } from "./shape.ts";
 
 /** The text of `config.json`; empty when there is none. */
 export function readConfigText(home: Home): string {

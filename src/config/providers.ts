@@ -1,4 +1,4 @@
-import { keepSecret } from "./log.ts";
+import { keepSecret } from "../base/log.ts";
 import type { Config, ProviderType } from "./schema.ts";
 
 export type Provider = { name: string; type: ProviderType; baseUrl?: string; key?: string; keyVariable?: string };

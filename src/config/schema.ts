@@ -1,7 +1,7 @@
 import { isAbsolute } from "node:path";
 import * as v from "valibot";
-import { expandTilde } from "./home.ts";
-import { anyObject, closed, string, text } from "./shape.ts";
+import { expandTilde } from "../base/paths.ts";
+import { anyObject, closed, string, text } from "../base/validation.ts";
 
 export const PROVIDER_TYPES = ["openai-compatible", "openai", "anthropic", "google"] as const;
 

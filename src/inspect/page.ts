@@ -1,5 +1,5 @@
 import chart from "../../docs/turn-machine.svg" with { type: "text" };
-import { writePrivate } from "../config/files.ts";
+import { writePrivate } from "../base/files.ts";
 import type { Home } from "../config/home.ts";
 import { openStore } from "../store/database.ts";
 import { loadReplays, type Replays } from "./replay.ts";

@@ -1,5 +1,5 @@
 import type { CancelReason, TurnOutput } from "../../machines/turn.ts";
-import { UNFORESEEN } from "../config/errors.ts";
+import { UNFORESEEN } from "../base/errors.ts";
 import type { Refusal } from "../tools/execute.ts";
 
 const REASONS: Record<Refusal["reason"] | CancelReason | TurnOutput["outcome"], string> & Record<string, string> = {

@@ -1,7 +1,7 @@
 import type { CancelReason } from "../../machines/turn.ts";
-import type { LiveTurn } from "../agent/actor.ts";
+import type { LiveTurn } from "../turn/actor.ts";
 import { ToolFailure } from "./errors.ts";
-import type { Request } from "./transport.ts";
+import type { Request } from "./stdio/transport.ts";
 
 /** A `prompt_send` or a `tool_call` that this connection is running. A prompt has a turn once it holds the lease. */
 export type Activity = { sessionId?: string; turn?: LiveTurn; done: Promise<void> };

@@ -1,7 +1,7 @@
-import { UNFORESEEN } from "../config/errors.ts";
-import { log, redact } from "../config/log.ts";
-import { StoreError } from "../store/faults.ts";
-import { INTERNAL_ERROR } from "./frames.ts";
+import { UNFORESEEN } from "../base/errors.ts";
+import { log, redact } from "../base/log.ts";
+import { StoreError } from "../store/errors.ts";
+import { INTERNAL_ERROR } from "./stdio/frames.ts";
 
 /** A JSON-RPC error whose message is meant for the wire. The SDK's own class would put a prefix on it. */
 export class ProtocolError extends Error {

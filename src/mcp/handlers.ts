@@ -1,15 +1,15 @@
+import { fitJson } from "../base/clip.ts";
 import { auditAnyway, type Origin } from "../store/audit.ts";
 import { listSessions } from "../store/sessions.ts";
-import { fitJson } from "../tools/clip.ts";
-import type { Runtime } from "../tools/runtime.ts";
+import type { Runtime } from "../tools/services.ts";
 import { type Content, isToolName } from "../tools/tool.ts";
 import type { ActiveRequests, Activity } from "./active-requests.ts";
 import { cancelled, forTheWire, ProtocolError } from "./errors.ts";
-import { promptSend } from "./prompt-send.ts";
 import type { Invocation } from "./schemas.ts";
-import { sessionGet } from "./session-get.ts";
-import { toolCall } from "./tool-call.ts";
-import type { Request } from "./transport.ts";
+import type { Request } from "./stdio/transport.ts";
+import { promptSend } from "./tools/prompt-send.ts";
+import { sessionGet } from "./tools/session-get.ts";
+import { toolCall } from "./tools/tool-call.ts";
 
 type Result = { content: Content[]; isError: boolean };
 

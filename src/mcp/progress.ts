@@ -1,6 +1,6 @@
-import type { Reporter } from "../agent/turn.ts";
-import { clip } from "../tools/clip.ts";
-import type { Request } from "./transport.ts";
+import { clip } from "../base/clip.ts";
+import type { Reporter } from "../turn/effects.ts";
+import type { Request } from "./stdio/transport.ts";
 
 const COALESCE_MS = 100;
 const HEARTBEAT_MS = 4000;

@@ -1,8 +1,9 @@
 import * as v from "valibot";
-import { anyObject, closed, explain, isObject, type JsonObject, parseJson, text } from "../config/shape.ts";
+import { isObject, type JsonObject, parseJson } from "../base/json.ts";
+import { anyObject, closed, explain, text } from "../base/validation.ts";
 import { described, jsonSchemaOf } from "../tools/built-in.ts";
 import { ProtocolError } from "./errors.ts";
-import { INVALID_PARAMS, METHOD_NOT_FOUND } from "./frames.ts";
+import { INVALID_PARAMS, METHOD_NOT_FOUND } from "./stdio/frames.ts";
 
 export const INSTRUCTIONS = `A durable agent to consult, and the tools and memory that the owner shares among their clients.
 Start: call prompt_send with only a prompt. The result holds the answer and a session_id. The agent sees none of your conversation or files, so put what it needs in the prompt.

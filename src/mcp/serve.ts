@@ -1,15 +1,15 @@
+import { keepSecret, log } from "../base/log.ts";
 import type { Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
-import { keepSecret, log } from "../config/log.ts";
 import { takeKeys } from "../config/providers.ts";
+import { clientIdOf, TOKEN_VARIABLE } from "../policy/tokens.ts";
 import { openStore } from "../store/database.ts";
-import { dismissAllGroups, exit, killAllGroups } from "../tools/processes.ts";
-import { createRuntime } from "../tools/runtime.ts";
-import { stdoutSink } from "./outbox.ts";
+import { dismissAllGroups, exit, killAllGroups } from "../tools/processes/groups.ts";
 import { connect } from "./server.ts";
-import { queueConsole } from "./stderr.ts";
-import { clientIdOf, TOKEN_VARIABLE } from "./token.ts";
-import { createTransport } from "./transport.ts";
+import { createRuntime } from "./services.ts";
+import { stdoutSink } from "./stdio/outbox.ts";
+import { queueConsole } from "./stdio/stderr.ts";
+import { createTransport } from "./stdio/transport.ts";
 
 type ServeOptions = { lenient: boolean; resultBytes: number };
 

@@ -1,16 +1,16 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { ServerResult } from "@modelcontextprotocol/sdk/types.js";
 import { version } from "../../package.json";
-import { log, redact } from "../config/log.ts";
-import { isObject, type JsonObject } from "../config/shape.ts";
+import { isObject, type JsonObject } from "../base/json.ts";
+import { log, redact } from "../base/log.ts";
 import { audit } from "../store/audit.ts";
-import type { Runtime } from "../tools/runtime.ts";
+import type { Runtime } from "../tools/services.ts";
 import { createActiveRequests } from "./active-requests.ts";
 import { ProtocolError } from "./errors.ts";
-import { METHOD_NOT_FOUND } from "./frames.ts";
 import { handle } from "./handlers.ts";
 import { INSTRUCTIONS, listSix, parseInvocation } from "./schemas.ts";
-import type { StdioTransport } from "./transport.ts";
+import { METHOD_NOT_FOUND } from "./stdio/frames.ts";
+import type { StdioTransport } from "./stdio/transport.ts";
 
 type Connection = {
   /** Cancels what is running, and resolves once that is recorded and what was answered is written. */

@@ -1,5 +1,5 @@
+import type { JsonObject } from "../base/json.ts";
 import type { Config } from "../config/schema.ts";
-import type { JsonObject } from "../config/shape.ts";
 import { pairedHolds } from "./authority.ts";
 import { reservedCapability, writeFault } from "./hard-constraints.ts";
 

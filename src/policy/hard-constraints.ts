@@ -1,5 +1,5 @@
 import { isAbsolute, resolve } from "node:path";
-import { destination } from "../config/paths.ts";
+import { destination } from "../base/paths.ts";
 import type { Capability } from "../config/schema.ts";
 
 /** The capability that a reserved name always has. A mounted tool is reserved by its own name, after the `__`. */

@@ -1,4 +1,4 @@
-import { redact } from "../config/log.ts";
+import { redact } from "../base/log.ts";
 import { now } from "./clock.ts";
 import { type Store, withoutNulls } from "./database.ts";
 

@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { closeSync, existsSync, openSync } from "node:fs";
 import { createHome, type Home } from "../config/home.ts";
-import { isBusy, StoreError, translate, translating } from "./faults.ts";
+import { isBusy, StoreError, translate, translating } from "./errors.ts";
 import { createLiveness, type Liveness } from "./liveness.ts";
 import { MIGRATIONS } from "./migrations.ts";
 

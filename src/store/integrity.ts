@@ -1,5 +1,5 @@
 import type { Store } from "./database.ts";
-import { damaged } from "./faults.ts";
+import { damaged } from "./errors.ts";
 
 /** Reads every page, as opening the file finds only the damage at its start. */
 export function assertIntact(store: Store): void {

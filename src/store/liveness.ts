@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../config/errors.ts";
+import { codeOf } from "../base/errors.ts";
 
 /**
  * Tells live processes from dead ones by neither pid nor timer. Each process holds an exclusive lock on a file of

@@ -1,7 +1,7 @@
 import { audit, type Origin } from "./audit.ts";
 import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
-import { StoreError } from "./faults.ts";
+import { StoreError } from "./errors.ts";
 import { type AssistantDraft, appendMessage, branch, callsOf, type Draft } from "./messages.ts";
 import { findSession, type Session, titleOf } from "./sessions.ts";
 

@@ -1,7 +1,8 @@
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
+import type { JsonObject } from "../base/json.ts";
+import { anyObject, explain } from "../base/validation.ts";
 import type { Capability } from "../config/schema.ts";
-import { anyObject, explain, type JsonObject } from "../config/shape.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
 type Closed = v.GenericSchema & { pipe: readonly [unknown, v.GenericSchema] };

@@ -1,12 +1,12 @@
-import { log } from "../config/log.ts";
-import { isObject, type JsonObject } from "../config/shape.ts";
+import { unlessAborted } from "../base/abort.ts";
+import { isObject, type JsonObject } from "../base/json.ts";
+import { log } from "../base/log.ts";
 import { type DenyReason, judge } from "../policy/gate.ts";
 import { audit, auditAnyway, type Origin } from "../store/audit.ts";
-import { StoreError } from "../store/faults.ts";
-import { unlessAborted } from "./abort.ts";
+import { StoreError } from "../store/errors.ts";
+import { createSpawner } from "./processes/spawn.ts";
 import { errorResult, toResult } from "./result.ts";
-import type { Runtime } from "./runtime.ts";
-import { createSpawner } from "./spawn.ts";
+import type { Runtime } from "./services.ts";
 import { isToolName, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
 
 /** A call that has passed the gate. Only `admit` makes one, and `executeTool` takes nothing else. */

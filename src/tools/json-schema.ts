@@ -1,5 +1,5 @@
 import type { ErrorObject, Options, ValidateFunction } from "ajv";
-import type { JsonObject } from "../config/shape.ts";
+import type { JsonObject } from "../base/json.ts";
 import type { Tool } from "./tool.ts";
 
 type Compiler = { compile(schema: object): ValidateFunction };

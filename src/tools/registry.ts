@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
+import { log } from "../base/log.ts";
 import type { Home } from "../config/home.ts";
-import { log } from "../config/log.ts";
 import type { Config } from "../config/schema.ts";
 import { pairedHolds } from "../policy/authority.ts";
 import { capabilityOf } from "../policy/gate.ts";
-import type { Mount } from "./mounts.ts";
+import type { Mount } from "./mounts/mount.ts";
 import { isToolName, type Tool } from "./tool.ts";
 
 /** Built-in tools, mounts and the owner's modules. Nothing loads or starts before it is needed. */
@@ -32,7 +32,7 @@ export function createRegistry(home: Home, config: Config, builtIns: Tool[], onQ
   const sources = new Map<string, Tool | (() => Promise<Mount>)>(builtIns.map((tool) => [tool.name, tool]));
   for (const [server, mountConfig] of Object.entries(config.mcp_servers)) {
     const mount = once(async () =>
-      (await import("./mounts.ts")).createMount(server, mountConfig, config.limits.tool_seconds, onQuestion),
+      (await import("./mounts/mount.ts")).createMount(server, mountConfig, config.limits.tool_seconds, onQuestion),
     );
     for (const name of Object.keys(mountConfig.tools).map((remoteName) => `${server}__${remoteName}`)) {
       if (server.includes("__")) log(`left out the tool ${name}: a server's name may not hold "__"`);
@@ -44,7 +44,7 @@ export function createRegistry(home: Home, config: Config, builtIns: Tool[], onQ
 
   const modules = once(async (): Promise<Map<string, Tool>> => {
     if (!existsSync(home.tools)) return new Map();
-    return (await import("./modules.ts")).loadModules(home.tools, new Set(sources.keys()));
+    return (await import("./modules/load.ts")).loadModules(home.tools, new Set(sources.keys()));
   });
 
   async function lookUp(name: string, patienceMs?: number): Promise<Tool | undefined> {

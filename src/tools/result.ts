@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { byteLength, clip, FRAME_BYTES, fitText } from "./clip.ts";
+import { byteLength, clip, FRAME_BYTES, fitText } from "../base/clip.ts";
 import type { Content, ToolResult } from "./tool.ts";
 
 /** Base64 in its one plain form, which every client and provider takes. Empty if it is not base64. */

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../config/shape.ts";
+import type { JsonObject } from "../base/json.ts";
 import type { Labels } from "../policy/gate.ts";
 
 export type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };

@@ -1,6 +1,6 @@
 import { networkInterfaces } from "node:os";
 import { freshBundle } from "../../src/build/stamp.ts";
-import { addNote } from "../../src/store/notes.ts";
+import { addNote } from "../../src/memory/notes.ts";
 import { time } from "./client.ts";
 import { prose, seedSession, word } from "./corpus.ts";
 import { startModel } from "./model.ts";

@@ -38,7 +38,7 @@ async function install() {
     if (name === COPIED) cpSync(from, to, { recursive: true });
     else symlinkSync(from, to);
   }
-  return import(join(root, "src/cli/launch.ts"));
+  return import(join(root, "src/clients/server-command.ts"));
 }
 
 async function build() {

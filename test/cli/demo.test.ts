@@ -30,7 +30,8 @@ test("with no model, --try tours a throwaway server and leaves only the page of 
 test("nothing but the tour imports the scripted model", () => {
   const source = join(import.meta.dir, "../../src");
   const files = [...new Bun.Glob("**/*.ts").scanSync(source)];
-  expect(files.filter((file) => readFileSync(join(source, file), "utf8").includes("demo-model"))).toEqual([
-    "cli/demo-tour.ts",
+  expect(files.filter((file) => readFileSync(join(source, file), "utf8").includes("SCRIPTED_MODEL")).sort()).toEqual([
+    "cli/commands/demo/model.ts",
+    "cli/commands/demo/tour.ts",
   ]);
 });

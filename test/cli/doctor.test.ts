@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { chmodSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { serverCommand } from "../../src/cli/launch.ts";
-import { writePrivate } from "../../src/config/files.ts";
+import { writePrivate } from "../../src/base/files.ts";
+import { serverCommand } from "../../src/clients/server-command.ts";
 import { listSessions } from "../../src/store/sessions.ts";
 import { createSite, tool } from "../support/site.ts";
 

@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { writePrivate } from "../../src/base/files.ts";
+import { changesFor } from "../../src/cli/commands/init/choices.ts";
 import { dispatch } from "../../src/cli/dispatch.ts";
-import { changesFor } from "../../src/cli/init-choices.ts";
-import { writePrivate } from "../../src/config/files.ts";
 import { loadConfig, parseConfig } from "../../src/config/load.ts";
+import { MEMORY_TOOLS } from "../../src/memory/tools.ts";
 import { listSessions } from "../../src/store/sessions.ts";
-import { MEMORY_TOOLS } from "../../src/tools/memory.ts";
 import { reject } from "../support/model.ts";
 import { API_KEY, createSite, OPENPROGRAM } from "../support/site.ts";
 

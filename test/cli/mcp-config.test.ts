@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { writePrivate } from "../../src/config/files.ts";
-import { launchServer } from "../../src/mcp/client.ts";
+import { writePrivate } from "../../src/base/files.ts";
+import { launchServer } from "../../src/clients/launch.ts";
 import { createSite } from "../support/site.ts";
 
 test.concurrent("a printed entry masks the token, outwaits a turn, and carries its client's flags", async () => {

@@ -1,7 +1,7 @@
 import { expect, spyOn, test } from "bun:test";
 import { join, relative } from "node:path";
 import { loadConfig } from "../../src/config/load.ts";
-import * as surveys from "../../src/tools/mount-link.ts";
+import * as surveys from "../../src/tools/mounts/connection.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createSite } from "../support/site.ts";
 

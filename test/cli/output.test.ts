@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { table } from "../../src/cli/output.ts";
-import { addNote } from "../../src/store/notes.ts";
+import { addNote } from "../../src/memory/notes.ts";
 import { call, say } from "../support/model.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createSite, OPENPROGRAM } from "../support/site.ts";

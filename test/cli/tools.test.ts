@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { standingsOf } from "../../src/cli/tools-standing.ts";
+import { standingsOf } from "../../src/cli/commands/tools/status.ts";
 import { loadConfig, parseConfig } from "../../src/config/load.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createSite, tool } from "../support/site.ts";

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { type DirectedGraphNode, toDirectedGraph } from "xstate/graph";
 import { turnMachine } from "../../machines/turn.ts";
 import { EDGES, STATES } from "../../src/inspect/chart.ts";
-import { BOXES, ROUTES } from "./drawing/layout.ts";
-import { drawMermaid } from "./drawing/mermaid.ts";
-import { drawSvg, pointsOf } from "./drawing/svg.ts";
+import { BOXES, ROUTES } from "../../src/inspect/draw/layout.ts";
+import { drawMermaid } from "../../src/inspect/draw/mermaid.ts";
+import { drawSvg, pointsOf } from "../../src/inspect/draw/svg.ts";
 
 const ROOT = join(import.meta.dir, "../..");
 

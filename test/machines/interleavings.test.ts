@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { createActiveRequests } from "../../src/mcp/active-requests.ts";
-import { StoreError } from "../../src/store/faults.ts";
+import { StoreError } from "../../src/store/errors.ts";
 import { calls, microtasks, rigTurn } from "./rig.ts";
 
 /** How many different ones to play. `bun run check` and `bun run soak` ask for more. */

@@ -1,4 +1,4 @@
-import { startTurn } from "../../src/agent/actor.ts";
+import { startTurn } from "../../src/turn/actor.ts";
 
 export const TURN_MS = 60_000;
 

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { StoreError } from "../../src/store/faults.ts";
+import { StoreError } from "../../src/store/errors.ts";
 import { calls, microtasks, rigTurn, TURN_MS } from "./rig.ts";
 
 const ANSWER = { kind: "answer", text: "42" };

@@ -1,6 +1,6 @@
 import { expect, spyOn, test } from "bun:test";
 import { LATEST_PROTOCOL_VERSION } from "@modelcontextprotocol/sdk/types.js";
-import { clientIdOf } from "../../src/mcp/token.ts";
+import { clientIdOf } from "../../src/policy/tokens.ts";
 import { API_KEY, createSite, tool } from "../support/site.ts";
 
 const ask = (peer, id, method, params = undefined) => {

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { createMount } from "../../src/tools/mounts.ts";
-import { killAllGroups } from "../../src/tools/processes.ts";
+import { createMount } from "../../src/tools/mounts/mount.ts";
+import { killAllGroups } from "../../src/tools/processes/groups.ts";
 import { call } from "../support/model.ts";
 import { textOf } from "../support/peer.ts";
 import { createSite } from "../support/site.ts";

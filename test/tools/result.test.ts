@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { byteLength, clip, fitJson, fitText } from "../../src/tools/clip.ts";
+import { byteLength, clip, fitJson, fitText } from "../../src/base/clip.ts";
 import { toResult } from "../../src/tools/result.ts";
 
 const text = (text) => ({ type: "text", text });

@@ -1,0 +1,31 @@
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join } from "node:path";
+
+const MOST_LINKS = 40;
+
+/** Clients pass paths on without a shell, so a leading `~` arrives as it was typed. */
+export function expandTilde(path: string): string {
+  return path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path;
+}
+
+/** Where the kernel would write: follows every link, even one whose target does not exist yet. */
+export function destination(path: string): string {
+  let reached = "/";
+  let links = 0;
+  for (const rest = path.split("/"); rest.length > 0; ) {
+    const name = rest.shift() as string;
+    const next = name === ".." ? dirname(reached) : join(reached, name);
+    const stats = lstatSync(next, { throwIfNoEntry: false });
+    if (!stats?.isSymbolicLink()) {
+      // On a file system that ignores case, realpath gives the one true spelling.
+      reached = stats ? realpathSync.native(next) : next;
+      continue;
+    }
+    if (++links > MOST_LINKS) throw new Error("too many symbolic links");
+    const target = readlinkSync(next);
+    if (isAbsolute(target)) reached = "/";
+    rest.unshift(...target.split("/"));
+  }
+  return reached;
+}

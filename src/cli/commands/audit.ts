@@ -1,0 +1,38 @@
+import { type AuditRecord, readAudit } from "../../store/audit.ts";
+import { type Command, command } from "../command.ts";
+import { hasReader, localTime, oneLine, paint, print, toJson } from "../output.ts";
+import { withStore } from "../with-store.ts";
+
+const POLL_MS = 200;
+
+/** The widths are fixed, as a record that is yet to come must line up too. */
+const row = (time: string, event: string, session: string, details: string): string =>
+  `${time.padEnd(19)}  ${event.padEnd(21)}  ${session.padEnd(36)}  ${details}`;
+
+function describe({ time, event, session_id = "-", client_id, ...details }: AuditRecord): string {
+  const pairs = Object.entries({ ...details, client_id }).map(([key, value]) => `${key}=${value}`);
+  return row(localTime(time), event, oneLine(session_id), oneLine(pairs.join(" ")));
+}
+
+export const commands: Command[] = [
+  command({
+    name: "audit",
+    summary: "Print the audit log, oldest first.",
+    flags: {
+      json: { help: "Print one JSON object a line." },
+      session: { value: "ID", help: "Only the records of this session, even a deleted one." },
+      follow: { help: "Go on printing records as they are written, until interrupted." },
+    },
+    run: (_, { json, session, follow }) =>
+      withStore(async (store) => {
+        if (!json) await print(paint("bold", row("TIME", "EVENT", "SESSION", "DETAILS")));
+        for (let after = 0; hasReader(); ) {
+          const { records, cursor } = await store.read(() => readAudit(store, { after, sessionId: session }));
+          after = cursor;
+          if (records.length > 0) await print(records.map((each) => (json ? toJson(each) : describe(each))).join("\n"));
+          else if (follow) await Bun.sleep(POLL_MS);
+          else return;
+        }
+      }),
+  }),
+];

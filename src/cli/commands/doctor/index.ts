@@ -1,0 +1,105 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { OwnerError } from "../../../base/errors.ts";
+import { keepSecret } from "../../../base/log.ts";
+import { freshBundle, ROOT } from "../../../build/stamp.ts";
+import { CLIENTS } from "../../../clients/catalogue.ts";
+import { launchOf } from "../../../clients/entry.ts";
+import { launchServer } from "../../../clients/launch.ts";
+import { findHome, type Home } from "../../../config/home.ts";
+import { loadConfig } from "../../../config/load.ts";
+import { readToken } from "../../../policy/tokens.ts";
+import { openStore, type Store } from "../../../store/database.ts";
+import { assertIntact } from "../../../store/integrity.ts";
+import { type Command, command } from "../../command.ts";
+import { counted, print, withProgress } from "../../output.ts";
+import { type Finding, report } from "../../report.ts";
+import { checkAgent, checkEntry, checkMount, checkPrivacy, checkTools } from "./checks.ts";
+
+/** Runs every check whose ground is sound, and gives the number that failed. */
+async function examine(home: Home): Promise<number> {
+  let failures = 0;
+
+  /** Reports what `findingsOf` makes of the result of `work`, or the fault that it throws. */
+  async function check<Result>(
+    subject: string,
+    work: () => Result | Promise<Result>,
+    findingsOf: (result: Result) => Finding[],
+  ): Promise<Result | undefined> {
+    let result: Result | undefined;
+    let findings: Finding[];
+    try {
+      result = await withProgress(`Checking the ${subject}…`, async () => work());
+      findings = findingsOf(result as Result);
+    } catch (error) {
+      if (!(error instanceof OwnerError)) throw error;
+      findings = [["failed", subject, error.message]];
+    }
+    for (const finding of findings) await report(...finding);
+    failures += findings.filter(([mark]) => mark === "failed").length;
+    return result;
+  }
+  const obtain = <Result>(
+    subject: string,
+    good: string,
+    work: () => Result | Promise<Result>,
+  ): Promise<Result | undefined> => check(subject, work, () => [["ok", subject, good]]);
+  const run = (subject: string, work: () => Promise<Finding[]>): Promise<unknown> =>
+    check(subject, work, (findings) => findings);
+
+  const token = await obtain("token", home.token, () => readToken(home));
+  const configPath = existsSync(home.config) ? home.config : "There is none, so the defaults hold.";
+  const config = await obtain("config", configPath, () => loadConfig(home));
+  await run("privacy", async () => checkPrivacy(home));
+  const store = await obtain("database", home.database, () => openChecked(home));
+  using _ = { [Symbol.dispose]: () => store?.close() };
+  if (!token || !config || !store) return failures;
+  keepSecret(token);
+
+  const launch = launchOf(home, token);
+  await using server = await obtain("server", "It starts in a client's environment.", () => launchServer(launch));
+  if (!server) return failures;
+  if (!Bun.isStandaloneExecutable && !freshBundle())
+    await report(
+      "note",
+      "bundle",
+      `It is missing or stale, so starts are slower. Run \`bun run build\` in ${resolve(ROOT)}.`,
+    );
+  for (const name of Object.keys(config.mcp_servers)) await run("mount", async () => [await checkMount(config, name)]);
+  await run("tools", () => checkTools(launch, server));
+  for (const name of new Set(["main", ...Object.keys(config.agents)]))
+    await run("agent", async () => [await checkAgent(config, store, server, name)]);
+  for (const client of CLIENTS) await run("client", () => checkEntry(home, config, token, client));
+  return failures;
+}
+
+/** The empty write finds a file that is locked or read-only. */
+async function openChecked(home: Home): Promise<Store> {
+  const store = await openStore(home);
+  try {
+    await store.read(() => assertIntact(store));
+    await store.write(() => {});
+    return store;
+  } catch (error) {
+    store.close();
+    throw error;
+  }
+}
+
+export const commands: Command[] = [
+  command({
+    name: "doctor",
+    summary: "Start the real server as a client would, try it, and name each fix.",
+    details: "Each agent's model gets one short prompt, whose session is deleted again.",
+    async run() {
+      const home = findHome();
+      if (!existsSync(home.directory))
+        throw new OwnerError(
+          `There is no token or state at ${home.directory}. Run \`openprogram init\`, or correct OPENPROGRAM_HOME.`,
+        );
+      const failures = await examine(home);
+      await print(failures > 0 ? `\n${counted(failures, "fault")} to mend.` : "\nNothing to mend.");
+      return failures > 0 ? 1 : 0;
+    },
+  }),
+];

@@ -1,0 +1,132 @@
+import { OwnerError } from "../../../base/errors.ts";
+import { printable } from "../../../base/log.ts";
+import { findHome } from "../../../config/home.ts";
+import { loadConfig } from "../../../config/load.ts";
+import type { Store } from "../../../store/database.ts";
+import { allMessages, messageName, transcript } from "../../../store/messages.ts";
+import { createSession, deleteSession, listSessions, moveHead, type Session } from "../../../store/sessions.ts";
+import { hasLiveTurn, recoverSession } from "../../../store/turns.ts";
+import { type Command, command, limitOf } from "../../command.ts";
+import { JSON_FLAG, localTime, oneLine, paint, print, printJson, printList } from "../../output.ts";
+import { scrubOrWarn, sessionOf, withStore } from "../../with-store.ts";
+import { exportOf, otherTips, summaryOf, toMarkdown } from "./export.ts";
+
+/** Call it in the write that changes the session, so that no turn can start in between. */
+function idleSession(store: Store, id: string): Session {
+  if (!hasLiveTurn(store, id)) return sessionOf(store, id);
+  throw new OwnerError(`The session ${id} has a live turn. Wait for its answer, or cancel it in its client.`);
+}
+
+function readSession<Result>(id: string, read: (store: Store, session: Session) => Result): Promise<Result> {
+  return withStore(async (store) => {
+    await recoverSession(store, id);
+    return store.read(() => read(store, sessionOf(store, id)));
+  });
+}
+
+export const commands: Command[] = [
+  command({
+    name: "sessions list",
+    summary: "List the sessions, most recently updated first.",
+    flags: { ...JSON_FLAG, limit: { value: "N", help: "List only this many." } },
+    async run(_, { json, limit }) {
+      const most = limitOf(limit);
+      const sessions = await withStore((store) => store.read(() => listSessions(store, most)));
+      return printList(sessions.map(summaryOf), {
+        json,
+        empty: "There are no sessions yet. A client's prompt_send starts one.",
+        columns: {
+          ID: ({ id }) => id,
+          UPDATED: ({ updated_at }) => localTime(updated_at),
+          AGENT: ({ agent }) => agent,
+          TITLE: ({ title }) => title,
+        },
+      });
+    },
+  }),
+  command({
+    name: "sessions show",
+    summary: "Print a session's active branch as a client sees it, with the messages' ids.",
+    operands: ["<id>"],
+    flags: JSON_FLAG,
+    async run([id], { json }) {
+      const { title, rows, tips } = await readSession(id, (store, session) => ({
+        title: session.title,
+        rows: [...transcript(store, session.head)].reverse(),
+        tips: otherTips(allMessages(store, id), session.head),
+      }));
+      if (json) return printJson(rows);
+      // The indent keeps a message's text from posing as the next one's heading.
+      const blocks = rows.map(
+        ({ id, role, content, timestamp }) =>
+          `${paint("cyan", role)} ${paint("dim", `${id} ${localTime(timestamp)}`)}\n${printable(content).replace(/^(?=.)/gm, "  ")}`,
+      );
+      if (tips.length > 0) blocks.push(`Other branches end at ${tips.join(", ")}. \`sessions rewind\` goes to one.`);
+      return print([paint("bold", oneLine(title) || id), ...blocks].join("\n\n"));
+    },
+  }),
+  command({
+    name: "sessions export",
+    summary: "Print all of a session as Markdown: every branch, and the tool traffic.",
+    operands: ["<id>"],
+    flags: { json: { help: "Print one JSON object, which also holds the images." } },
+    async run([id], { json }) {
+      const whole = await readSession(id, (store, session) => exportOf(session, allMessages(store, id)));
+      return json ? printJson(whole) : print(printable(toMarkdown(whole)));
+    },
+  }),
+  command({
+    name: "sessions new",
+    summary: "Make an empty session, and print its id for a client to send prompts to.",
+    flags: {
+      agent: { value: "A", help: "The agent that answers in it. The default is main." },
+      title: { value: "T", help: "Its title. The default is the start of its first prompt." },
+    },
+    async run(_, { agent = "main", title = "" }) {
+      const agents = new Set(["main", ...Object.keys(loadConfig(findHome()).agents)]);
+      if (!agents.has(agent)) {
+        throw new OwnerError(
+          `There is no agent ${agent}, only ${[...agents].join(", ")}. Define it with \`openprogram config set agents.${agent}.model <provider>/<model>\`.`,
+        );
+      }
+      const { id } = await withStore((store) =>
+        store.write(() => createSession(store, { agent, source: "cli", title: oneLine(title) }), { durable: true }),
+      );
+      return print(id);
+    },
+  }),
+  command({
+    name: "sessions rewind",
+    summary: "Make a message the session's last, so that the next turn branches off there.",
+    details: "The old branch is kept, and rewinding to its last message goes back to it. Refused during a live turn.",
+    operands: ["<id>", "<message>"],
+    async run([id, message]) {
+      const rewind = (store: Store): number => {
+        const { head } = idleSession(store, id);
+        const target = allMessages(store, id).find((each) => messageName(each.id) === message);
+        if (!target || head === null)
+          throw new OwnerError(`The session has no message ${message}. \`openprogram sessions show\` gives the ids.`);
+        moveHead(store, id, target.id);
+        return head;
+      };
+      const former = await withStore((store) => store.write(() => rewind(store), { durable: true }));
+      return print(
+        `The next turn follows ${message}. To undo: openprogram sessions rewind ${id} ${messageName(former)}`,
+      );
+    },
+  }),
+  command({
+    name: "sessions delete",
+    summary: "Delete sessions for good, with all their branches. Their audit records stay.",
+    details: "If one is unknown or has a live turn, none is deleted.",
+    operands: ["<id…>"],
+    async run([given]) {
+      const ids = [...new Set(given)];
+      await withStore(async (store) => {
+        await store.write(() => ids.map((id) => deleteSession(store, idleSession(store, id).id)), { durable: true });
+        await scrubOrWarn(store);
+      });
+      return print(`Deleted ${ids.join(", ")}.`);
+    },
+  }),
+];

@@ -1,0 +1,65 @@
+import type { Config } from "../../../config/schema.ts";
+import { capabilityOf, type DenyReason, judge, type Policy } from "../../../policy/gate.ts";
+import type { Tool } from "../../../tools/tool.ts";
+
+/** What the gate makes of a tool. A name that no tool answers to has nulls for its labels. */
+export type Standing = {
+  name: string;
+  description: string | null;
+  source: string | null;
+  capability: string | null;
+  exposed: boolean;
+  verdict: "ALLOWED" | "NOT_EXPOSED" | "UNKNOWN_TOOL" | DenyReason;
+  fix: string | null;
+};
+
+export const grantedNames = ({ mcp_servers }: Config): string[] =>
+  Object.entries(mcp_servers).flatMap(([server, { tools }]) => Object.keys(tools).map((name) => `${server}__${name}`));
+
+function fixFor(policy: Policy, tool: Tool, reason: DenyReason): string {
+  const { permissions } = policy;
+  switch (reason) {
+    case "HARD_CONSTRAINT_DENIED":
+      return "The name is reserved, and no setting lifts that.";
+    case "AUTHORITY_CAPABILITY_DENIED":
+      return `No client holds ${capabilityOf(tool)}. Only if a caller gains no more than an answer by it, give it the capability reply in ${tool.source.replace(/^mount /, "mcp_servers.")}.`;
+    case "PERMISSION_RULE_DENY":
+      return "Take the rule that matches it out of permissions.deny.";
+    case "APPROVAL_UNAVAILABLE_NON_INTERACTIVE": {
+      const allow = [...permissions.allow, tool.name];
+      if (judge({ ...policy, permissions: { ...permissions, allow } }, tool).kind === "deny")
+        return "It needs an approval that nobody can give. Take the rule that matches it out of permissions.ask.";
+      return `It is not read-only. To let it run: openprogram config set permissions.allow '${JSON.stringify(allow)}'`;
+    }
+  }
+}
+
+/** Exposure is judged last, as a refusal that exposing would not lift is the more useful to hear of. */
+function verdictOn(policy: Policy, tool: Tool, exposed: boolean): Pick<Standing, "verdict" | "fix"> {
+  const verdict = judge(policy, tool);
+  if (verdict.kind === "deny") return { verdict: verdict.reason, fix: fixFor(policy, tool, verdict.reason) };
+  if (tool.writes.length > 0 && policy.working_dirs.length === 0)
+    return { verdict: "HARD_CONSTRAINT_DENIED", fix: "It has nowhere to write. Name a folder in working_dirs." };
+  if (!exposed) return { verdict: "NOT_EXPOSED", fix: `To offer it: openprogram tools expose ${tool.name}` };
+  return { verdict: "ALLOWED", fix: null };
+}
+
+/** Every tool, and then every name that is exposed or granted and has none. */
+export function standingsOf(config: Config, policy: Policy, tools: Tool[]): Standing[] {
+  const exposed = config.mcp_server.exposed_tools;
+  const granted = grantedNames(config);
+  return [...new Set([...tools.map(({ name }) => name), ...exposed, ...granted])].map((name) => {
+    const tool = tools.find((each) => each.name === name);
+    const missing = granted.includes(name)
+      ? "Its mount did not start or does not offer it. `openprogram mcp list <server>` shows which."
+      : "No tool has this name. Mend its module, or take the name out with `openprogram tools hide`.";
+    return {
+      name,
+      description: tool?.description ?? null,
+      source: tool?.source ?? null,
+      capability: tool ? capabilityOf(tool) : null,
+      exposed: exposed.includes(name),
+      ...(tool ? verdictOn(policy, tool, exposed.includes(name)) : { verdict: "UNKNOWN_TOOL", fix: missing }),
+    };
+  });
+}

@@ -1,0 +1,45 @@
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
+import { version } from "../../package.json";
+import { messageOf, OwnerError } from "../base/errors.ts";
+import type { JsonObject } from "../base/json.ts";
+
+/** All that a client is told about starting the server. */
+export type Launch = { command: string; args: string[]; env: Record<string, string> };
+
+export type Server = AsyncDisposable & {
+  /** The names of its MCP tools. */
+  tools: string[];
+  /** Calls one of them, and gives its JSON payload. An `isError` result is thrown. */
+  call<Payload>(name: string, args?: JsonObject, options?: RequestOptions): Promise<Payload>;
+};
+
+/** All the variables that the server gets: the few that a client passes on, and the entry's. */
+export const environmentOf = ({ env }: Launch): Launch["env"] => ({ ...getDefaultEnvironment(), ...env });
+
+/** Starts the real server as a client does: under the SDK, in `/`, and with that environment. */
+export async function launchServer(launch: Launch): Promise<Server> {
+  const transport = new StdioClientTransport({ ...launch, cwd: "/", stderr: "pipe" });
+  let stderr = "";
+  transport.stderr?.on("data", (chunk) => {
+    stderr += chunk;
+  });
+  const client = new Client({ name: "openprogram", version });
+  try {
+    await client.connect(transport);
+    return {
+      tools: (await client.listTools()).tools.map(({ name }) => name),
+      async call(name, args, options) {
+        const { content, isError } = await client.callTool({ name, arguments: args }, undefined, options);
+        const [{ text }] = content as [{ text: string }];
+        if (isError) throw new OwnerError(`${name} failed: ${text}`);
+        return JSON.parse(text);
+      },
+      [Symbol.asyncDispose]: () => client.close(),
+    };
+  } catch (error) {
+    await client.close();
+    throw new OwnerError(`The server did not start: ${stderr.trim().replace(/^Error: /, "") || messageOf(error)}`);
+  }
+}

@@ -1,0 +1,106 @@
+import { isObject, type JsonObject } from "../../base/json.ts";
+
+export const LINE_BYTES = 16 * 1024 * 1024;
+const MOST_DEPTH = 128;
+const MOST_ID_LENGTH = 1024;
+
+const PARSE_ERROR = -32700;
+export const INVALID_REQUEST = -32600;
+export const METHOD_NOT_FOUND = -32601;
+export const INVALID_PARAMS = -32602;
+export const INTERNAL_ERROR = -32603;
+
+export type RequestId = string | number;
+
+/** A line of input, understood. A fault with no `id` could not be put down to a request. */
+export type Incoming =
+  | { kind: "request"; id: RequestId; method: string; params?: JsonObject; bytes: number }
+  | { kind: "notification"; method: string; params?: JsonObject }
+  | { kind: "fault"; id?: RequestId; code: number; message: string };
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+const fault = (code: number, message: string, id?: RequestId): Incoming => ({ kind: "fault", id, code, message });
+
+/** Ids and progress tokens come back in our frames, so their size is bounded too. */
+export function isId(value: unknown): value is RequestId {
+  return Number.isSafeInteger(value) || (typeof value === "string" && value.length <= MOST_ID_LENGTH);
+}
+
+/** Measured on the text, so that a line which is all brackets never gets built. */
+function nestsTooDeep(line: string): boolean {
+  let depth = 0;
+  let quoted = false;
+  for (let at = 0; at < line.length; at++) {
+    const letter = line[at];
+    if (letter === '"') quoted = !quoted;
+    else if (quoted) at += letter === "\\" ? 1 : 0;
+    else if (letter === "]" || letter === "}") depth--;
+    else if ((letter === "[" || letter === "{") && ++depth > MOST_DEPTH) return true;
+  }
+  return false;
+}
+
+function understand(bytes: Uint8Array): Incoming | undefined {
+  let message: unknown;
+  try {
+    // `trim` takes a carriage return and a byte-order mark with it.
+    const line = utf8.decode(bytes).trim();
+    if (!line) return undefined;
+    if (nestsTooDeep(line))
+      return fault(INVALID_REQUEST, `The message nests more than ${MOST_DEPTH} deep. Flatten it.`);
+    message = JSON.parse(line);
+  } catch {
+    return fault(PARSE_ERROR, "The line is not JSON in UTF-8. Send one JSON-RPC message a line.");
+  }
+  if (!isObject(message)) return fault(INVALID_REQUEST, "Send one JSON-RPC object a line. MCP has no batches.");
+
+  const { jsonrpc, id, method } = message;
+  const params = message.params ?? undefined;
+  // We send no requests, so a response is nobody's, and answering it could start an exchange without end.
+  if (method === undefined && ("result" in message || "error" in message)) return undefined;
+  if (id !== undefined && !isId(id)) return fault(INVALID_REQUEST, "id must be an integer or a short string.");
+  if (jsonrpc !== "2.0" || typeof method !== "string")
+    return fault(INVALID_REQUEST, 'A message needs jsonrpc "2.0" and a method.', id);
+  if (id === undefined) return { kind: "notification", method, params: isObject(params) ? params : undefined };
+  if (params !== undefined && !isObject(params)) return fault(INVALID_PARAMS, "params must be an object.", id);
+  return { kind: "request", id, method, params, bytes: bytes.length };
+}
+
+/** Gives a function that takes input, split anywhere, and gives the messages that it completes. */
+export function createFrameReader(): (chunk: Uint8Array) => Incoming[] {
+  /** The line so far, copied: a list of its pieces would take far more than its size when they are tiny. */
+  let line = new Uint8Array();
+  let size = 0;
+
+  function append(piece: Uint8Array): void {
+    if (size + piece.length > line.length) {
+      const longer = new Uint8Array(Math.min(2 * (size + piece.length), LINE_BYTES));
+      longer.set(line);
+      line = longer;
+    }
+    line.set(piece, size);
+  }
+
+  return (chunk) => {
+    const messages: Incoming[] = [];
+    for (let start = 0; start < chunk.length; ) {
+      const lineFeed = chunk.indexOf(10, start);
+      const piece = chunk.subarray(start, lineFeed < 0 ? chunk.length : lineFeed);
+      start += piece.length + 1;
+      if (size + piece.length <= LINE_BYTES) append(piece);
+      else if (size <= LINE_BYTES) {
+        // Refused at once. The rest of the line is passed over as it comes.
+        line = new Uint8Array();
+        messages.push(fault(INVALID_REQUEST, "The line is longer than 16 MiB. Send less at once."));
+      }
+      size += piece.length;
+      if (lineFeed < 0) break;
+      const message = understand(line.subarray(0, size));
+      if (message) messages.push(message);
+      line = new Uint8Array();
+      size = 0;
+    }
+    return messages;
+  };
+}

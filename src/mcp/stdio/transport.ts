@@ -1,0 +1,209 @@
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import { inputRead } from "../../base/abort.ts";
+import { byteLength, FRAME_BYTES } from "../../base/clip.ts";
+import { isObject, type JsonObject } from "../../base/json.ts";
+import { log } from "../../base/log.ts";
+import {
+  createFrameReader,
+  INTERNAL_ERROR,
+  INVALID_PARAMS,
+  INVALID_REQUEST,
+  type Incoming,
+  isId,
+  type RequestId,
+} from "./frames.ts";
+import { createOutbox, OVERHEAD_BYTES, type Sink } from "./outbox.ts";
+
+/** A request, from the moment it is read to the moment its response is written or dropped. */
+export type Request = {
+  id: RequestId;
+  progressToken?: RequestId;
+  /** Aborts when the request is cancelled, with the reason. */
+  signal: AbortSignal;
+  /** Ends its progress at once and, for any reason but `prompt_cancel`, its response too. */
+  cancel(reason: string): void;
+  progress(progress: number, message: string): void;
+};
+
+export type StdioTransport = Transport & {
+  /** The request that the SDK knows by this id. */
+  request(ticket: RequestId): Request;
+  /** Resolves when input ends, output breaks or the client has stalled. */
+  ended: Promise<void>;
+  /** Resolves when every request that was read has had its response written or dropped. */
+  idle(): Promise<void>;
+};
+
+type Entry = Request & { method: string; silenced: boolean };
+
+/** With this much unread by the client, no further request is started and progress is dropped. */
+const HOLD_BYTES = 8 * 1024 * 1024;
+/** With this much waiting in both directions, input is left unread. Below it, cancels are still heard. */
+const STALL_BYTES = 40 * 1024 * 1024;
+/** A stalled server hears no cancel and no end of input. If nothing moves for this long, the client counts as gone. */
+const STALL_MS = 5000;
+
+const TOO_LARGE = { code: INTERNAL_ERROR, message: "The response does not fit a frame of 8 MiB." };
+/** In place of the SDK's answer, which is its validator's exception. */
+const BAD_HANDSHAKE = {
+  code: INVALID_PARAMS,
+  message: "initialize needs protocolVersion, capabilities, and clientInfo with a name and a version.",
+};
+
+/**
+ * The SDK's transport on stdio. It owns cancellation, because only the writer can promise that nothing follows one.
+ * The SDK sees each request under a ticket of ours: it mistakes the ids `0` and `""` for none, and a client may
+ * reuse a cancelled request's id while that request is still winding down.
+ */
+export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): StdioTransport {
+  const byTicket = new Map<RequestId, Entry>();
+  const inFlight = new Map<unknown, Entry>();
+  const inbox: { message: JSONRPCMessage; bytes: number }[] = [];
+  const ended = Promise.withResolvers<void>();
+  let inboxBytes = 0;
+  let tickets = 0;
+  let stall: Timer | undefined;
+  let change: PromiseWithResolvers<void> | undefined;
+
+  function changed(): void {
+    stall?.refresh();
+    change?.resolve();
+    change = undefined;
+  }
+
+  async function until(condition: () => boolean): Promise<void> {
+    while (!condition()) {
+      change ??= Promise.withResolvers();
+      await change.promise;
+    }
+  }
+
+  const outbox = createOutbox(sink, { onWritten: changed, onBroken: ended.resolve });
+  const frame = (message: object): string => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`;
+  const refuse = (code: number, message: string, id?: RequestId): void =>
+    outbox.post({ line: frame({ id, error: { code, message } }) });
+
+  function land(entry: Entry): void {
+    if (inFlight.get(entry.id) === entry) inFlight.delete(entry.id);
+  }
+
+  function createEntry(id: RequestId, method: string, progressToken?: RequestId): Entry {
+    const controller = new AbortController();
+    const wanted = (): boolean => !controller.signal.aborted;
+    const entry: Entry = {
+      id,
+      method,
+      progressToken,
+      signal: controller.signal,
+      silenced: false,
+      cancel(reason) {
+        entry.silenced ||= reason !== "prompt_cancel";
+        if (entry.silenced) land(entry);
+        controller.abort(reason);
+      },
+      progress(progress, message) {
+        if (outbox.bytes > HOLD_BYTES) return;
+        outbox.post({
+          line: frame({ method: "notifications/progress", params: { progressToken, progress, message } }),
+          wanted,
+        });
+      },
+    };
+    return entry;
+  }
+
+  function receiveRequest({ id, method, params, bytes }: Extract<Incoming, { kind: "request" }>): void {
+    // `_meta` ends here and `task` is not offered. The SDK would drop a request in silence for a fault in either.
+    const { _meta, task: _, ...rest }: JsonObject = params ?? {};
+    const progressToken = isObject(_meta) ? (_meta.progressToken ?? undefined) : undefined;
+    if (progressToken !== undefined && !isId(progressToken)) {
+      refuse(INVALID_PARAMS, "_meta.progressToken must be an integer or a short string.", id);
+      return;
+    }
+    const entry = createEntry(id, method, progressToken);
+    inFlight.set(id, entry);
+    byTicket.set(++tickets, entry);
+    inbox.push({ message: { jsonrpc: "2.0", id: tickets, method, params: rest }, bytes });
+    inboxBytes += bytes;
+  }
+
+  function receive(message: Incoming): void {
+    if (message.kind === "notification") {
+      const entry = message.method === "notifications/cancelled" ? inFlight.get(message.params?.requestId) : undefined;
+      if (entry?.method !== "initialize") entry?.cancel("request_cancelled");
+    } else if (inFlight.has(message.id))
+      refuse(INVALID_REQUEST, "A request with this id is still in flight. Use another id.");
+    else if (message.kind === "fault") refuse(message.code, message.message, message.id);
+    else receiveRequest(message);
+  }
+
+  const hasRoom = (): boolean => inboxBytes + byTicket.size * OVERHEAD_BYTES + outbox.bytes < STALL_BYTES;
+
+  async function awaitRoom(): Promise<void> {
+    stall = setTimeout(() => {
+      log("closing the connection, as the client keeps sending and does not read");
+      ended.resolve();
+    }, STALL_MS);
+    await until(hasRoom);
+    clearTimeout(stall);
+    stall = undefined;
+  }
+
+  /** A whole chunk is read before any request in it starts, so a cancel beside its request is not late. */
+  async function read(): Promise<void> {
+    const readFrames = createFrameReader();
+    const take = (chunk: Uint8Array): void => {
+      for (const message of readFrames(chunk)) receive(message);
+      changed();
+    };
+    for await (const chunk of input) {
+      take(chunk);
+      if (!hasRoom()) await awaitRoom();
+    }
+    // The last line needs no newline.
+    take(Buffer.from("\n"));
+  }
+
+  async function dispatch(): Promise<never> {
+    for (;;) {
+      await until(() => inbox.length > 0 && outbox.bytes <= HOLD_BYTES);
+      const { message, bytes } = inbox.shift() as (typeof inbox)[number];
+      inboxBytes -= bytes;
+      transport.onmessage?.(message);
+      changed();
+      // A quick answer lands in the outbox, and counts, before the next request starts.
+      if (inbox.length > 0) await new Promise((resolve) => setImmediate(resolve));
+    }
+  }
+
+  const transport: StdioTransport = {
+    ended: ended.promise,
+    request: (ticket) => byTicket.get(ticket) as Entry,
+    idle: () => until(() => byTicket.size === 0 && outbox.bytes === 0),
+    async start() {
+      read().then(ended.resolve, () => ended.resolve());
+      void dispatch();
+    },
+    async send(response) {
+      const ticket = "id" in response ? (response.id as RequestId) : 0;
+      const entry = byTicket.get(ticket);
+      if (!entry) return;
+      byTicket.delete(ticket);
+      const { id } = entry;
+      const whole = frame(
+        "error" in response && entry.method === "initialize" ? { id, error: BAD_HANDSHAKE } : { ...response, id },
+      );
+      outbox.post({
+        line: byteLength(whole) <= FRAME_BYTES ? whole : frame({ id, error: TOO_LARGE }),
+        after: inputRead(),
+        wanted() {
+          land(entry);
+          return !entry.silenced;
+        },
+      });
+    },
+    close: async () => transport.onclose?.(),
+  };
+  return transport;
+}

@@ -1,0 +1,85 @@
+import type { JsonObject } from "../../base/json.ts";
+import type { Lessons } from "../compat.ts";
+import { type AnsweredCall, type Block, callsIn, type Entry } from "../messages.ts";
+import { type Ask, type ModelRequest, post } from "../request.ts";
+import { readChatReply } from "./chat-reply.ts";
+
+type ChatMessage = JsonObject & { role: string; content: string | null | JsonObject[] };
+
+/** Reasoning goes back in the field that it came in, unless it came as OpenRouter's signed blocks. */
+function reasoningOf(blocks: Block[], { alwaysReasoning }: Lessons): JsonObject {
+  const block = blocks.find((block) => block.type === "reasoning");
+  const { field, details } = block?.metadata?.chat ?? {};
+  if (details) return { reasoning_details: details };
+  if (block?.type === "reasoning" && typeof field === "string") return { [field]: block.text };
+  // DeepSeek wants the field on every assistant message, even on those that it did not write.
+  return alwaysReasoning ? { reasoning_content: " " } : {};
+}
+
+/** A tool message holds text alone, so the images of a step follow its results. */
+function imagesOf(calls: AnsweredCall[]): ChatMessage[] {
+  const content = calls.flatMap(({ name, result }) =>
+    result.images.flatMap(({ mimeType, data }) => [
+      { type: "text", text: `[image returned by the tool ${name}]` },
+      { type: "image_url", image_url: { url: `data:${mimeType};base64,${data}` } },
+    ]),
+  );
+  return content.length > 0 ? [{ role: "user", content }] : [];
+}
+
+function messagesOf(entry: Entry, lessons: Lessons): ChatMessage[] {
+  if (entry.role === "user") return [{ role: "user", content: entry.text }];
+  const content = entry.blocks.map((block) => (block.type === "text" ? block.text : "")).join("");
+  const message = { role: "assistant", content: content || null, ...reasoningOf(entry.blocks, lessons) };
+  const calls = callsIn(entry);
+  if (calls.length === 0) return [message];
+  const tool_calls = calls.map(({ id, name, input, metadata }) => ({
+    id,
+    type: "function",
+    function: { name, arguments: JSON.stringify(input) },
+    extra_content: metadata?.chat?.extra_content,
+  }));
+  const results = calls.map(({ id, result }) => ({ role: "tool", tool_call_id: id, content: result.text }));
+  return [{ ...message, tool_calls }, ...results, ...imagesOf(calls)];
+}
+
+function markForCache(message: ChatMessage): void {
+  const blocks = Array.isArray(message.content) ? message.content : [{ type: "text", text: message.content }];
+  message.content = blocks.with(-1, { ...blocks.at(-1), cache_control: { type: "ephemeral" } });
+}
+
+function bodyOf({ agent, history, tools, maxOutputTokens, lessons }: ModelRequest): JsonObject {
+  const system: ChatMessage[] = agent.instructions.trim() ? [{ role: "system", content: agent.instructions }] : [];
+  const messages = [...system, ...history.flatMap((entry) => messagesOf(entry, lessons))];
+  // Behind OpenRouter too, Anthropic's models cache only what is marked.
+  if (/^~?anthropic\//.test(agent.modelId)) [...system, ...messages.slice(-1)].forEach(markForCache);
+  const functions = tools.map(({ name, description, inputSchema }) => ({
+    type: "function",
+    function: { name, description, parameters: inputSchema },
+  }));
+  return {
+    model: agent.modelId,
+    messages,
+    tools: functions.length > 0 ? functions : undefined,
+    [lessons.maxCompletionTokens ? "max_completion_tokens" : "max_tokens"]: maxOutputTokens,
+    stream: true,
+    stream_options: lessons.noStreamOptions ? undefined : { include_usage: true },
+  };
+}
+
+/**
+ * Chat completions, as "OpenAI-compatible" servers speak it. No library reads the stream, as one that validates
+ * it would refuse, or merge, the calls of servers that bend it.
+ */
+export const ask: Ask = async (request) => {
+  const { baseUrl, key } = request.agent.provider;
+  const url = new URL(baseUrl);
+  url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, "")}/chat/completions`;
+  const response = await post(url, {
+    method: "POST",
+    headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
+    body: JSON.stringify(bodyOf(request)),
+    signal: request.signal,
+  });
+  return readChatReply(response, request);
+};

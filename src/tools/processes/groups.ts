@@ -1,0 +1,72 @@
+import { type Subprocess, spawn } from "bun";
+import type { SpawnOptions } from "../tool.ts";
+
+type Leader = Subprocess<"pipe", "pipe", "pipe">;
+
+const INHERITED = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
+const PARTING_MS = 200;
+
+/** Process groups that may still have a member, by their leader's id. */
+const groups = new Map<number, Leader>();
+let reaper: Subprocess<"pipe"> | undefined;
+
+/** Taken now, as modules are given a `process.exit` that throws. */
+export const exit: (code?: number) => never = process.exit.bind(process);
+
+export function minimalEnvironment(): NodeJS.ProcessEnv {
+  return Object.fromEntries(INHERITED.flatMap((name) => (name in process.env ? [[name, process.env[name]]] : [])));
+}
+
+/** A server that is killed outright cannot stop its children. This shell sees our end of its pipe close, and does. */
+function tellReaper(): void {
+  const script = 'while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- "-$group"; done';
+  reaper ??= spawn(["/bin/sh", "-c", script], {
+    cwd: "/",
+    env: {},
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  reaper.unref();
+  if (reaper.killed) return;
+  reaper.stdin.write(`${[...groups.keys()].join(" ")}\n`);
+  reaper.stdin.flush();
+}
+
+/** Starts a process as the leader of a new group, with none of our secrets and none of our stdio. */
+export function startGroup(argv: string[], { cwd = "/", env }: SpawnOptions): Leader {
+  if (!reaper) tellReaper();
+  const child = spawn(argv, {
+    cwd,
+    env: { ...minimalEnvironment(), ...env },
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe"],
+  });
+  groups.set(child.pid, child);
+  tellReaper();
+  return child;
+}
+
+export function signalGroup(leader: number, signal: "SIGTERM" | "SIGKILL"): void {
+  if (!groups.has(leader)) return;
+  try {
+    process.kill(-leader, signal);
+    if (signal === "SIGTERM") return;
+  } catch {
+    // The group is empty already.
+  }
+  groups.delete(leader);
+  tellReaper();
+}
+
+export function killAllGroups(): void {
+  for (const leader of groups.keys()) signalGroup(leader, "SIGKILL");
+}
+
+/** Asks what still runs to leave, as MCP advises for a mount: by the end of its input, and then by SIGTERM. */
+export async function dismissAllGroups(): Promise<void> {
+  for (const ask of [(leader: Leader) => leader.stdin.end(), (leader: Leader) => signalGroup(leader.pid, "SIGTERM")]) {
+    const leaders = [...groups.values()];
+    void Promise.allSettled(leaders.map(async (leader) => ask(leader)));
+    await Promise.race([Promise.all(leaders.map((leader) => leader.exited)), Bun.sleep(PARTING_MS)]);
+  }
+}

@@ -1,0 +1,125 @@
+import { expect, test } from "bun:test";
+import * as fc from "fast-check";
+import { readChatReply } from "../../../src/models/adapters/chat-reply.ts";
+import { parseArguments, withDistinctIds } from "../../../src/models/tool-calls.ts";
+import { delta, events } from "../../support/model.ts";
+
+const question = { tools: [{ name: "get_time" }, { name: "add" }], onActivity() {}, onText() {} };
+const read = (response) => readChatReply(response, question);
+const piece = (index, id, name, input) => ({ index, id, function: { name, arguments: input } });
+const _ = undefined;
+const [A, B] = ['{"a":1}', '{"b":2}'];
+const both = [
+  ["add", { a: 1 }],
+  ["add", { b: 2 }],
+];
+const one = [["add", { a: 1 }]];
+const twice = [
+  ["get_time", {}],
+  ["get_time", {}],
+];
+
+// biome-ignore format: a row for each stream, an item for each event
+test.each([
+  ["pieces of two calls interleaved", [piece(0, "x", "add", '{"a"'), piece(1, "y", "add", '{"b"'), piece(0, _, _, ":1}"), piece(1, _, _, ":2}")], both],
+  ["no index", [piece(_, "x", "add", '{"a"'), piece(_, _, _, ":1}"), piece(_, "y", "add", B)], both],
+  ["one index for all", [piece(0, "x", "add", A), piece(0, "y", "add", B)], both],
+  ["one index, interleaved by id", [piece(0, "x", "add", ""), piece(0, "y", "add", ""), piece(0, "x", _, A), piece(0, "y", _, B)], both],
+  ["one id for all", [piece(0, "x", "add", A), piece(1, "x", "add", B)], both],
+  ["one id and one index for all", [piece(0, "x", "add", A), piece(0, "x", "add", B)], both],
+  ["neither id nor index", [piece(_, _, "add", A), piece(null, "", "add", B)], both],
+  ["indexes that start late and skip", [piece(3, "x", "add", A), piece(7, "y", "add", B)], both],
+  ["a new index for every piece", [piece(0, "x", "add", ""), piece(1, _, _, '{"a"'), piece(2, _, _, ":1}")], one],
+  ["a new id for every piece", [piece(0, "x", "add", ""), piece(0, "y", "", '{"a"'), piece(0, "z", "", ":1}")], one],
+  ["the id and name on every piece", [piece(0, "x", "add", '{"a"'), piece(0, "x", "add", ":1}"), piece(0, "x", "add", "")], one],
+  ["the name after the arguments", [piece(0, "x", _, A), piece(0, _, "add", "")], one],
+  ["the name in pieces", [piece(0, "x", "get_", ""), piece(0, _, "time", "")], [["get_time", {}]]],
+  ["the whole call once more at the end", [piece(0, "x", "add", '{"a"'), piece(0, _, _, ":1}"), piece(0, "x", "add", '{"a": 1}')], one],
+  ["arguments restated as they grow", [piece(0, "x", "add", '{"a'), piece(0, _, _, '{"a":'), piece(0, _, _, A)], one],
+  ["a nested object that looks restated", [piece(0, "x", "add", '{"a":'), piece(0, _, _, A), piece(0, _, _, "}")], [["add", { a: { a: 1 } }]]],
+  ["{} before and after the arguments", [piece(0, "x", "add", "{}"), piece(0, _, _, A), piece(0, _, _, "{}")], one],
+  ["arguments as an object", [piece(0, "x", "add", { a: 1 })], one],
+  ["arguments encoded twice", [piece(0, "x", "add", JSON.stringify(A))], one],
+  ["null and missing arguments", [piece(0, "x", "get_time", null), piece(1, "y", "get_time")], twice],
+  ["two argument-less calls at one index", [piece(0, "x", "get_time", ""), piece(0, "y", "get_time", "")], twice],
+  ["two argument-less calls without ids", [piece(0, _, "get_time", "{}"), piece(0, _, "get_time", "{}")], twice],
+  ["two argument-less calls in one event", [[piece(0, _, "get_time", ""), piece(0, _, "get_time", "")]], twice],
+  ["two tools at one index without ids", [piece(0, _, "get_time", ""), piece(0, _, "add", A)], [["get_time", {}], ...one]],
+  ["an empty entry", [piece(0, "x", "add", A), piece(1, "", "", ""), null], one],
+  ["a nameless call beside a valid one", [piece(0, "x", "add", A), piece(1, "y", _, B)], [...one, ["", { b: 2 }]]],
+  ["broken arguments beside valid ones", [piece(0, "x", "add", '{"b":'), piece(0, "y", "add", A)], [["add", _], ...one]],
+  ["two objects run together", [piece(0, "x", "add", A), piece(0, _, _, B)], [["add", _]]],
+])("calls are told apart despite %s", async (_name, pieces, expected) => {
+  const chunks = pieces.map((each) => delta({ tool_calls: [each].flat() }));
+  const calls = withDistinctIds((await read(events(...chunks, delta({}, "stop"))())).parts);
+  expect(calls.map(({ name, input }) => [name, parseArguments(input)])).toEqual(expected);
+  expect(new Set(calls.map(({ id }) => id).filter(Boolean)).size).toBe(expected.length);
+});
+
+test("the calls of a well-formed stream survive any cutting of its arguments and its bytes", async () => {
+  const calls = fc.array(fc.dictionary(fc.constantFrom("a", "{", "河"), fc.jsonValue({ maxDepth: 2 })), {
+    maxLength: 3,
+  });
+  await fc.assert(
+    fc.asyncProperty(calls, fc.integer({ min: 1, max: 9 }), async (all, size) => {
+      const inputs = all.map((args) => JSON.stringify(args));
+      const pieces = inputs.flatMap((input, index) => [
+        piece(index, `id${index}`, "add", ""),
+        ...input.match(new RegExp(`.{1,${size}}`, "gsu")).map((part) => piece(index, _, _, part)),
+      ]);
+      const bytes = await events(...pieces.map((each) => delta({ tool_calls: [each] })), delta({}, "stop"))().bytes();
+      const body = new ReadableStream({
+        start(stream) {
+          for (let at = 0; at < bytes.length; at += size * 11) stream.enqueue(bytes.subarray(at, at + size * 11));
+          stream.close();
+        },
+      });
+      expect((await read(new Response(body))).parts.map(({ input }) => input)).toEqual(inputs);
+    }),
+    { seed: 4, numRuns: 60 },
+  );
+});
+
+const hi = JSON.stringify(delta({ content: "hi" }));
+const stop = JSON.stringify(delta({}, "stop"));
+
+test.each([
+  [
+    "CRLF, comments and no space",
+    `: ping\r\n\r\nevent: message\r\ndata:${hi}\r\n\r\ndata:\r\n\r\ndata:${stop}\r\n\r\n`,
+  ],
+  ["no blank lines, no last line feed and no [DONE]", `data: ${hi}\ndata: ${stop}`],
+  ["an event over two lines", `data: ${hi.slice(0, 11)}\ndata: ${hi.slice(11)}\n\ndata: ${stop}\n\n`],
+  ["events without choices", `data: {}\n\ndata: ${hi}\n\ndata: ${stop}\n\ndata: {"choices":null,"error":null}\n\n`],
+  ["content as blocks", `data: ${JSON.stringify(delta({ content: [{ type: "text", text: "hi" }] }, "stop"))}\n\n`],
+  [
+    "the message repeated whole",
+    `data: ${hi}\n\ndata: {"choices":[{"message":{"content":"hi"},"finish_reason":"stop"}]}`,
+  ],
+  ["rubbish after the finish reason", `data: ${hi}\n\ndata: ${stop}\n\ndata: {"usa`],
+  ["no stream at all", JSON.stringify({ choices: [{ message: { content: "hi" }, finish_reason: "stop" }] }, null, 2)],
+])("an answer is read despite %s", async (_name, body) => {
+  expect(await read(new Response(body))).toEqual({ parts: [{ type: "text", text: "hi" }], finish: "stop" });
+});
+
+test.each([
+  ["stop", ["stop", "eos", "eos_token", "end_turn", "STOP", "tool_calls", "function_call"]],
+  ["length", ["length", "max_tokens", "model_length"]],
+  ["filtered", ["content_filter", "sensitive"]],
+  [undefined, [null, "", "null", "error", "abort", "network_error", "insufficient_system_resource"]],
+])("a stream's finish is %p for %j", async (finish, reasons) => {
+  for (const reason of reasons)
+    expect((await read(events(delta({ content: "hi" }, reason), "[DONE]")())).finish).toBe(finish);
+});
+
+test.each([
+  ["an error event", `data: ${hi}\n\ndata: {"error":{"code":429}}\n\ndata: ${stop}\n\n`, "refused", 429],
+  ["llama.cpp's error field", 'error: {"code":400,"message":"no"}\n\ndata: [DONE]\n\n', "refused", 400],
+  ["vLLM's bare error", 'data: {"object":"error","type":"BadRequestError"}\n\n', "refused", 400],
+  ["an error that is a string", '{"error":"the runner has crashed"}', "refused", 0],
+  ["an event that is not JSON", `data: ${hi.slice(0, 20)}\n\ndata: ${stop}\n\n`, "broken", 0],
+  ["a page", "<!doctype html><p>Welcome", "foreign", 0],
+  ["some other JSON", '{"status":"ok"}', "foreign", 0],
+])("a reply with status 200 and %s is no answer", async (_name, body, problem, status) => {
+  expect(await read(new Response(body)).catch((error) => error)).toMatchObject({ problem, status });
+});
