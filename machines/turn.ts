@@ -3,29 +3,29 @@ import { assign, fromCallback, fromPromise, raise, setup } from "xstate";
 export type CancelReason = "prompt_cancel" | "request_cancelled" | "connection_closed";
 
 /** A tool call as the model sent it: `input` is its raw JSON text. */
-export type Call = { id: string; name: string; input: string };
+export type ToolCall = { id: string; name: string; input: string };
 
 /** `cause` tells the caller what happened and how to fix it; `reason` is a bare code, safe to record. */
-export type Failure = { kind: "failure"; reason: string; cause: string };
+export type Failure = { kind: "failure"; code: string; message: string };
 
-export type Ending = { kind: "answer"; text: string } | Failure;
+export type TurnResult = { kind: "answer"; text: string } | Failure;
 
 /** What came of one model request. */
-export type Step =
-  | Ending
-  | { kind: "calls"; calls: Call[] }
-  | { kind: "retry"; reason: string; cause: string; afterMs?: number }
+export type ModelOutcome =
+  | TurnResult
+  | { kind: "calls"; calls: ToolCall[] }
+  | { kind: "retry"; code: string; message: string; afterMs?: number }
   | { kind: "too-long" };
 
 /** What the gate made of one call. A refusal is already stored as that call's result. */
-export type Ruling = { kind: "allow" } | { kind: "deny" | "approval"; reason: string } | Failure;
+export type GateOutcome = { kind: "allow" } | { kind: "deny" | "approval"; code: string } | Failure;
 
-export type Commit = { kind: "saved"; messageId: string } | { kind: "busy" | "unsaved"; cause: string };
+export type CommitOutcome = { kind: "saved"; messageId: string } | { kind: "busy" | "unsaved"; message: string };
 
 export type TurnOutput =
   | { outcome: "answered"; text: string; messageId: string }
-  | { outcome: "failed"; text: string; messageId: string; reason: string }
-  | { outcome: "unsaved"; ending: Ending; cause: string }
+  | { outcome: "failed"; text: string; messageId: string; code: string }
+  | { outcome: "unsaved"; ending: TurnResult; message: string }
   | { outcome: "cancelled"; reason: CancelReason };
 
 export type TurnLimits = { steps: number; turnMs: number };
@@ -37,7 +37,7 @@ export type TurnEvent =
   | { type: "overdue" }
   | { type: "question" }
   | { type: "result"; failure?: Failure }
-  | { type: "commit"; commit: Commit };
+  | { type: "commit"; commit: CommitOutcome };
 
 export type TurnContext = {
   limits: TurnLimits;
@@ -45,37 +45,37 @@ export type TurnContext = {
   retries: number;
   retryMs: number;
   /** The calls of the last step that have no result yet. The first is the one at hand. */
-  calls: Call[];
+  calls: ToolCall[];
   /** True from a tool's start to its result, through any detour. */
   toolRunning: boolean;
   /** True once the store has been busy for too long to keep the caller waiting. */
   overdue: boolean;
-  ending?: Ending;
+  ending?: TurnResult;
   output?: TurnOutput;
 };
 
-const RETRIES = 3;
+const MAX_RETRIES = 3;
 const FIRST_RETRY_MS = 500;
-const COMMIT_PATIENCE_MS = 5000;
+const COMMIT_TIMEOUT_MS = 5000;
 const GRACE_MS = 1000;
 
-const failure = (reason: string, cause: string): Failure => ({ kind: "failure", reason, cause });
+const failure = (code: string, message: string): Failure => ({ kind: "failure", code, message });
 
 /** The ending of a turn whose last step gave this. */
-function endingOf(step: Step, { limits }: TurnContext): Ending {
+function endingOf(step: ModelOutcome, { limits }: TurnContext): TurnResult {
   if (step.kind === "answer" || step.kind === "failure") return step;
-  if (step.kind === "retry") return failure(step.reason, step.cause);
+  if (step.kind === "retry") return failure(step.code, step.message);
   return failure(
     "STEP_LIMIT",
     `The model was still calling tools after ${limits.steps} steps. Send another prompt to go on, or raise limits.turn_steps.`,
   );
 }
 
-function outputOf(commit: Commit, ending: Ending): TurnOutput {
-  if (commit.kind !== "saved") return { outcome: "unsaved", ending, cause: commit.cause };
+function outputOf(commit: CommitOutcome, ending: TurnResult): TurnOutput {
+  if (commit.kind !== "saved") return { outcome: "unsaved", ending, message: commit.message };
   return ending.kind === "answer"
     ? { outcome: "answered", text: ending.text, messageId: commit.messageId }
-    : { outcome: "failed", text: ending.cause, messageId: commit.messageId, reason: ending.reason };
+    : { outcome: "failed", text: ending.message, messageId: commit.messageId, code: ending.code };
 }
 
 function provided(): never {
@@ -97,12 +97,12 @@ export const turnMachine = setup({
   },
   actors: {
     /** One model request. Calls are stored before it resolves. */
-    model: fromPromise<Step>(provided),
-    gate: fromPromise<Ruling, Call>(provided),
+    model: fromPromise<ModelOutcome>(provided),
+    gate: fromPromise<GateOutcome, ToolCall>(provided),
     /** Flushes progress and lets the event loop read a cancel that is already in the pipe. */
     settle: fromPromise<void>(provided),
     /** One synchronous transaction. It sends `commit` back before any other event can arrive. */
-    commit: fromCallback<TurnEvent, Ending>(provided),
+    commit: fromCallback<TurnEvent, TurnResult>(provided),
     /** Resolves once the aborted work has really stopped. */
     drain: fromPromise<void>(provided),
     record: fromPromise<void, CancelReason>(provided),
@@ -112,25 +112,25 @@ export const turnMachine = setup({
     startTool: provided,
     decline: provided,
     abort: provided,
-    end: assign((_, ending: Ending) => ({ ending })),
-    takeCalls: assign(({ context }, step: Step) => ({
+    end: assign((_, ending: TurnResult) => ({ ending })),
+    takeCalls: assign(({ context }, step: ModelOutcome) => ({
       calls: step.kind === "calls" ? step.calls : [],
       steps: context.steps + 1,
       retries: 0,
     })),
     dropCall: assign(({ context }) => ({ calls: context.calls.slice(1), toolRunning: false })),
-    planRetry: assign(({ context }, step: Step) => ({
+    planRetry: assign(({ context }, step: ModelOutcome) => ({
       retries: context.retries + 1,
       retryMs: (step.kind === "retry" ? step.afterMs : undefined) ?? FIRST_RETRY_MS * 2 ** context.retries,
     })),
   },
   guards: {
-    calls: ({ context }, step: Step) => step.kind === "calls" && context.steps + 1 < context.limits.steps,
-    retry: ({ context }, step: Step) => step.kind === "retry" && context.retries < RETRIES,
-    tooLong: (_, step: Step) => step.kind === "too-long",
-    allowed: (_, ruling: Ruling) => ruling.kind === "allow",
-    approval: (_, ruling: Ruling) => ruling.kind === "approval",
-    denied: (_, ruling: Ruling) => ruling.kind === "deny",
+    calls: ({ context }, step: ModelOutcome) => step.kind === "calls" && context.steps + 1 < context.limits.steps,
+    retry: ({ context }, step: ModelOutcome) => step.kind === "retry" && context.retries < MAX_RETRIES,
+    tooLong: (_, step: ModelOutcome) => step.kind === "too-long",
+    allowed: (_, ruling: GateOutcome) => ruling.kind === "allow",
+    approval: (_, ruling: GateOutcome) => ruling.kind === "approval",
+    denied: (_, ruling: GateOutcome) => ruling.kind === "deny",
     callsLeft: ({ context }) => context.calls.length > 0,
     toolRunning: ({ context }) => context.toolRunning,
     stored: ({ event }) => event.type === "result" && !event.failure,
@@ -139,7 +139,7 @@ export const turnMachine = setup({
   delays: {
     turnLimit: ({ context }) => context.limits.turnMs,
     retryDelay: ({ context }) => context.retryMs,
-    commitPatience: COMMIT_PATIENCE_MS,
+    commitPatience: COMMIT_TIMEOUT_MS,
     grace: GRACE_MS,
   },
 }).createMachine({
@@ -206,7 +206,7 @@ export const turnMachine = setup({
           invoke: {
             id: "gate",
             src: "gate",
-            input: ({ context }) => context.calls[0] as Call,
+            input: ({ context }) => context.calls[0] as ToolCall,
             onDone: [
               {
                 guard: { type: "allowed", params: ({ event }) => event.output },
@@ -236,14 +236,16 @@ export const turnMachine = setup({
         },
         committing: {
           description: "Takes no time. Whatever arrives from here on is too late.",
-          invoke: { id: "commit", src: "commit", input: ({ context }) => context.ending as Ending },
+          invoke: { id: "commit", src: "commit", input: ({ context }) => context.ending as TurnResult },
           on: {
             cancel: {},
             timeout: {},
             commit: [
               { guard: "busy", target: "settling" },
               {
-                actions: assign(({ context, event }) => ({ output: outputOf(event.commit, context.ending as Ending) })),
+                actions: assign(({ context, event }) => ({
+                  output: outputOf(event.commit, context.ending as TurnResult),
+                })),
                 target: "#turn.done",
               },
             ],

@@ -5,11 +5,11 @@
 Bun.unsafe.setJITPolicy?.(200);
 
 // An `import` would start a thread to transpile the file.
-const { freshBundle }: typeof import("./build/stamp.ts") = require("./build/stamp.ts");
+const { findFreshBundle }: typeof import("./build/stamp.ts") = require("./build/stamp.ts");
 
 const argv = process.argv.slice(2);
 // The choice is made at each start, so a client's entry never goes stale and never runs stale code.
-const bundle = argv[0] === "mcp" && argv[1] === "serve" && freshBundle();
+const bundle = argv[0] === "mcp" && argv[1] === "serve" && findFreshBundle();
 const { dispatch }: typeof import("./cli/dispatch.ts") = bundle ? require(bundle) : require("./cli/dispatch.ts");
 
 dispatch(argv).then((code) => {

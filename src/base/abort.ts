@@ -1,5 +1,5 @@
 /** Settles as `work` does, or rejects as soon as `signal` aborts. */
-export function unlessAborted<Result>(signal: AbortSignal, work: Promise<Result>): Promise<Result> {
+export function raceAbort<Result>(signal: AbortSignal, work: Promise<Result>): Promise<Result> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
     if (signal.aborted) abort();
@@ -14,4 +14,4 @@ const nextTick = (): Promise<void> => new Promise((resolve) => setImmediate(reso
  * Resolves once input that was already in the pipe has been read, so that a cancel sent during synchronous work
  * is not passed by. It takes two turns of the event loop, as the first may end before the loop polls.
  */
-export const inputRead = (): Promise<void> => nextTick().then(nextTick);
+export const yieldToStdin = (): Promise<void> => nextTick().then(nextTick);

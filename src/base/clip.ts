@@ -1,22 +1,22 @@
 import { type JsonObject, parseJson } from "./json.ts";
 
-export const FRAME_BYTES = 8 * 1024 * 1024;
+export const MAX_FRAME_BYTES = 8 * 1024 * 1024;
 
 /** Escaping doubles JSON text at worst, so a result of this size still fits a frame. */
-export const MOST_RESULT_BYTES = 4_000_000;
+export const MAX_RESULT_BYTES = 4_000_000;
 
-export const MARK = "… [clipped]";
+export const CLIP_MARK = "… [clipped]";
 
 /** Ids, names and codes are shorter than this, so clipping leaves them whole. */
-const SHORTEST_CLIP = 64;
+const MIN_CLIP_BYTES = 64;
 
 export const byteLength = (text: string): number => Buffer.byteLength(text);
 
 /** What an item adds to a list in JSON, with its comma. */
-export const itemBytes = (item: object): number => byteLength(JSON.stringify(item)) + 1;
+export const measureJsonItem = (item: object): number => byteLength(JSON.stringify(item)) + 1;
 
 /** The greatest number from `low` to `high` that passes, or `low`. Whatever is below a passing number must pass. */
-export function greatest(low: number, high: number, passes: (candidate: number) => boolean): number {
+export function findLargestPassing(low: number, high: number, passes: (candidate: number) => boolean): number {
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
     if (passes(middle)) low = middle;
@@ -26,7 +26,7 @@ export function greatest(low: number, high: number, passes: (candidate: number) 
 }
 
 /** The start of `text` with a visible mark, in at most `bytes` of UTF-8. No character is split. */
-export function clip(text: string, bytes: number, mark = MARK): string {
+export function clipText(text: string, bytes: number, mark = CLIP_MARK): string {
   if (byteLength(text) <= bytes) return text;
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes - byteLength(mark))));
   return text.slice(0, read) + mark;
@@ -37,9 +37,9 @@ function withClippedStrings(value: unknown, bytes: number): string | undefined {
   const whole = JSON.stringify(value);
   if (byteLength(whole) <= bytes) return whole;
   const render = (cap: number): string =>
-    JSON.stringify(value, (_, item) => (typeof item === "string" ? clip(item, cap) : item));
+    JSON.stringify(value, (_, item) => (typeof item === "string" ? clipText(item, cap) : item));
   const fits = (cap: number): boolean => byteLength(render(cap)) <= bytes;
-  return fits(SHORTEST_CLIP) ? render(greatest(SHORTEST_CLIP, bytes, fits)) : undefined;
+  return fits(MIN_CLIP_BYTES) ? render(findLargestPassing(MIN_CLIP_BYTES, bytes, fits)) : undefined;
 }
 
 /** The first items of a list of ours. An item of another shape would break its readers, so the last bears the mark. */
@@ -48,7 +48,7 @@ function shortened(list: JsonObject[], count: number): JsonObject[] {
   const key = ["text", "title"].find((name) => name in last) ?? "description";
   const mark = ` … [clipped: ${list.length - count} more left out]`;
   // Short enough that no further clip takes the mark.
-  const marked = clip(String(last[key]), SHORTEST_CLIP - byteLength(mark), "") + mark;
+  const marked = clipText(String(last[key]), MIN_CLIP_BYTES - byteLength(mark), "") + mark;
   return [...list.slice(0, count - 1), { ...last, [key]: marked }];
 }
 
@@ -58,12 +58,12 @@ export function fitJson(value: unknown, bytes: number): string {
   if (fitted !== undefined) return fitted;
   if (!Array.isArray(value)) return excerpt(JSON.stringify(value), bytes);
   const first = (count: number): string | undefined => withClippedStrings(shortened(value, count), bytes);
-  const count = greatest(1, value.length - 1, (candidate) => first(candidate) !== undefined);
+  const count = findLargestPassing(1, value.length - 1, (candidate) => first(candidate) !== undefined);
   return first(count) ?? `[${excerpt(JSON.stringify(value), bytes - 2)}]`;
 }
 
 const excerpt = (json: string, bytes: number): string =>
-  withClippedStrings({ excerpt: json }, bytes) ?? clip(json, bytes);
+  withClippedStrings({ excerpt: json }, bytes) ?? clipText(json, bytes);
 
 /** A long id would lose its last digits as a number. */
 function numberAsWritten(_: string, value: unknown, context?: { source?: string }): unknown {
@@ -75,6 +75,6 @@ function numberAsWritten(_: string, value: unknown, context?: { source?: string 
 export function fitText(text: string, bytes: number): string {
   if (byteLength(text) <= bytes) return text;
   const value = /^\s*[[{]/.test(text) ? parseJson(text, numberAsWritten) : undefined;
-  if (value === undefined) return clip(text, bytes);
+  if (value === undefined) return clipText(text, bytes);
   return withClippedStrings(value, bytes) ?? excerpt(text, bytes);
 }

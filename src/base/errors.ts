@@ -8,16 +8,16 @@ export class UsageError extends OwnerError {
   override readonly exitCode: number = 2;
 }
 
-export function messageOf(error: unknown): string {
+export function getErrorMessage(error: unknown): string {
   const message = (error as { message?: unknown } | null)?.message;
   return typeof message === "string" ? message : Bun.inspect(error);
 }
 
 /** The `code` of a system or SQLite error, such as `ENOENT`; empty for anything else. */
-export function codeOf(error: unknown): string {
+export function getErrorCode(error: unknown): string {
   const code = (error as { code?: unknown } | null)?.code;
   return typeof code === "string" ? code : "";
 }
 
 /** All that a caller is told of an exception that nobody foresaw. */
-export const UNFORESEEN = "The server met an error of its own. Its log has the details.";
+export const INTERNAL_ERROR_MESSAGE = "The server met an error of its own. Its log has the details.";

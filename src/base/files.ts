@@ -10,17 +10,17 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { codeOf, messageOf, OwnerError } from "./errors.ts";
-import { destination } from "./paths.ts";
+import { getErrorCode, getErrorMessage, OwnerError } from "./errors.ts";
+import { resolveRealPath } from "./paths.ts";
 
 /** An edit takes milliseconds, so a lock this old was left by a process that died. */
 const STALE_LOCK_MS = 5000;
 
 /** Replaces a file in one step, at mode 0600. A symbolic link stays, and its target is replaced. */
-export function writePrivate(path: string, content: string | Uint8Array): void {
+export function writePrivateFile(path: string, content: string | Uint8Array): void {
   let temporary = "";
   try {
-    const target = destination(resolve(path));
+    const target = resolveRealPath(resolve(path));
     temporary = `${target}.${crypto.randomUUID()}.tmp`;
     mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
     const file = openSync(temporary, "wx", 0o600);
@@ -30,7 +30,9 @@ export function writePrivate(path: string, content: string | Uint8Array): void {
     renameSync(temporary, target);
   } catch (error) {
     if (existsSync(temporary)) rmSync(temporary);
-    throw new OwnerError(`Cannot write ${path} (${messageOf(error)}). Check that its folder is writable and has room.`);
+    throw new OwnerError(
+      `Cannot write ${path} (${getErrorMessage(error)}). Check that its folder is writable and has room.`,
+    );
   }
 }
 
@@ -44,7 +46,7 @@ export function lockFile(path: string): Disposable {
       return { [Symbol.dispose]: release };
     } catch (error) {
       // Where no lock can be made, no edit can be either, and that says why.
-      if (codeOf(error) !== "EEXIST") return { [Symbol.dispose]() {} };
+      if (getErrorCode(error) !== "EEXIST") return { [Symbol.dispose]() {} };
       const made = statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
       if (Math.abs(Date.now() - made) > STALE_LOCK_MS) release();
     }

@@ -4,7 +4,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-export const valueAt = (whole: unknown, path: string[]): unknown =>
+export const getAtPath = (whole: unknown, path: string[]): unknown =>
   path.reduce((value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined), whole);
 
 /** `undefined` for what is not JSON. */

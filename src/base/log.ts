@@ -1,7 +1,7 @@
 const secrets = new Set<string>();
 
 /** From now on `redact`, and so the log, hides this value. Stand-in keys such as "ollama" are too short to be secret. */
-export function keepSecret(value: string): void {
+export function registerSecret(value: string): void {
   if (value.length >= 8) secrets.add(value);
 }
 
@@ -10,12 +10,12 @@ export function redact(text: string): string {
 }
 
 /** Replaces whatever a terminal would obey or reorder. Line feeds and tabs stay. */
-export function printable(text: string): string {
+export function toPrintable(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
 }
 
 /** Diagnostics go to stderr, the one place where exception text may appear. */
 export function log(message: string, error?: unknown): void {
   const detail = error === undefined ? "" : `: ${error instanceof Error ? (error.stack ?? error) : Bun.inspect(error)}`;
-  console.warn(printable(redact(`openprogram: ${message}${detail}`)));
+  console.warn(toPrintable(redact(`openprogram: ${message}${detail}`)));
 }

@@ -2,7 +2,7 @@ import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 
 /** Clients pass paths on without a shell, so a leading `~` arrives as it was typed. */
 export function expandTilde(path: string): string {
@@ -10,7 +10,7 @@ export function expandTilde(path: string): string {
 }
 
 /** Where the kernel would write: follows every link, even one whose target does not exist yet. */
-export function destination(path: string): string {
+export function resolveRealPath(path: string): string {
   let reached = "/";
   let links = 0;
   for (const rest = path.split("/"); rest.length > 0; ) {
@@ -22,7 +22,7 @@ export function destination(path: string): string {
       reached = stats ? realpathSync.native(next) : next;
       continue;
     }
-    if (++links > MOST_LINKS) throw new Error("too many symbolic links");
+    if (++links > MAX_LINKS) throw new Error("too many symbolic links");
     const target = readlinkSync(next);
     if (isAbsolute(target)) reached = "/";
     rest.unshift(...target.split("/"));

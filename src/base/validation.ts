@@ -10,7 +10,7 @@ export const string = v.string("must be a string");
 export const text = v.pipe(string, v.minLength(1, "must not be empty"), v.regex(/\S/, "must not be blank"));
 
 /** An object with exactly these keys. */
-export function closed<Entries extends v.ObjectEntries>(entries: Entries) {
+export function strictObject<Entries extends v.ObjectEntries>(entries: Entries) {
   const known = Object.keys(entries).join(", ");
   const message = (issue: v.StrictObjectIssue): string => {
     if (issue.expected !== "never") return "is required; add it";
@@ -23,6 +23,6 @@ export function closed<Entries extends v.ObjectEntries>(entries: Entries) {
 }
 
 /** Names the field and the fix. The schemas' messages never quote a value, which may be a key or a prompt. */
-export function explain([issue]: [v.BaseIssue<unknown>, ...v.BaseIssue<unknown>[]], whole: string): string {
+export function describeIssues([issue]: [v.BaseIssue<unknown>, ...v.BaseIssue<unknown>[]], whole: string): string {
   return `${v.getDotPath(issue)?.slice(0, 200) ?? whole} ${issue.message}`;
 }

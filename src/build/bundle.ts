@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { BuildArtifact, BunPlugin } from "bun";
-import { fingerprintOf, ROOT, readStamp, STAMP, type Stamp } from "./stamp.ts";
+import { computeFingerprint, ROOT, readStamp, STAMP, type Stamp } from "./stamp.ts";
 import { trimming } from "./trim.ts";
 
 /** A running server loads chunks as it needs them, so a bundle outlives its replacement by this long. */
@@ -122,7 +122,7 @@ export async function buildBundle(): Promise<void> {
   const { inputs, recording } = recordInputs();
   const chunks = await compileChunks(recording);
   const paths = [...inputs.keys()].sort();
-  const fingerprint = fingerprintOf(paths.map((path) => inputs.get(path) as Buffer));
+  const fingerprint = computeFingerprint(paths.map((path) => inputs.get(path) as Buffer));
   const folder = `dist/${fingerprint}`;
   const stamp: Stamp = { entry: `${folder}/dispatch.js`, inputs: paths, fingerprint, outputs: {} };
   for (const chunk of chunks) {

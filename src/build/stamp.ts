@@ -15,7 +15,7 @@ export const ROOT = `${import.meta.dir}/../..`;
 export const STAMP = "dist/stamp.json";
 
 /** Of contents, not times: a tarball gives every file one time, and a checkout gives an unchanged file a new one. */
-export function fingerprintOf(contents: Uint8Array[]): string {
+export function computeFingerprint(contents: Uint8Array[]): string {
   const runtime = Bun.hash.wyhash(`${process.revision} ${process.platform} ${process.arch}`);
   return contents.reduce((hash, bytes) => Bun.hash.wyhash(bytes, hash), runtime).toString(36);
 }
@@ -29,12 +29,12 @@ export function readStamp(root: string): Stamp | undefined {
 }
 
 /** The bundle's entry, provided that the bundle is whole and was made by this Bun from these very files. */
-export function freshBundle(root = ROOT): string | undefined {
+export function findFreshBundle(root = ROOT): string | undefined {
   const stamp = !Bun.isStandaloneExecutable && readStamp(root);
   try {
     const fresh =
       stamp &&
-      fingerprintOf(stamp.inputs.map((path) => readFileSync(`${root}/${path}`))) === stamp.fingerprint &&
+      computeFingerprint(stamp.inputs.map((path) => readFileSync(`${root}/${path}`))) === stamp.fingerprint &&
       Object.entries(stamp.outputs).every(([path, size]) => statSync(`${root}/${path}`).size === size);
     return fresh ? `${root}/${stamp.entry}` : undefined;
   } catch {

@@ -1,5 +1,5 @@
 import type { BunPlugin } from "bun";
-import { messageOf } from "../base/errors.ts";
+import { getErrorMessage } from "../base/errors.ts";
 
 /** A change to one file of a dependency. It alters when work is done, never what comes of it. */
 type Trim = { file: string; edit(source: string): string };
@@ -67,7 +67,7 @@ export const trimming: BunPlugin = {
         try {
           return { contents: trim.edit(await Bun.file(path).text()) };
         } catch (error) {
-          throw new Error(`Cannot trim ${trim.file}: ${messageOf(error)}. Update src/build/trim.ts.`);
+          throw new Error(`Cannot trim ${trim.file}: ${getErrorMessage(error)}. Update src/build/trim.ts.`);
         }
       });
     }

@@ -40,7 +40,7 @@ export type Command = {
 };
 
 /** Lines of two columns, indented. */
-export function columns(rows: [string, string][]): string {
+export function formatColumns(rows: [string, string][]): string {
   const width = Math.max(...rows.map(([left]) => left.length));
   return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join("\n");
 }
@@ -76,14 +76,14 @@ function parseFlags(
 }
 
 /** The value of a `--limit` flag. Without one there is no limit, which SQLite spells -1. */
-export function limitOf(flag: string | undefined): number {
+export function parseLimit(flag: string | undefined): number {
   if (flag === undefined) return -1;
   if (/^[1-9]\d{0,14}$/.test(flag)) return Number(flag);
   throw new UsageError("--limit takes a whole number, at least 1.");
 }
 
 /** An argument as it is, or for `-` what standard input holds, less its last line end. */
-export async function argumentOrStdin(argument: string): Promise<string> {
+export async function readArgumentOrStdin(argument: string): Promise<string> {
   if (argument !== "-") return argument;
   const text = (await import("../base/files.ts")).decodeText(await Bun.stdin.bytes(), "Standard input");
   if (text.trim()) return text.replace(/\r?\n$/, "");
@@ -91,7 +91,7 @@ export async function argumentOrStdin(argument: string): Promise<string> {
 }
 
 /** Declares one of the owner's commands. Its help and its usage errors follow from the declaration. */
-export function command<
+export function defineCommand<
   const Operands extends readonly string[] = [],
   const Flags extends Record<string, Flag> = Record<never, Flag>,
 >(definition: Definition<Operands, Flags>): Command {
@@ -103,7 +103,7 @@ export function command<
     help,
   ]);
   const usage = [name, ...rows.map(([flag]) => `[${flag}]`), ...operands].join(" ");
-  const help = [`Usage: openprogram ${usage}`, summary, details, columns(rows)].filter(Boolean).join("\n\n");
+  const help = [`Usage: openprogram ${usage}`, summary, details, formatColumns(rows)].filter(Boolean).join("\n\n");
   const fail = (problem: string): never => {
     throw new UsageError(`${problem}.\nUsage: openprogram ${usage}`);
   };

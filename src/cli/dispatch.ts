@@ -1,7 +1,7 @@
 import { version } from "../../package.json";
 import { OwnerError, UsageError } from "../base/errors.ts";
-import { log, printable, redact } from "../base/log.ts";
-import { type Command, columns } from "./command.ts";
+import { log, redact, toPrintable } from "../base/log.ts";
+import { type Command, formatColumns } from "./command.ts";
 
 /** Each file of commands, by the words that lead to it. Only the one that is needed gets loaded. */
 const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
@@ -21,7 +21,7 @@ const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
   inspect: () => import("./commands/inspect.ts"),
 };
 
-export async function allCommands(): Promise<Command[]> {
+export async function loadAllCommands(): Promise<Command[]> {
   return (await Promise.all(Object.values(FILES).map((load) => load()))).flatMap((file) => file.commands);
 }
 
@@ -30,11 +30,11 @@ const startsWith = (argv: string[], name: string): boolean => name.split(" ").ev
 /** Lists the commands of the group that `argv` names, or all. It is an error unless help is what was asked for. */
 async function showHelp(argv: string[]): Promise<number> {
   const words = argv.filter((word) => !["--help", "-h", "help"].includes(word));
-  const all = await allCommands();
+  const all = await loadAllCommands();
   const under = (depth: number): Command[] =>
     all.filter(({ name }) => startsWith(name.split(" "), words.slice(0, depth).join(" ")));
   const group = [under(2), under(1)].find((commands) => commands.length > 0) ?? all;
-  const list = `Commands (each has --help):\n${columns(group.map(({ name, summary }) => [name, summary]))}`;
+  const list = `Commands (each has --help):\n${formatColumns(group.map(({ name, summary }) => [name, summary]))}`;
   const isGroup = words.length === 0 || under(words.length).length > 0;
   if (!isGroup) throw new UsageError(`There is no command "${words.slice(0, 3).join(" ")}".\n\n${list}`);
   if (words.length === argv.length) throw new UsageError(`Name a command.\n\n${list}`);
@@ -54,7 +54,7 @@ export async function dispatch(argv: string[]): Promise<number> {
     const found = (await load?.())?.commands.find(({ name }) => startsWith(argv, name));
     return await (found ? found.run(argv.slice(found.name.split(" ").length)) : showHelp(argv));
   } catch (error) {
-    if (error instanceof OwnerError) console.warn(printable(redact(`Error: ${error.message}`)));
+    if (error instanceof OwnerError) console.warn(toPrintable(redact(`Error: ${error.message}`)));
     else log("unexpected failure", error);
     return error instanceof OwnerError ? error.exitCode : 1;
   }

@@ -1,6 +1,6 @@
 import { isatty } from "node:tty";
-import { codeOf, messageOf, OwnerError } from "../base/errors.ts";
-import { printable } from "../base/log.ts";
+import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
+import { toPrintable } from "../base/log.ts";
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 const NARROWEST_LAST_COLUMN = 20;
@@ -16,7 +16,7 @@ export const hasReader = (): boolean => !readerLeft;
 /** Styles text for a terminal, and leaves it plain anywhere else. Whatever it holds, it cannot steer the terminal. */
 export function paint(style: keyof typeof STYLES, text: string): string {
   const coloured = onTerminal && !process.env.NO_COLOR && process.env.TERM !== "dumb";
-  return coloured ? `\x1b[${STYLES[style]}m${printable(text)}\x1b[0m` : printable(text);
+  return coloured ? `\x1b[${STYLES[style]}m${toPrintable(text)}\x1b[0m` : toPrintable(text);
 }
 
 /** Resolves once the line is written whole. Stored text must have passed `printable`, `paint` or `table`. */
@@ -26,8 +26,8 @@ export async function print(line: string): Promise<void> {
     await Promise.all([writer.write(`${line}\n`), writer.flush()]);
   } catch (error) {
     // The reader has seen enough, as `head` does. The command still has its work to do.
-    if (codeOf(error) === "EPIPE") readerLeft = true;
-    else throw new OwnerError(`Cannot write the output (${messageOf(error)}). Send it somewhere with room.`);
+    if (getErrorCode(error) === "EPIPE") readerLeft = true;
+    else throw new OwnerError(`Cannot write the output (${getErrorMessage(error)}). Send it somewhere with room.`);
   }
 }
 
@@ -42,11 +42,15 @@ export function toJson(value: unknown, indent = 0): string {
 export const printJson = (value: unknown): Promise<void> => print(toJson(value, 2));
 
 /** Text as one line, so that it cannot pose as a further row. */
-export const oneLine = (text: string): string => printable(text).replace(/\s+/g, " ").trim();
+export const toOneLine = (text: string): string => toPrintable(text).replace(/\s+/g, " ").trim();
 
 /** Aligned columns under a heading. On a terminal the last one is cut to fit. */
-export function table(heading: string[], rows: string[][], width = onTerminal ? process.stdout.columns : 0): string {
-  const lines = [heading, ...rows].map((row) => row.map(oneLine));
+export function formatTable(
+  heading: string[],
+  rows: string[][],
+  width = onTerminal ? process.stdout.columns : 0,
+): string {
+  const lines = [heading, ...rows].map((row) => row.map(toOneLine));
   const widths = heading
     .slice(0, -1)
     .map((_, at) => lines.reduce((widest, row) => Math.max(widest, Bun.stringWidth(row[at] ?? "")), 0) + 2);
@@ -68,16 +72,16 @@ type Listing<Item> = { json?: true; empty: string; columns: Record<string, (item
 export function printList<Item>(items: Item[], { json, empty, columns }: Listing<Item>): Promise<void> {
   if (json) return printJson(items);
   const rows = items.map((item) => Object.values(columns).map((cell) => cell(item)));
-  return print(rows.length > 0 ? table(Object.keys(columns), rows) : printable(empty));
+  return print(rows.length > 0 ? formatTable(Object.keys(columns), rows) : toPrintable(empty));
 }
 
 /** Unix seconds as local time, such as `2026-03-01 14:05:09`. */
-export function localTime(seconds: number): string {
+export function formatLocalTime(seconds: number): string {
   const offset = new Date(seconds * 1000).getTimezoneOffset() * 60;
   return new Date((seconds - offset) * 1000).toISOString().slice(0, 19).replace("T", " ");
 }
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const formatCount = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Shows a line on stderr while `work` runs, if that is a terminal. `work` may update the line. */
 export async function withProgress<Result>(
@@ -85,7 +89,7 @@ export async function withProgress<Result>(
   work: (update: (status: string) => void) => Promise<Result>,
 ): Promise<Result> {
   const live = isatty(2) && process.env.TERM !== "dumb";
-  const update = (text: string): void => void (live && process.stderr.write(`\r\x1b[K${oneLine(text)}\r`));
+  const update = (text: string): void => void (live && process.stderr.write(`\r\x1b[K${toOneLine(text)}\r`));
   update(status);
   try {
     return await work(update);

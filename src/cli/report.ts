@@ -1,4 +1,4 @@
-import { printable, redact } from "../base/log.ts";
+import { redact, toPrintable } from "../base/log.ts";
 import { paint, print } from "./output.ts";
 
 const MARKS = { ok: paint("green", "✓"), note: paint("yellow", "!"), failed: paint("red", "✗") };
@@ -8,6 +8,6 @@ export type Finding = [mark: keyof typeof MARKS, subject: string, text: string];
 
 /** One finding of `init` or `doctor`. Further lines of its text are indented, so none can pose as a finding. */
 export function report(...[mark, subject, text]: Finding): Promise<void> {
-  const indented = printable(redact(text)).replaceAll("\n", `\n${" ".repeat(SUBJECT_WIDTH + 3)}`);
+  const indented = toPrintable(redact(text)).replaceAll("\n", `\n${" ".repeat(SUBJECT_WIDTH + 3)}`);
   return print(`${MARKS[mark]} ${paint("bold", subject.padEnd(SUBJECT_WIDTH))} ${indented}`);
 }

@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { OwnerError } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import { findHome, type Home } from "../config/home.ts";
-import { openStore, type Store, scrub } from "../store/database.ts";
+import { openStore, type Store, truncateLog } from "../store/database.ts";
 import { findSession, type Session } from "../store/sessions.ts";
 
 /** Not `readToken`, which refuses a file of the wrong mode: that token too must be kept out of the store. */
-function tokenOf(home: Home): string | undefined {
+function readTokenText(home: Home): string | undefined {
   try {
     return readFileSync(home.token, "utf8").trim();
   } catch {
@@ -17,7 +17,7 @@ function tokenOf(home: Home): string | undefined {
 /** Opens the store for the length of one command. */
 export async function withStore<Result>(work: (store: Store) => Promise<Result>): Promise<Result> {
   const home = findHome();
-  const store = await openStore(home, tokenOf(home));
+  const store = await openStore(home, readTokenText(home));
   try {
     return await work(store);
   } finally {
@@ -26,13 +26,13 @@ export async function withStore<Result>(work: (store: Store) => Promise<Result>)
 }
 
 /** Follows a deletion, and says so if a copy stays behind. */
-export async function scrubOrWarn(store: Store): Promise<void> {
-  if (await scrub(store)) return;
+export async function truncateLogOrWarn(store: Store): Promise<void> {
+  if (await truncateLog(store)) return;
   const wal = `${findHome().database}-wal`;
   log(`another program is using the database, so it and ${wal} hold a copy until every such program has closed it.`);
 }
 
-export function sessionOf(store: Store, id: string): Session {
+export function requireSession(store: Store, id: string): Session {
   const session = findSession(store, id);
   if (!session) throw new OwnerError(`There is no session ${id}. \`openprogram sessions list\` shows the ids.`);
   return session;

@@ -1,17 +1,17 @@
 import { constants, copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, OwnerError } from "../base/errors.ts";
-import { folder } from "./catalogue.ts";
+import { getErrorMessage, OwnerError } from "../base/errors.ts";
+import { resolveFolder } from "./catalogue.ts";
 
 /** `npx` and `bunx` run packages from folders that get swept, and an entry that points there would stop working. */
 export const isCached = (path: string): boolean => /\/(_npx|bunx-\d+-[^/]+)\//.test(path);
 
 /** A path to this Bun that outlives a cache or an upgrade, if there is one. With `copy`, one is made for a cached Bun. */
-export function lastingBun(bun: string, copy: boolean): string {
+export function findStableBun(bun: string, copy: boolean): string {
   const homebrew = bun.replace(/\/Cellar\/([^/]+)\/[^/]+\//, "/opt/$1/");
   if (!isCached(bun)) return existsSync(homebrew) ? homebrew : bun;
 
-  const kept = join(folder("XDG_DATA_HOME", ".local/share"), "openprogram-mcp", `bun-${Bun.version}`, "bun");
+  const kept = join(resolveFolder("XDG_DATA_HOME", ".local/share"), "openprogram-mcp", `bun-${Bun.version}`, "bun");
   if (existsSync(kept)) return kept;
   if (!copy) return bun;
   const temporary = `${kept}.${crypto.randomUUID()}.tmp`;
@@ -22,6 +22,8 @@ export function lastingBun(bun: string, copy: boolean): string {
     return kept;
   } catch (error) {
     if (existsSync(temporary)) rmSync(temporary);
-    throw new OwnerError(`Cannot copy Bun out of its cache (${messageOf(error)}). Install Bun, and run this again.`);
+    throw new OwnerError(
+      `Cannot copy Bun out of its cache (${getErrorMessage(error)}). Install Bun, and run this again.`,
+    );
   }
 }

@@ -5,7 +5,7 @@ import { UsageError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
 import type { Launch } from "./launch.ts";
 
-export type Client = {
+export type ClientApp = {
   name: string;
   title: string;
   /** The user-level file. A project's file is never used: it would carry the token into a repository. */
@@ -19,19 +19,21 @@ export type Client = {
 };
 
 /** The folder that a variable names, else the usual one. A relative path could lie in a repository, and is ignored. */
-export function folder(variable: string, usual = ""): string {
+export function resolveFolder(variable: string, usual = ""): string {
   const named = process.env[variable];
   return named && isAbsolute(named) ? named : join(homedir(), usual);
 }
 
 const desktopSettings = (): string =>
-  process.platform === "darwin" ? join(homedir(), "Library/Application Support") : folder("XDG_CONFIG_HOME", ".config");
+  process.platform === "darwin"
+    ? join(homedir(), "Library/Application Support")
+    : resolveFolder("XDG_CONFIG_HOME", ".config");
 
-export const CLIENTS: Client[] = [
+export const CLIENTS: ClientApp[] = [
   {
     name: "claude-code",
     title: "Claude Code",
-    file: () => join(folder("CLAUDE_CONFIG_DIR"), ".claude.json"),
+    file: () => join(resolveFolder("CLAUDE_CONFIG_DIR"), ".claude.json"),
     section: "mcpServers",
     resultBytes: 48_000,
     entry: (launch) => ({ type: "stdio", ...launch }),
@@ -60,7 +62,7 @@ export const CLIENTS: Client[] = [
   {
     name: "codex",
     title: "Codex",
-    file: () => join(folder("CODEX_HOME", ".codex"), "config.toml"),
+    file: () => join(resolveFolder("CODEX_HOME", ".codex"), "config.toml"),
     section: "mcp_servers",
     resultBytes: 9_000,
     entry: ({ command, args, env }, seconds) => ({ command, args, tool_timeout_sec: seconds, env }),
@@ -68,7 +70,7 @@ export const CLIENTS: Client[] = [
   {
     name: "gemini",
     title: "Gemini CLI",
-    file: () => join(folder("GEMINI_CLI_HOME"), ".gemini/settings.json"),
+    file: () => join(resolveFolder("GEMINI_CLI_HOME"), ".gemini/settings.json"),
     section: "mcpServers",
     resultBytes: 36_000,
     entry: (launch, seconds) => ({ ...launch, timeout: seconds * 1000 }),
@@ -77,7 +79,7 @@ export const CLIENTS: Client[] = [
     name: "opencode",
     title: "opencode",
     file() {
-      const plain = join(folder("XDG_CONFIG_HOME", ".config"), "opencode/opencode.json");
+      const plain = join(resolveFolder("XDG_CONFIG_HOME", ".config"), "opencode/opencode.json");
       return existsSync(`${plain}c`) ? `${plain}c` : plain;
     },
     section: "mcp",
@@ -94,7 +96,7 @@ export const CLIENTS: Client[] = [
 export const CLIENT_NAMES = [...CLIENTS.map(({ name }) => name), "generic"].join(", ");
 
 /** Gives nothing for `generic`, which has no file and needs no flags. */
-export function findClient(name: string): Client | undefined {
+export function findClient(name: string): ClientApp | undefined {
   const client = CLIENTS.find((client) => client.name === name);
   if (client || name === "generic") return client;
   throw new UsageError(`There is no client "${name}". Name one of ${CLIENT_NAMES}.`);

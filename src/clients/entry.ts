@@ -1,12 +1,12 @@
 import { OwnerError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
-import { defaultDirectory, type Home } from "../config/home.ts";
+import { getDefaultDirectory, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { readToken, TOKEN_VARIABLE } from "../policy/tokens.ts";
-import { isCached, lastingBun } from "./bun-path.ts";
-import type { Client } from "./catalogue.ts";
+import { findStableBun, isCached } from "./bun-path.ts";
+import type { ClientApp } from "./catalogue.ts";
 import type { Launch } from "./launch.ts";
-import { serverCommand } from "./server-command.ts";
+import { buildServerCommand } from "./server-command.ts";
 import { readEntry, withEntry, writeEntry } from "./settings.ts";
 
 export const MASKED_TOKEN = "<token>";
@@ -15,19 +15,19 @@ export const MASKED_TOKEN = "<token>";
 const TIMEOUT_MARGIN_SECONDS = 60;
 
 /** The words that stand for `openprogram`, whether or not that is on the PATH. */
-export function ownCommand(): string[] {
-  const { command, args } = serverCommand();
-  return [lastingBun(command, false), ...args.slice(0, args.indexOf("mcp"))];
+export function getOwnCommand(): string[] {
+  const { command, args } = buildServerCommand();
+  return [findStableBun(command, false), ...args.slice(0, args.indexOf("mcp"))];
 }
 
-export function launchOf(home: Home, token: string, flags: string[] = []): Launch {
+export function buildLaunch(home: Home, token: string, flags: string[] = []): Launch {
   const env: Launch["env"] = { [TOKEN_VARIABLE]: token };
-  if (home.directory !== defaultDirectory()) env.OPENPROGRAM_HOME = home.directory;
-  return { ...serverCommand(flags), env };
+  if (home.directory !== getDefaultDirectory()) env.OPENPROGRAM_HOME = home.directory;
+  return { ...buildServerCommand(flags), env };
 }
 
 /** The flags that the owner has in the installed entry, if any. A file that cannot be read fails when it is written. */
-function installedFlags(client: Client): string[] {
+function readInstalledFlags(client: ClientApp): string[] {
   try {
     const args = readEntry(client)?.args ?? [];
     return args.includes("serve") ? args.slice(args.lastIndexOf("serve") + 1) : [];
@@ -36,17 +36,17 @@ function installedFlags(client: Client): string[] {
   }
 }
 
-function flagsFor(client: Client): string[] {
-  const installed = installedFlags(client);
+function chooseFlags(client: ClientApp): string[] {
+  const installed = readInstalledFlags(client);
   if (installed.length > 0) return installed;
   // In each named client a model writes the arguments, and models send "" for no session, or JSON as a string.
   return ["--lenient", ...(client.resultBytes ? ["--result-bytes", String(client.resultBytes)] : [])];
 }
 
-function entryOf(home: Home, client: Client | undefined, token: string, installing: boolean): JsonObject {
+function buildEntry(home: Home, client: ClientApp | undefined, token: string, installing: boolean): JsonObject {
   const seconds = Math.ceil(loadConfig(home).limits.turn_seconds) + TIMEOUT_MARGIN_SECONDS;
-  const launch = launchOf(home, token, client && flagsFor(client));
-  launch.command = lastingBun(launch.command, installing);
+  const launch = buildLaunch(home, token, client && chooseFlags(client));
+  launch.command = findStableBun(launch.command, installing);
   if (isCached(launch.command))
     console.warn("This Bun lies in a cache that may be swept. Install Bun, or use --install, which keeps a copy.");
   if (launch.args.some(isCached))
@@ -55,14 +55,14 @@ function entryOf(home: Home, client: Client | undefined, token: string, installi
 }
 
 /** The text of a file that holds only the entry. */
-export function showEntry(home: Home, client: Client | undefined, token: string): string {
-  const entry = entryOf(home, client, token, false);
+export function showEntry(home: Home, client: ClientApp | undefined, token: string): string {
+  const entry = buildEntry(home, client, token, false);
   return client ? withEntry(client, entry).trimEnd() : JSON.stringify(entry, null, 2);
 }
 
 /** Installs or renews the entry, and says what was done. */
-export function installEntry(home: Home, client: Client): string {
-  const entry = entryOf(home, client, readToken(home), true);
+export function installEntry(home: Home, client: ClientApp): string {
+  const entry = buildEntry(home, client, readToken(home), true);
   // A state directory that an earlier entry named must go, or the client would look for this token there.
   const variables = (entry.env ?? entry.environment) as JsonObject;
   variables.OPENPROGRAM_HOME ??= undefined;

@@ -2,13 +2,13 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import { version } from "../../package.json";
-import { messageOf, OwnerError } from "../base/errors.ts";
+import { getErrorMessage, OwnerError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
 
 /** All that a client is told about starting the server. */
 export type Launch = { command: string; args: string[]; env: Record<string, string> };
 
-export type Server = AsyncDisposable & {
+export type ServerConnection = AsyncDisposable & {
   /** The names of its MCP tools. */
   tools: string[];
   /** Calls one of them, and gives its JSON payload. An `isError` result is thrown. */
@@ -16,10 +16,10 @@ export type Server = AsyncDisposable & {
 };
 
 /** All the variables that the server gets: the few that a client passes on, and the entry's. */
-export const environmentOf = ({ env }: Launch): Launch["env"] => ({ ...getDefaultEnvironment(), ...env });
+export const getLaunchEnvironment = ({ env }: Launch): Launch["env"] => ({ ...getDefaultEnvironment(), ...env });
 
 /** Starts the real server as a client does: under the SDK, in `/`, and with that environment. */
-export async function launchServer(launch: Launch): Promise<Server> {
+export async function launchServer(launch: Launch): Promise<ServerConnection> {
   const transport = new StdioClientTransport({ ...launch, cwd: "/", stderr: "pipe" });
   let stderr = "";
   transport.stderr?.on("data", (chunk) => {
@@ -40,6 +40,8 @@ export async function launchServer(launch: Launch): Promise<Server> {
     };
   } catch (error) {
     await client.close();
-    throw new OwnerError(`The server did not start: ${stderr.trim().replace(/^Error: /, "") || messageOf(error)}`);
+    throw new OwnerError(
+      `The server did not start: ${stderr.trim().replace(/^Error: /, "") || getErrorMessage(error)}`,
+    );
   }
 }

@@ -1,6 +1,6 @@
 import { parse, TomlError } from "smol-toml";
 import { OwnerError } from "../base/errors.ts";
-import { isObject, type JsonObject, valueAt } from "../base/json.ts";
+import { getAtPath, isObject, type JsonObject } from "../base/json.ts";
 import type { Change } from "../config/jsonc-edit.ts";
 
 /** A header or a key with its value, and where it lies. `path` is the full one; `table` is that of the header above. */
@@ -37,7 +37,7 @@ function onlyPath(value: unknown): string[] {
 }
 
 /** The parser keeps no positions, but every statement of a valid file is valid alone, which shows where it ends. */
-function statementsOf(text: string): Statement[] {
+function findStatements(text: string): Statement[] {
   const statements: Statement[] = [];
   let table: string[] = [];
   for (let start = 0; start < text.length; ) {
@@ -70,11 +70,11 @@ function inline(value: unknown): string {
 }
 
 /** A copy of `whole` with the change made. A value that stands in the way is never given up. */
-export function changed(whole: unknown, { path: [key, ...path], value }: Change): unknown {
+export function applyChange(whole: unknown, { path: [key, ...path], value }: Change): unknown {
   if (key === undefined) return value;
   const members = whole ?? {};
   if (!isObject(members)) throw new TypeError(`the place of ${key} holds no table`);
-  const next = { ...members, [key]: changed(members[key], { path, value }) };
+  const next = { ...members, [key]: applyChange(members[key], { path, value }) };
   if (next[key] === undefined) delete next[key];
   return next;
 }
@@ -84,12 +84,12 @@ const leadsTo = (start: string[], path: string[]): boolean => start.every((key, 
 /** Changes one value of valid TOML text in place. Every other statement and comment stays as it is. */
 export function editToml(text: string, { path, value }: Change): string {
   const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
-  const statements = statementsOf(text);
+  const statements = findStatements(text);
 
   const holder = statements.find((statement) => statement.key && leadsTo(statement.path, path));
   if (holder) {
-    const old = valueAt(read(text), holder.path);
-    const next = changed(old, { path: path.slice(holder.path.length), value });
+    const old = getAtPath(read(text), holder.path);
+    const next = applyChange(old, { path: path.slice(holder.path.length), value });
     const line = next === undefined ? holder.comment.trim() : `${holder.key}= ${inline(next)}${holder.comment}`;
     return text.slice(0, holder.start) + line + text.slice(holder.end);
   }

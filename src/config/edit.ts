@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { OwnerError } from "../base/errors.ts";
-import { lockFile, writePrivate } from "../base/files.ts";
-import { explain } from "../base/validation.ts";
+import { lockFile, writePrivateFile } from "../base/files.ts";
+import { describeIssues } from "../base/validation.ts";
 import { createHome, type Home } from "./home.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { type Change, editJsonc } from "./jsonc-edit.ts";
@@ -29,11 +29,11 @@ export function editConfig(home: Home, changes: Change[]): Config {
   const before = readEditable(home);
   const after = changes.reduce(edit, before);
   const config = parseConfig(after, home.config);
-  if (after !== before) writePrivate(home.config, after);
+  if (after !== before) writePrivateFile(home.config, after);
   return config;
 }
 
-const pathOf = (fault: v.BaseIssue<unknown>): unknown[] => fault.path?.map(({ key }) => key) ?? [];
+const getIssuePath = (issue: v.BaseIssue<unknown>): unknown[] => issue.path?.map(({ key }) => key) ?? [];
 const isWithin = (inner: unknown[], outer: unknown[]): boolean => outer.every((key, at) => inner[at] === key);
 
 /**
@@ -41,20 +41,23 @@ const isWithin = (inner: unknown[], outer: unknown[]): boolean => outer.every((k
  * change mends a fault: a file with two could never be mended otherwise. Gives the next fault in that case.
  */
 export function editKey(home: Home, path: string[], values: unknown[]): string | undefined {
-  const faultsIn = (text: string): v.BaseIssue<unknown>[] =>
+  const findIssues = (text: string): v.BaseIssue<unknown>[] =>
     v.safeParse(configSchema, parseJsonc(text, home.config)).issues ?? [];
   createHome(home);
   using _ = lockFile(home.config);
   const before = readEditable(home);
-  const mends = faultsIn(before).some((fault) => isWithin(pathOf(fault), path));
+  const fixesIssue = findIssues(before).some((issue) => isWithin(getIssuePath(issue), path));
   const attempts = values.map((value) => {
     const text = edit(before, { path, value });
-    const faults = faultsIn(text);
-    const own = faults.find((fault) => isWithin(pathOf(fault), path) || isWithin(path, pathOf(fault)));
-    return { text, next: faults[0], objection: own ?? (mends ? undefined : faults[0]) };
+    const issues = findIssues(text);
+    const own = issues.find((issue) => isWithin(getIssuePath(issue), path) || isWithin(path, getIssuePath(issue)));
+    return { text, next: issues[0], blockingIssue: own ?? (fixesIssue ? undefined : issues[0]) };
   });
-  const { text, next, objection } = attempts.reduce((best, each) => (best.objection && !each.objection ? each : best));
-  if (objection) throw new OwnerError(`${explain([objection], "the whole file")}. ${home.config} is unchanged.`);
-  if (text !== before) writePrivate(home.config, text);
-  return next && explain([next], "the whole file");
+  const { text, next, blockingIssue } = attempts.reduce((best, each) =>
+    best.blockingIssue && !each.blockingIssue ? each : best,
+  );
+  if (blockingIssue)
+    throw new OwnerError(`${describeIssues([blockingIssue], "the whole file")}. ${home.config} is unchanged.`);
+  if (text !== before) writePrivateFile(home.config, text);
+  return next && describeIssues([next], "the whole file");
 }

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { messageOf, OwnerError } from "../base/errors.ts";
+import { getErrorMessage, OwnerError } from "../base/errors.ts";
 import { expandTilde } from "../base/paths.ts";
 
 /** The state directory and what it holds. */
@@ -14,7 +14,7 @@ export type Home = {
   locks: string;
 };
 
-export function homeAt(directory: string): Home {
+export function describeHome(directory: string): Home {
   return {
     directory,
     token: join(directory, "mcp_server_token"),
@@ -25,14 +25,14 @@ export function homeAt(directory: string): Home {
   };
 }
 
-export function defaultDirectory(): string {
+export function getDefaultDirectory(): string {
   return join(homedir(), ".openprogram-mcp");
 }
 
 /** A relative path is refused: it would let whichever repository a client starts in supply the state. */
 export function findHome(): Home {
-  const directory = expandTilde(process.env.OPENPROGRAM_HOME || defaultDirectory());
-  if (isAbsolute(directory)) return homeAt(resolve(directory));
+  const directory = expandTilde(process.env.OPENPROGRAM_HOME || getDefaultDirectory());
+  if (isAbsolute(directory)) return describeHome(resolve(directory));
   throw new OwnerError(`OPENPROGRAM_HOME is "${directory}", which is not an absolute path. Give the full path.`);
 }
 
@@ -41,7 +41,7 @@ export function createHome(home: Home): void {
     mkdirSync(home.directory, { recursive: true, mode: 0o700 });
   } catch (error) {
     throw new OwnerError(
-      `Cannot create the state directory (${messageOf(error)}). Set OPENPROGRAM_HOME to a folder that you can write.`,
+      `Cannot create the state directory (${getErrorMessage(error)}). Set OPENPROGRAM_HOME to a folder that you can write.`,
     );
   }
 }

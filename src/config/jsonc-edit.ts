@@ -12,17 +12,17 @@ import { OwnerError } from "../base/errors.ts";
 /** Sets the value at `path`, or removes it if `value` is undefined. */
 export type Change = { path: string[]; value: unknown };
 
-const nodeAt = (text: string, path: string[]): Node | undefined => findNodeAtLocation(parseTree(text) as Node, path);
-const endOf = (node: Node): number => node.offset + node.length;
-const lineStart = (text: string, offset: number): number => text.lastIndexOf("\n", offset - 1) + 1;
-const indentOf = (text: string): string => /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+const findNode = (text: string, path: string[]): Node | undefined => findNodeAtLocation(parseTree(text) as Node, path);
+const getEndOffset = (node: Node): number => node.offset + node.length;
+const findLineStart = (text: string, offset: number): number => text.lastIndexOf("\n", offset - 1) + 1;
+const detectIndent = (text: string): string => /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
 const splice = (text: string, from: number, to: number, insert = ""): string =>
   text.slice(0, from) + insert + text.slice(to);
 
 /** Where the comma that follows a member is, if one does. */
-function commaAfter(text: string, member: Node): number | undefined {
+function findCommaAfter(text: string, member: Node): number | undefined {
   const scanner = createScanner(text, true);
-  scanner.setPosition(endOf(member));
+  scanner.setPosition(getEndOffset(member));
   scanner.scan();
   return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
 }
@@ -30,42 +30,45 @@ function commaAfter(text: string, member: Node): number | undefined {
 /** Removes a stretch and the spaces after it, and its line if nothing else is on it. */
 function cut(text: string, from: number, to: number): string {
   const [after = "", lineEnd] = /^[ \t]*(\r?\n)?/.exec(text.slice(to)) ?? [];
-  const start = lineStart(text, from);
+  const start = findLineStart(text, from);
   if (lineEnd && text.slice(start, from).trim() === "") return splice(text, start, to + after.length);
   return splice(text, from, to + after.length, lineEnd);
 }
 
 /** jsonc-parser's own removal takes the neighbours' comments along, and can leave a lone comma. */
 function remove(text: string, member: Node): string {
-  const own = commaAfter(text, member);
-  if (own !== undefined) return cut(splice(text, own, own + 1), member.offset, endOf(member));
+  const own = findCommaAfter(text, member);
+  if (own !== undefined) return cut(splice(text, own, own + 1), member.offset, getEndOffset(member));
   const previous = member.parent?.children?.at(-2);
-  const spare = previous && commaAfter(text, previous);
-  const without = cut(text, member.offset, endOf(member));
+  const spare = previous && findCommaAfter(text, previous);
+  const without = cut(text, member.offset, getEndOffset(member));
   return spare === undefined ? without : splice(without, spare, spare + 1);
 }
 
 /** The margin of a container's closing bracket, if that stands on a line of its own. */
-function marginOf(text: string, container: Node): string | undefined {
-  const closing = endOf(container) - 1;
-  const margin = text.slice(lineStart(text, closing), closing);
+function findClosingMargin(text: string, container: Node): string | undefined {
+  const closing = getEndOffset(container) - 1;
+  const margin = text.slice(findLineStart(text, closing), closing);
   return margin.trim() === "" ? margin : undefined;
 }
 
 /** Adds a last line to a container. jsonc-parser would put it between the member before and that one's comment. */
 function append(text: string, container: Node, margin: string, value: unknown, key?: string): string {
   const last = container.children?.at(-1);
-  const hasComma = last && commaAfter(text, last) !== undefined;
-  const member = (key === undefined ? "" : `${JSON.stringify(key)}: `) + JSON.stringify(value, null, indentOf(text));
+  const hasComma = last && findCommaAfter(text, last) !== undefined;
+  const member =
+    (key === undefined ? "" : `${JSON.stringify(key)}: `) + JSON.stringify(value, null, detectIndent(text));
   const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
-  const lines = `${member}${hasComma ? "," : ""}`.split("\n").map((line) => margin + indentOf(text) + line + lineEnd);
-  const at = lineStart(text, endOf(container) - 1);
+  const lines = `${member}${hasComma ? "," : ""}`
+    .split("\n")
+    .map((line) => margin + detectIndent(text) + line + lineEnd);
+  const at = findLineStart(text, getEndOffset(container) - 1);
   const longer = splice(text, at, at, lines.join(""));
-  return last && !hasComma ? splice(longer, endOf(last), endOf(last), ",") : longer;
+  return last && !hasComma ? splice(longer, getEndOffset(last), getEndOffset(last), ",") : longer;
 }
 
 function replace(text: string, path: (string | number)[], value: unknown): string {
-  const indent = indentOf(text);
+  const indent = detectIndent(text);
   const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
   try {
     return applyEdits(text, modify(text, path, value, { formattingOptions }));
@@ -76,13 +79,13 @@ function replace(text: string, path: (string | number)[], value: unknown): strin
 
 /** Changes a list item by item, so that the comments between the items stay. */
 function editList(text: string, path: string[], wanted: unknown[]): string {
-  const list = nodeAt(text, path) as Node;
+  const list = findNode(text, path) as Node;
   const items = list.children ?? [];
   const stale = items.find((item, at) => at >= wanted.length || item.value !== wanted[at] || item.children);
   if (stale) return editList(remove(text, stale), path, wanted);
   return wanted.slice(items.length).reduce((edited: string, value) => {
-    const grown = nodeAt(edited, path) as Node;
-    const margin = marginOf(edited, grown);
+    const grown = findNode(edited, path) as Node;
+    const margin = findClosingMargin(edited, grown);
     return margin === undefined ? replace(edited, [...path, -1], value) : append(edited, grown, margin, value);
   }, text);
 }
@@ -91,16 +94,16 @@ function editList(text: string, path: string[], wanted: unknown[]): string {
 export function editJsonc(given: string, { path, value }: Change): string {
   // A file that is empty, or all comments, first gets an object to edit.
   const text = parseTree(given) ? given : `${given.trimEnd()}\n{}\n`.trimStart();
-  const node = nodeAt(text, path);
+  const node = findNode(text, path);
   if (value === undefined) return node?.parent ? remove(text, node.parent) : text;
   if (node) {
-    const old = text.slice(node.offset, endOf(node));
+    const old = text.slice(node.offset, getEndOffset(node));
     const isCommentedList = node.type === "array" && Array.isArray(value) && stripComments(old) !== old;
     return isCommentedList ? editList(text, path, value) : replace(text, path, value);
   }
-  const depth = path.findLastIndex((_, at) => nodeAt(text, path.slice(0, at)));
-  const parent = nodeAt(text, path.slice(0, depth));
-  const margin = parent?.type === "object" ? marginOf(text, parent) : undefined;
+  const depth = path.findLastIndex((_, at) => findNode(text, path.slice(0, at)));
+  const parent = findNode(text, path.slice(0, depth));
+  const margin = parent?.type === "object" ? findClosingMargin(text, parent) : undefined;
   if (!parent || margin === undefined) return replace(text, path, value);
   const nested = path.slice(depth + 1).reduceRight((inner, key) => ({ [key]: inner }), value);
   return append(text, parent, margin, nested, path[depth]);

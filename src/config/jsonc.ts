@@ -14,7 +14,7 @@ const FIXES: Record<string, string> = {
   InvalidCharacter: "a tab or line break in a string must be written as \\t or \\n",
 };
 /** What a file that was pasted or generated has at the fault, and what is wrong with that. */
-const SLIPS: [RegExp, string][] = [
+const COMMON_MISTAKES: [RegExp, string][] = [
   [/^```/, "this is a Markdown fence; remove its line"],
   [/^[\u00a0\u200b\u3000\ufeff]/, "there is an invisible character here; retype the space"],
   [/^-?(NaN|Infinity)/, "this is no number that JSON can hold; write one in digits"],
@@ -46,6 +46,6 @@ export function parseJsonc(text: string, path: string): unknown {
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   if (!errors[0]) return tree && toValue(tree);
   const { offset, error } = errors[0];
-  const slip = SLIPS.find(([start]) => start.test(text.slice(offset)))?.[1];
-  return fail(offset, slip ?? FIXES[printParseErrorCode(error)] ?? DEFAULT_FIX);
+  const mistake = COMMON_MISTAKES.find(([start]) => start.test(text.slice(offset)))?.[1];
+  return fail(offset, mistake ?? FIXES[printParseErrorCode(error)] ?? DEFAULT_FIX);
 }

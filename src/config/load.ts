@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
-import { codeOf, messageOf, OwnerError } from "../base/errors.ts";
+import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
 import { decodeText } from "../base/files.ts";
-import { explain } from "../base/validation.ts";
+import { describeIssues } from "../base/validation.ts";
 import type { Home } from "./home.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { type Config, configSchema } from "./schema.ts";
@@ -13,8 +13,8 @@ export function readConfigText(home: Home): string {
     return decodeText(readFileSync(home.config), home.config);
   } catch (error) {
     if (error instanceof OwnerError) throw error;
-    if (codeOf(error) === "ENOENT") return "";
-    throw new OwnerError(`Cannot read ${home.config} (${messageOf(error)}). Make it a file that you can read.`);
+    if (getErrorCode(error) === "ENOENT") return "";
+    throw new OwnerError(`Cannot read ${home.config} (${getErrorMessage(error)}). Make it a file that you can read.`);
   }
 }
 
@@ -22,7 +22,7 @@ export function parseConfig(text: string, path: string): Config {
   const value = parseJsonc(text, path);
   const result = v.safeParse(configSchema, value === undefined ? {} : value);
   if (result.success) return result.output;
-  throw new OwnerError(`${path}: ${explain(result.issues, "the whole file")}.`);
+  throw new OwnerError(`${path}: ${describeIssues(result.issues, "the whole file")}.`);
 }
 
 export function loadConfig(home: Home): Config {

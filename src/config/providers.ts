@@ -1,4 +1,4 @@
-import { keepSecret } from "../base/log.ts";
+import { registerSecret } from "../base/log.ts";
 import type { Config, ProviderType } from "./schema.ts";
 
 export type Provider = { name: string; type: ProviderType; baseUrl?: string; key?: string; keyVariable?: string };
@@ -36,11 +36,11 @@ export function findProvider(config: Config, name: string, env: NodeJS.ProcessEn
 }
 
 /** Moves every provider's key from the environment into `config`, where no child inherits it and the log hides it. */
-export function takeKeys(config: Config): void {
+export function moveKeysToConfig(config: Config): void {
   const names = [...BUILT_IN_PROVIDERS.keys(), ...Object.keys(config.providers)];
   for (const { name, key, keyVariable } of names.flatMap((name) => findProvider(config, name) ?? [])) {
     if (!key) continue;
-    keepSecret(key);
+    registerSecret(key);
     config.providers[name] = { ...config.providers[name], api_key: key };
     if (keyVariable) delete process.env[keyVariable];
   }

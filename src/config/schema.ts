@@ -1,7 +1,7 @@
 import { isAbsolute } from "node:path";
 import * as v from "valibot";
 import { expandTilde } from "../base/paths.ts";
-import { anyObject, closed, string, text } from "../base/validation.ts";
+import { anyObject, strictObject, string, text } from "../base/validation.ts";
 
 export const PROVIDER_TYPES = ["openai-compatible", "openai", "anthropic", "google"] as const;
 
@@ -39,7 +39,7 @@ const list = <Item extends v.GenericSchema>(item: Item) =>
 const named = <Value extends v.GenericSchema>(value: Value) =>
   v.optional(v.pipe(anyObject, v.record(v.string(), value)), {});
 
-const provider = closed({
+const provider = strictObject({
   type: v.optional(oneOf(PROVIDER_TYPES)),
   base_url: v.optional(
     v.pipe(
@@ -54,30 +54,30 @@ const provider = closed({
   api_key_env: v.optional(v.pipe(string, v.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable, without a $"))),
 });
 
-const agent = closed({
+const agent = strictObject({
   model: v.optional(v.pipe(string, v.regex(/^[^/\s]+\/\S/, 'must be "<provider>/<model id>", such as "ollama/qwen3"'))),
   instructions: v.optional(string, ""),
   context_window: v.optional(count, 128_000),
   max_output_tokens: v.optional(count),
 });
 
-const grant = closed({
+const grant = strictObject({
   capability: v.optional(oneOf(CAPABILITIES)),
   read_only: v.optional(v.boolean("must be true or false"), false),
   writes: list(text),
 });
 
-const mount = closed({ command: text, args: list(string), env: named(string), tools: named(grant) });
+const mount = strictObject({ command: text, args: list(string), env: named(string), tools: named(grant) });
 
-export const configSchema = closed({
-  mcp_server: v.optional(closed({ exposed_tools: list(string) }), {}),
+export const configSchema = strictObject({
+  mcp_server: v.optional(strictObject({ exposed_tools: list(string) }), {}),
   providers: named(provider),
   agents: named(agent),
-  permissions: v.optional(closed({ deny: list(text), ask: list(text), allow: list(text) }), {}),
+  permissions: v.optional(strictObject({ deny: list(text), ask: list(text), allow: list(text) }), {}),
   working_dirs: list(v.pipe(string, v.transform(expandTilde), v.check(isAbsolute, "must be an absolute path"))),
   mcp_servers: named(mount),
   limits: v.optional(
-    closed({
+    strictObject({
       turn_seconds: v.optional(seconds, 900),
       turn_steps: v.optional(count, 25),
       tool_seconds: v.optional(seconds, 60),

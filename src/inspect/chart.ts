@@ -52,8 +52,8 @@ const OTHERWISE: Record<string, string> = {
   "awaiting-denied": "call refused",
 };
 
-const idOf = (node: AnyStateNode): string => node.path.join(".");
-const childrenOf = (node: AnyStateNode): AnyStateNode[] => Object.values(node.states);
+const getStateId = (node: AnyStateNode): string => node.path.join(".");
+const getChildren = (node: AnyStateNode): AnyStateNode[] => Object.values(node.states);
 
 /** A delay's event ends in its state's id, which says nothing new. */
 export function eventInWords(event: string): string {
@@ -61,38 +61,38 @@ export function eventInWords(event: string): string {
   return EVENTS[name] ?? name.replace("xstate.", "");
 }
 
-function stateOf(node: AnyStateNode): State {
+function toState(node: AnyStateNode): State {
   return {
-    id: idOf(node),
+    id: getStateId(node),
     name: node.key,
-    caption: CAPTIONS[idOf(node)] ?? "",
+    caption: CAPTIONS[getStateId(node)] ?? "",
     initial: node.parent?.initial.target.includes(node) ?? false,
     final: node.type === "final",
-    states: childrenOf(node).map(stateOf),
+    states: getChildren(node).map(toState),
   };
 }
 
 function guardInWords({ guard, source }: AnyTransitionDefinition, hasRivals: boolean): string | undefined {
-  if (!guard) return hasRivals ? (OTHERWISE[idOf(source)] ?? "otherwise") : undefined;
+  if (!guard) return hasRivals ? (OTHERWISE[getStateId(source)] ?? "otherwise") : undefined;
   const name = typeof guard === "string" ? guard : "type" in guard ? guard.type : "guarded";
   return GUARDS[name] ?? name;
 }
 
-function edgesOf(node: AnyStateNode): Edge[] {
+function listEdges(node: AnyStateNode): Edge[] {
   const own = [...node.transitions.values(), node.always ?? []].flatMap((rivals) =>
     rivals.flatMap((transition) => {
       const guard = guardInWords(transition, rivals.length > 1);
       const event = transition.eventType;
       const label = [eventInWords(event), guard && `[${guard}]`].filter(Boolean).join(" ");
-      const from = idOf(node);
-      return (transition.target ?? []).map(idOf).map((to) => ({ id: `${from}/${to}`, from, to, event, label }));
+      const from = getStateId(node);
+      return (transition.target ?? []).map(getStateId).map((to) => ({ id: `${from}/${to}`, from, to, event, label }));
     }),
   );
-  return [...own, ...childrenOf(node).flatMap(edgesOf)];
+  return [...own, ...getChildren(node).flatMap(listEdges)];
 }
 
-export const STATES: State[] = stateOf(turnMachine.root).states;
-export const EDGES: Edge[] = edgesOf(turnMachine.root);
+export const STATES: State[] = toState(turnMachine.root).states;
+export const EDGES: Edge[] = listEdges(turnMachine.root);
 
 const within = (state: string, outer: string): boolean => state === outer || state.startsWith(`${outer}.`);
 

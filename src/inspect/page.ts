@@ -1,5 +1,5 @@
 import chart from "../../docs/turn-machine.svg" with { type: "text" };
-import { writePrivate } from "../base/files.ts";
+import { writePrivateFile } from "../base/files.ts";
 import type { Home } from "../config/home.ts";
 import { openStore } from "../store/database.ts";
 import { loadReplays, type Replays } from "./replay.ts";
@@ -11,7 +11,7 @@ import replay from "./viewer/replay.css" with { type: "text" };
 import source from "./viewer/script" with { type: "text" };
 import theme from "./viewer/theme.css" with { type: "text" };
 
-const hashOf = (text: string): string => `'sha256-${Bun.CryptoHasher.hash("sha256", text, "base64")}'`;
+const hashForPolicy = (text: string): string => `'sha256-${Bun.CryptoHasher.hash("sha256", text, "base64")}'`;
 
 function renderPage(replays: Replays): string {
   const script = new Bun.Transpiler({ loader: "ts", target: "browser" }).transformSync(source);
@@ -20,8 +20,8 @@ function renderPage(replays: Replays): string {
   // Nothing may load, and nothing may run but the page's own script.
   const policy = [
     "default-src 'none'",
-    `script-src ${hashOf(script)}`,
-    `style-src ${hashOf(style)} ${hashOf(chartStyle)}`,
+    `script-src ${hashForPolicy(script)}`,
+    `style-src ${hashForPolicy(style)} ${hashForPolicy(chartStyle)}`,
     "base-uri 'none'",
     "form-action 'none'",
   ].join("; ");
@@ -49,6 +49,6 @@ ${body.replace("<!-- chart -->", () => chart)}
 export async function writePage(home: Home, path: string, sessionId?: string): Promise<number> {
   const store = await openStore(home);
   const replays = await loadReplays(store, sessionId).finally(store.close);
-  writePrivate(path, renderPage(replays));
+  writePrivateFile(path, renderPage(replays));
   return replays.turns.length;
 }

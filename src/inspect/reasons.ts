@@ -1,8 +1,8 @@
 import type { CancelReason, TurnOutput } from "../../machines/turn.ts";
-import { UNFORESEEN } from "../base/errors.ts";
-import type { Refusal } from "../tools/execute.ts";
+import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
+import type { DeniedCall } from "../tools/execute.ts";
 
-const REASONS: Record<Refusal["reason"] | CancelReason | TurnOutput["outcome"], string> & Record<string, string> = {
+const REASONS: Record<DeniedCall["code"] | CancelReason | TurnOutput["outcome"], string> & Record<string, string> = {
   UNKNOWN_TOOL: "No such tool is exposed.",
   INVALID_ARGUMENTS: "The arguments did not fit the tool's schema.",
   HARD_CONSTRAINT_DENIED: "It has a reserved name, or writes outside working_dirs.",
@@ -24,7 +24,7 @@ const REASONS: Record<Refusal["reason"] | CancelReason | TurnOutput["outcome"], 
   STEP_LIMIT: "The turn reached limits.turn_steps.",
   TIME_LIMIT: "The turn reached limits.turn_seconds.",
   STORE_UNAVAILABLE: "The store could not be read or written.",
-  INTERNAL_ERROR: UNFORESEEN,
+  INTERNAL_ERROR: INTERNAL_ERROR_MESSAGE,
   HTTP_401: "The provider rejected the key.",
   HTTP_429: "The provider is limiting the rate of requests.",
 
@@ -35,7 +35,7 @@ const REASONS: Record<Refusal["reason"] | CancelReason | TurnOutput["outcome"], 
 };
 
 /** A recorded reason code as a sentence. */
-export function explain(code: string): string {
+export function explainReason(code: string): string {
   const status = /^HTTP_(\d+)$/.exec(code)?.[1];
   return REASONS[code] ?? (status ? `The provider answered with HTTP ${status}.` : `Its reason is ${code}.`);
 }

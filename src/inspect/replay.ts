@@ -1,9 +1,9 @@
 import { now } from "../store/clock.ts";
 import type { Store } from "../store/database.ts";
-import { type Recorded, readTransitions, recentTurns, type TurnSummary } from "../store/transitions.ts";
+import { listRecentTurns, type RecordedTransition, readTransitions, type TurnSummary } from "../store/transitions.ts";
 import { recoverSession } from "../store/turns.ts";
 import { edgeBetween, eventInWords } from "./chart.ts";
-import { explain } from "./reasons.ts";
+import { explainReason } from "./reasons.ts";
 
 /** A transition in the chart's words. */
 export type Move = { state: string; edge?: string; event: string; tool?: string; reason?: string };
@@ -23,11 +23,11 @@ export type Replay = Omit<TurnSummary, "finishedAt"> & {
 
 export type Replays = { writtenAt: number; total: number; turns: Replay[]; reasons: Record<string, string> };
 
-export const MOST_TURNS = 1000;
+export const MAX_TURNS = 1000;
 
 const between = (start: number, end: number): number => Math.max(0, Math.round((end - start) * 1e5) / 100);
 
-export function moveOf({ from, fromTool, event, state, tool, reason }: Recorded): Move {
+export function toMove({ from, fromTool, event, state, tool, reason }: RecordedTransition): Move {
   const edge = from === undefined ? undefined : edgeBetween(from, event, state);
   // Its recorded event and reason are those of the transition before it, and may be about another call.
   if (edge?.event === "") return { state, edge: edge.id, event: edge.label, tool };
@@ -41,8 +41,8 @@ export function moveOf({ from, fromTool, event, state, tool, reason }: Recorded)
   };
 }
 
-function remarkOn({ state, edge, tool, reason }: Step, before?: Step): Remark | undefined {
-  const why = reason ? explain(reason) : "";
+function findRemark({ state, edge, tool, reason }: Step, before?: Step): Remark | undefined {
+  const why = reason ? explainReason(reason) : "";
   const call = tool ?? "a tool";
   if (before?.state === "running.gate" && reason && (state === "running.next" || state === "awaiting-denied")) {
     return { tone: "denied", text: `A call to ${call} was refused. ${why}` };
@@ -54,19 +54,19 @@ function remarkOn({ state, edge, tool, reason }: Step, before?: Step): Remark | 
   }
   if (edge === "running.committing/running.settling") return { tone: "plain", text: "The store was busy." };
   if (state === "running.settling" && reason) return { tone: "fault", text: `Failed. ${why}` };
-  if (edge === "running/cancelling") return { tone: "cancel", text: `Cancelled in ${placeOf(before)}. ${why}` };
+  if (edge === "running/cancelling") return { tone: "cancel", text: `Cancelled in ${describePlace(before)}. ${why}` };
   return reason === "unsaved" ? { tone: "fault", text: why } : undefined;
 }
 
-function placeOf(step?: Step): string {
+function describePlace(step?: Step): string {
   return step?.tool ? `${step.state} (${step.tool})` : (step?.state ?? "");
 }
 
 /** Says so where the record does not reach from the prompt to `done`. */
-function gapsOf(status: Replay["status"], steps: Step[]): Remark[] {
+function findGaps(status: Replay["status"], steps: Step[]): Remark[] {
   const last = steps.at(-1);
   const step = last && steps.length - 1;
-  const where = last ? ` Its last recorded state is ${placeOf(last)}.` : "";
+  const where = last ? ` Its last recorded state is ${describePlace(last)}.` : "";
   const gaps: Remark[] = [];
   if (status === "interrupted") gaps.push({ tone: "fault", text: `Its server process died.${where}`, step });
   else if (status === "running") gaps.push({ tone: "plain", text: `It ran when this page was written.${where}`, step });
@@ -78,9 +78,9 @@ function gapsOf(status: Replay["status"], steps: Step[]): Remark[] {
   return gaps;
 }
 
-function remarksOn(steps: Step[]): Remark[] {
+function listRemarks(steps: Step[]): Remark[] {
   const remarks = steps.flatMap((step, at) => {
-    const remark = remarkOn(step, steps[at - 1]);
+    const remark = findRemark(step, steps[at - 1]);
     return remark ? { ...remark, step: at } : [];
   });
   return [...Map.groupBy(remarks, ({ text }) => text)].map(([text, same]) => ({
@@ -89,26 +89,26 @@ function remarksOn(steps: Step[]): Remark[] {
   }));
 }
 
-function replayOf({ finishedAt, ...turn }: TurnSummary, records: Recorded[], writtenAt: number): Replay {
+function toReplay({ finishedAt, ...turn }: TurnSummary, records: RecordedTransition[], writtenAt: number): Replay {
   const { status, startedAt } = turn;
   const stillAt = status === "running" ? writtenAt : undefined;
   const steps = records.map((record, at): Step => {
     const left = records[at + 1]?.time ?? stillAt;
     const ms = left === undefined ? undefined : between(record.time, left);
-    return { ...moveOf(record), at: between(startedAt, record.time), ms };
+    return { ...toMove(record), at: between(startedAt, record.time), ms };
   });
   const end = status === "interrupted" ? startedAt : (finishedAt ?? writtenAt);
   const ms = Math.max(between(startedAt, end), steps.at(-1)?.at ?? 0);
-  return { ...turn, ms, steps, remarks: [...remarksOn(steps), ...gapsOf(status, steps)] };
+  return { ...turn, ms, steps, remarks: [...listRemarks(steps), ...findGaps(status, steps)] };
 }
 
 /** The recent turns, newest first. Those whose process has died are closed on the way. */
 export async function loadReplays(store: Store, sessionId?: string): Promise<Replays> {
-  for (const turn of (await store.read(() => recentTurns(store, MOST_TURNS, sessionId))).turns) {
+  for (const turn of (await store.read(() => listRecentTurns(store, MAX_TURNS, sessionId))).turns) {
     if (turn.status === "running") await recoverSession(store, turn.sessionId);
   }
   return store.read(() => {
-    const { turns, total } = recentTurns(store, MOST_TURNS, sessionId);
+    const { turns, total } = listRecentTurns(store, MAX_TURNS, sessionId);
     const records = readTransitions(store, { firstTurn: turns.at(-1)?.id, sessionId });
     const byTurn = Map.groupBy(records, ({ turnId }) => turnId);
     const codes = new Set(records.flatMap(({ reason }) => reason ?? []));
@@ -116,8 +116,8 @@ export async function loadReplays(store: Store, sessionId?: string): Promise<Rep
     return {
       writtenAt,
       total,
-      turns: turns.map((turn) => replayOf(turn, byTurn.get(turn.id) ?? [], writtenAt)),
-      reasons: Object.fromEntries([...codes].map((code) => [code, explain(code)])),
+      turns: turns.map((turn) => toReplay(turn, byTurn.get(turn.id) ?? [], writtenAt)),
+      reasons: Object.fromEntries([...codes].map((code) => [code, explainReason(code)])),
     };
   });
 }

@@ -1,7 +1,7 @@
 import type { CancelReason } from "../../machines/turn.ts";
 import type { LiveTurn } from "../turn/actor.ts";
 import { ToolFailure } from "./errors.ts";
-import type { Request } from "./stdio/transport.ts";
+import type { McpRequest } from "./stdio/transport.ts";
 
 /** A `prompt_send` or a `tool_call` that this connection is running. A prompt has a turn once it holds the lease. */
 export type Activity = { sessionId?: string; turn?: LiveTurn; done: Promise<void> };
@@ -9,7 +9,7 @@ export type Activity = { sessionId?: string; turn?: LiveTurn; done: Promise<void
 export type ActiveRequests = {
   /** Runs `work` with the request in the map. This is the only way in, and the only way out. */
   run<Result>(
-    request: Request,
+    request: McpRequest,
     sessionId: string | undefined,
     work: (activity: Activity) => Promise<Result>,
   ): Promise<Result>;
@@ -23,13 +23,13 @@ export type ActiveRequests = {
 };
 
 export function createActiveRequests(limit: number): ActiveRequests {
-  const active = new Map<Request, Activity>();
+  const active = new Map<McpRequest, Activity>();
   let closed = false;
 
-  const live = (): [Request, Activity][] => [...active].filter(([request]) => !request.signal.aborted);
+  const live = (): [McpRequest, Activity][] => [...active].filter(([request]) => !request.signal.aborted);
 
   /** A turn's machine decides whether a cancel is in time. Anything else can be cancelled until it returns. */
-  function cancel(request: Request, { turn }: Activity, reason: CancelReason): boolean {
+  function cancel(request: McpRequest, { turn }: Activity, reason: CancelReason): boolean {
     if (turn && !turn.cancel(reason)) return false;
     request.cancel(reason);
     return true;

@@ -1,4 +1,4 @@
-import { UNFORESEEN } from "../base/errors.ts";
+import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import { log, redact } from "../base/log.ts";
 import { StoreError } from "../store/errors.ts";
 import { INTERNAL_ERROR } from "./stdio/frames.ts";
@@ -21,13 +21,13 @@ export class ToolFailure extends Error {
   }
 }
 
-export const cancelled = (): ProtocolError => new ProtocolError(0, "Request cancelled");
+export const createCancelledError = (): ProtocolError => new ProtocolError(0, "Request cancelled");
 
 /** The one boundary. The SDK sends whatever is thrown verbatim, so anything unforeseen loses its text here. */
-export function forTheWire(error: unknown, sessionId?: string): ProtocolError | ToolFailure {
+export function toWireError(error: unknown, sessionId?: string): ProtocolError | ToolFailure {
   if (error instanceof ProtocolError || error instanceof ToolFailure) return error;
   if (error instanceof StoreError)
     return new ToolFailure({ error: error.message, reason_code: "STORE_UNAVAILABLE", session_id: sessionId });
   log("a request failed", error);
-  return new ProtocolError(INTERNAL_ERROR, UNFORESEEN);
+  return new ProtocolError(INTERNAL_ERROR, INTERNAL_ERROR_MESSAGE);
 }

@@ -1,6 +1,6 @@
-import { clip } from "../base/clip.ts";
+import { clipText } from "../base/clip.ts";
 import type { Reporter } from "../turn/effects.ts";
-import type { Request } from "./stdio/transport.ts";
+import type { McpRequest } from "./stdio/transport.ts";
 
 const COALESCE_MS = 100;
 const HEARTBEAT_MS = 4000;
@@ -21,7 +21,7 @@ const SILENT: Progress = {
 };
 
 /** A request's progress notifications, if it asked for them. Disposal ends them, ahead of the response. */
-export function createProgress(request: Request): Progress {
+export function createProgress(request: McpRequest): Progress {
   if (request.progressToken === undefined) return SILENT;
   let count = 0;
   let lastSent = 0;
@@ -32,7 +32,7 @@ export function createProgress(request: Request): Progress {
 
   function send(message: string): void {
     if (!open) return;
-    request.progress(++count, clip(message, MESSAGE_BYTES));
+    request.progress(++count, clipText(message, MESSAGE_BYTES));
     lastSent = performance.now();
     heartbeat?.refresh();
   }

@@ -1,12 +1,12 @@
-import { keepSecret, log } from "../base/log.ts";
+import { log, registerSecret } from "../base/log.ts";
 import type { Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
-import { takeKeys } from "../config/providers.ts";
-import { clientIdOf, TOKEN_VARIABLE } from "../policy/tokens.ts";
+import { moveKeysToConfig } from "../config/providers.ts";
+import { deriveClientId, TOKEN_VARIABLE } from "../policy/tokens.ts";
 import { openStore } from "../store/database.ts";
-import { dismissAllGroups, exit, killAllGroups } from "../tools/processes/groups.ts";
+import { exit, killAllGroups, stopAllGroups } from "../tools/processes/groups.ts";
 import { connect } from "./server.ts";
-import { createRuntime } from "./services.ts";
+import { createServices } from "./services.ts";
 import { stdoutSink } from "./stdio/outbox.ts";
 import { queueConsole } from "./stdio/stderr.ts";
 import { createTransport } from "./stdio/transport.ts";
@@ -19,15 +19,15 @@ const SIGNAL_DEADLINE_MS = 200;
 
 /** The server process, from a proven token to its exit. */
 export async function serve(home: Home, token: string, { lenient, resultBytes }: ServeOptions): Promise<void> {
-  keepSecret(token);
+  registerSecret(token);
   delete process.env[TOKEN_VARIABLE];
   process.chdir("/");
   const sink = stdoutSink();
 
   const config = loadConfig(home);
-  takeKeys(config);
+  moveKeysToConfig(config);
   const store = await openStore(home, token);
-  const runtime = await createRuntime({ home, config, store, clientId: clientIdOf(token), resultBytes });
+  const services = await createServices({ home, config, store, clientId: deriveClientId(token), resultBytes });
 
   const diagnostics = queueConsole();
   // An owner's module may throw from a timer or leave a promise unhandled. Other turns are not to blame.
@@ -35,12 +35,12 @@ export async function serve(home: Home, token: string, { lenient, resultBytes }:
   process.on("unhandledRejection", (error) => log("an unhandled rejection", error));
 
   const transport = createTransport(Bun.stdin.stream(), sink);
-  const connection = await connect(runtime, transport, { lenient });
+  const connection = await connect(services, transport, { lenient });
 
   async function shutDown(grace: boolean): Promise<never> {
     if (!grace) killAllGroups();
     try {
-      const closed = connection.close(grace).then(dismissAllGroups).then(diagnostics.emptied);
+      const closed = connection.close(grace).then(stopAllGroups).then(diagnostics.emptied);
       await Promise.race([closed, Bun.sleep(grace ? EOF_DEADLINE_MS : SIGNAL_DEADLINE_MS)]);
       killAllGroups();
       store.close();

@@ -3,8 +3,8 @@ import type { ServerResult } from "@modelcontextprotocol/sdk/types.js";
 import { version } from "../../package.json";
 import { isObject, type JsonObject } from "../base/json.ts";
 import { log, redact } from "../base/log.ts";
-import { audit } from "../store/audit.ts";
-import type { Runtime } from "../tools/services.ts";
+import { writeAudit } from "../store/audit.ts";
+import type { Services } from "../tools/services.ts";
 import { createActiveRequests } from "./active-requests.ts";
 import { ProtocolError } from "./errors.ts";
 import { handle } from "./handlers.ts";
@@ -26,11 +26,11 @@ const NO_VALIDATOR = {
 
 /** Serves the six tools on a transport. */
 export async function connect(
-  runtime: Runtime,
+  services: Services,
   transport: StdioTransport,
   { lenient }: { lenient: boolean },
 ): Promise<Connection> {
-  const { store, config, clientId } = runtime;
+  const { store, config, clientId } = services;
   const requests = createActiveRequests(config.limits.concurrent_requests);
   const server = new Server(
     { name: "openprogram", version },
@@ -41,7 +41,7 @@ export async function connect(
   server.fallbackRequestHandler = async ({ id, method, params = {} }) => {
     if (method === "tools/list") return { tools: listSix() } as ServerResult;
     if (method !== "tools/call") throw new ProtocolError(METHOD_NOT_FOUND, "Method not found");
-    return handle(runtime, requests, transport.request(id), parseInvocation(params, lenient));
+    return handle(services, requests, transport.request(id), parseInvocation(params, lenient));
   };
 
   // The SDK calls this with each message before it handles it.
@@ -49,7 +49,7 @@ export async function connect(
     if ("method" in message && message.method === "initialize") log(`serving ${describeClient(message.params ?? {})}`);
   };
 
-  store.writeLater(() => audit(store, { event: "mcp.connection.opened", client_id: clientId }));
+  store.deferWrite(() => writeAudit(store, { event: "mcp.connection.opened", client_id: clientId }));
   await server.connect(transport);
   return {
     close(grace) {

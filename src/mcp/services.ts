@@ -1,27 +1,27 @@
 import type { Home } from "../config/home.ts";
 import { memoryTools } from "../memory/tools.ts";
-import { pairedAuthority } from "../policy/authority.ts";
+import { createPairedAuthority } from "../policy/authority.ts";
 import { sessionRead } from "../sessions/read.ts";
-import { auditAnyway } from "../store/audit.ts";
-import { principalId } from "../store/installation.ts";
+import { auditOrDefer } from "../store/audit.ts";
+import { readPrincipalId } from "../store/installation.ts";
 import { createRecorder } from "../store/transitions.ts";
 import { createRegistry } from "../tools/registry.ts";
 
-import type { Runtime } from "../tools/services.ts";
+import type { Services } from "../tools/services.ts";
 
-type Parts = Pick<Runtime, "config" | "store" | "clientId" | "resultBytes"> & { home: Home };
+type Parts = Pick<Services, "config" | "store" | "clientId" | "resultBytes"> & { home: Home };
 
-export async function createRuntime({ home, ...parts }: Parts): Promise<Runtime> {
+export async function createServices({ home, ...parts }: Parts): Promise<Services> {
   const { config, store, clientId, resultBytes } = parts;
-  const authority = pairedAuthority(clientId, await store.read(() => principalId(store)));
+  const authority = createPairedAuthority(clientId, await store.read(() => readPrincipalId(store)));
   const builtIns = [...memoryTools(store, authority.speaker_id, resultBytes), sessionRead(store, resultBytes)];
   return {
     ...parts,
     authority,
     policy: { permissions: config.permissions, working_dirs: config.working_dirs, stateDirectory: home.directory },
     registry: createRegistry(home, config, builtIns, () =>
-      auditAnyway(store, { event: "question.declined", client_id: clientId }),
+      auditOrDefer(store, { event: "question.declined", client_id: clientId }),
     ),
-    record: createRecorder(store),
+    recordTransition: createRecorder(store),
   };
 }

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { OwnerError } from "../base/errors.ts";
 import { isObject, parseJson } from "../base/json.ts";
-import { closed, explain, string } from "../base/validation.ts";
+import { describeIssues, strictObject, string } from "../base/validation.ts";
 import { parseJsonc } from "../config/jsonc.ts";
 import type { Store } from "../store/database.ts";
 import { addNote, type NoteDraft } from "./notes.ts";
@@ -21,7 +21,7 @@ export type Imported = Omit<NoteDraft, "author"> & { author?: string };
 const NOT_JSON = "this is not JSON; a line is one whole object, with no comment, Markdown fence or trailing comma";
 
 const ownRecord = v.pipe(
-  closed({
+  strictObject({
     id: v.optional(v.unknown()),
     text: noteText,
     scope: v.optional(noteScope),
@@ -70,17 +70,17 @@ const graphRecord = v.pipe(
 
 /** The notes in JSON lines, or in the array of `memory list --json`. Throws at the first bad record, and names it. */
 export function readNotes(content: string, file: string): Imported[] {
-  function notesOf(record: unknown, place: string): Imported[] {
+  function extractNotes(record: unknown, place: string): Imported[] {
     const result = v.safeParse(isObject(record) && "type" in record ? graphRecord : ownRecord, record);
     if (result.success) return result.output;
-    const fault = record === undefined ? NOT_JSON : explain(result.issues, "it");
+    const fault = record === undefined ? NOT_JSON : describeIssues(result.issues, "it");
     throw new OwnerError(`${file}, ${place}: ${fault}. Nothing was imported.`);
   }
   if (content.trimStart().startsWith("["))
-    return (parseJsonc(content, file) as unknown[]).flatMap((record, at) => notesOf(record, `item ${at + 1}`));
+    return (parseJsonc(content, file) as unknown[]).flatMap((record, at) => extractNotes(record, `item ${at + 1}`));
   return content
     .split(/\r\n?|\n/)
-    .flatMap((line, at) => (line.trim() ? notesOf(parseJson(line.trim()), `line ${at + 1}`) : []));
+    .flatMap((line, at) => (line.trim() ? extractNotes(parseJson(line.trim()), `line ${at + 1}`) : []));
 }
 
 /**

@@ -16,7 +16,7 @@ const FAMILIES = `add added, err erred, cry cried, dry dried, fly flies flew flo
 
 let families: Map<string, string[]> | undefined;
 
-function familyOf(word: string): string[] | undefined {
+function findFamily(word: string): string[] | undefined {
   families ??= new Map(
     FAMILIES.split(/,\s+/).flatMap((line) => line.split(" ").map((form, _, forms) => [form, forms] as const)),
   );
@@ -24,11 +24,11 @@ function familyOf(word: string): string[] | undefined {
 }
 
 /** The word, and those of its English inflections that stemming alone would miss. */
-export function formsOf(word: string): string[] {
+export function listForms(word: string): string[] {
   // The stemmer takes the s of `status` for a plural's, and so parts it from `statuses`.
   const [, singular, ending] = /^(.{3,}[au]s)(es|ed|ing)?$/.exec(word) ?? [];
   if (singular) return [word, ending ? singular : `${singular}es`];
   const stem = word.replace(/(ing|s)$/, "");
   const bases = word === stem ? [] : [stem, `${stem}e`, stem.replace(/(.)\1$/, "$1"), stem.replace(/ie$/, "y")];
-  return [word, ...(familyOf(word) ?? bases.map(familyOf).find((forms, at) => forms?.[0] === bases[at]) ?? [])];
+  return [word, ...(findFamily(word) ?? bases.map(findFamily).find((forms, at) => forms?.[0] === bases[at]) ?? [])];
 }

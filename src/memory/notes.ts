@@ -1,6 +1,6 @@
 import { now } from "../store/clock.ts";
 import type { Store } from "../store/database.ts";
-import { fold, searchesFor } from "./query.ts";
+import { foldText, planSearches } from "./query.ts";
 
 export type Note = { id: string; text: string; scope: string; author: string; trusted: boolean; created_at: number };
 
@@ -33,7 +33,7 @@ export function addNote(store: Store, draft: NoteDraft): { id: string; duplicate
     Number(trusted),
     created_at,
     text,
-    fold(text),
+    foldText(text),
   );
   return { id: noteName(id), duplicate: false };
 }
@@ -67,7 +67,7 @@ export function searchNotes(
   { query, scope, limit }: { query: string; scope?: string; limit: number },
 ): Note[] {
   const found = new Map<number, Stored>();
-  for (const { index, match, pattern, lastResort } of searchesFor(query)) {
+  for (const { index, match, pattern, lastResort } of planSearches(query)) {
     if (found.size >= (lastResort ? 1 : limit)) break;
     const filter = "(?1 IS NULL OR scope = ?1) AND (?2 IS NULL OR ' ' || notes.folded || ' ' GLOB ?2)";
     const hits = index

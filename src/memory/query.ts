@@ -1,4 +1,4 @@
-import { formsOf } from "./inflections.ts";
+import { listForms } from "./inflections.ts";
 
 /** One way to look for a query. Without an index, every note is read. */
 export type Search = {
@@ -12,9 +12,9 @@ export type Search = {
 };
 
 const UNSPACED = "\\p{sc=Han}\\p{scx=Hiragana}\\p{scx=Katakana}\\p{sc=Hangul}";
-const MOST_TERMS = 64;
-const MOST_SYMBOLS = 4;
-const MOST_LITERAL_LETTERS = 256;
+const MAX_TERMS = 64;
+const MAX_SYMBOLS = 4;
+const MAX_LITERAL_LETTERS = 256;
 
 /** Letters that Unicode does not take apart into a base and an accent. */
 const PLAIN: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ", "’": "'" };
@@ -29,7 +29,7 @@ const STOP_WORDS = new Set(
  * Text as search sees it: no case, no accents, and each Chinese, Japanese or Korean character a word of its own, so
  * that a phrase finds any run of them. Notes are stored folded: a change here needs a migration that folds them again.
  */
-export function fold(text: string): string {
+export function foldText(text: string): string {
   return text
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]/g, "")
@@ -45,50 +45,56 @@ export function fold(text: string): string {
 const phrase = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 
 /** The words worth ranking by. Without spaces to go by, every pair of neighbouring characters stands for a word. */
-function termsOf(words: string[]): string[] {
+function extractTerms(words: string[]): string[] {
   const isUnspaced = (word = ""): boolean => new RegExp(`^[${UNSPACED}]$`, "u").test(word);
   const terms = words.flatMap((word, at) => {
-    if (!isUnspaced(word)) return STOP_WORDS.has(word) ? [] : formsOf(word);
+    if (!isUnspaced(word)) return STOP_WORDS.has(word) ? [] : listForms(word);
     if (isUnspaced(words[at + 1])) return [`${word} ${words[at + 1]}`];
     return isUnspaced(words[at - 1]) ? [] : [word];
   });
-  return [...new Set(terms.length > 0 ? terms : words)].slice(0, MOST_TERMS);
+  return [...new Set(terms.length > 0 ? terms : words)].slice(0, MAX_TERMS);
 }
 
 const anyOf = (terms: string[]): string => terms.map(phrase).join(" OR ");
 
-const anywhere = (literal: string): string => `*${literal.replace(/[*?[]/g, "[$&]")}*`;
+const toSubstringPattern = (literal: string): string => `*${literal.replace(/[*?[]/g, "[$&]")}*`;
 
 /** Not as a part of a longer name: `--force` is not in `--force-with-lease`, nor `c` in `c++`. */
-const alone = (literal: string): string => `*[^a-z0-9_-]${anywhere(literal).slice(1, -1)}[^a-z0-9_+#-]*`;
+const toWholeWordPattern = (literal: string): string =>
+  `*[^a-z0-9_-]${toSubstringPattern(literal).slice(1, -1)}[^a-z0-9_+#-]*`;
 
 /** The paths, flags and symbols in a sentence, such as `c++`. To the index they are plain words, or nothing at all. */
-function symbolsOf(sentence: string): string[] {
+function extractSymbols(sentence: string): string[] {
   const pieces = sentence.split(" ").map((piece) => piece.replace(/^["'`(“]+|["'`)”?!.,;:]+$/g, ""));
   const isWord = (piece: string): boolean => /^[\p{L}\p{N}\p{M}]+(['-]\p{L}+)*$/u.test(piece);
-  return pieces.filter((piece) => piece.length > 1 && piece !== sentence && !isWord(piece)).slice(0, MOST_SYMBOLS);
+  return pieces.filter((piece) => piece.length > 1 && piece !== sentence && !isWord(piece)).slice(0, MAX_SYMBOLS);
 }
 
 /** From strict to loose: the query alone, as any substring, by its symbols, and by any word in any inflection. */
-export function searchesFor(query: string): Search[] {
-  const folded = fold(query.toWellFormed());
-  const letters = [...folded].slice(0, MOST_LITERAL_LETTERS);
+export function planSearches(query: string): Search[] {
+  const folded = foldText(query.toWellFormed());
+  const letters = [...folded].slice(0, MAX_LITERAL_LETTERS);
   const literal = letters.join("");
   const words = folded.match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
   const byWords = (match: string): Search => ({ index: "note_words", match });
-  const loose = byWords(anyOf(termsOf(words)));
+  const loose = byWords(anyOf(extractTerms(words)));
   const characters = [...new Set(literal.match(/\p{sc=Han}/gu))];
 
   const searches: (Search | false)[] = [
-    words.length > 0 && { ...byWords(phrase(words.slice(0, MOST_TERMS).join(" "))), pattern: alone(literal) },
+    words.length > 0 && {
+      ...byWords(phrase(words.slice(0, MAX_TERMS).join(" "))),
+      pattern: toWholeWordPattern(literal),
+    },
     // Trigrams need three letters. Two of a word are in too many other words, unless they are all that there is.
     letters.length >= 3 && { index: "note_trigrams", match: phrase(literal) },
-    letters.length < 3 && /[^a-z0-9]/.test(literal) && { pattern: anywhere(literal) },
-    ...symbolsOf(literal).map((symbol) =>
-      /[\p{L}\p{N}]/u.test(symbol) ? { ...loose, pattern: alone(symbol) } : { pattern: anywhere(symbol) },
+    letters.length < 3 && /[^a-z0-9]/.test(literal) && { pattern: toSubstringPattern(literal) },
+    ...extractSymbols(literal).map((symbol) =>
+      /[\p{L}\p{N}]/u.test(symbol)
+        ? { ...loose, pattern: toWholeWordPattern(symbol) }
+        : { pattern: toSubstringPattern(symbol) },
     ),
     words.length > 0 && loose,
-    /^[a-z0-9]{2}$/.test(literal) && { pattern: anywhere(literal), lastResort: true },
+    /^[a-z0-9]{2}$/.test(literal) && { pattern: toSubstringPattern(literal), lastResort: true },
     characters.length > 1 && { ...byWords(anyOf(characters)), lastResort: true },
   ];
   return searches.filter((search) => search !== false);

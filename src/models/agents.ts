@@ -10,7 +10,7 @@ export type Agent = AgentConfig & {
   provider: Provider & { baseUrl: string };
 };
 
-const misconfigured = (cause: string): Failure => ({ kind: "failure", reason: "NO_MODEL", cause });
+const misconfigured = (message: string): Failure => ({ kind: "failure", code: "NO_MODEL", message });
 
 /** The agent of that name, or what the owner has yet to set. */
 export function findAgent(config: Config, name: string): Agent | Failure {

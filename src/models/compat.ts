@@ -13,7 +13,7 @@ export const QUIRKS = {
 export type Quirk = keyof typeof QUIRKS;
 
 /** What refusals have taught. A quirk holds for an agent; the rest is about content, and holds for one session. */
-export type Lessons = { [Name in Quirk]?: true } & {
+export type CompatFlags = { [Name in Quirk]?: true } & {
   historyBytes?: number;
   /** The id of the last message whose images, or whose reasoning, the provider refused. */
   noImagesUpTo?: number;
@@ -23,19 +23,19 @@ export type Lessons = { [Name in Quirk]?: true } & {
 /** A lesson lapses, as the server or the content that taught it may be gone. To learn it again costs one refusal. */
 const LIFETIME_MS = 15 * 60_000;
 
-const books = new WeakMap<Config, Map<string, { lessons: Lessons; until: number }>>();
+const books = new WeakMap<Config, Map<string, { compat: CompatFlags; until: number }>>();
 
 /** The lessons that hold for one session's next request, and the way to add to them. */
-export function openLessons(config: Config, agent: string, sessionId: string) {
-  const book = books.get(config) ?? new Map<string, { lessons: Lessons; until: number }>();
+export function openCompatFlags(config: Config, agent: string, sessionId: string) {
+  const book = books.get(config) ?? new Map<string, { compat: CompatFlags; until: number }>();
   books.set(config, book);
   for (const [key, { until }] of book) if (until <= Date.now()) book.delete(key);
   const [agentKey, sessionKey] = [`agent ${agent}`, `session ${sessionId}`];
   return {
-    lessons: { ...book.get(agentKey)?.lessons, ...book.get(sessionKey)?.lessons } as Lessons,
-    learn(lesson: Lessons): void {
+    compat: { ...book.get(agentKey)?.compat, ...book.get(sessionKey)?.compat } as CompatFlags,
+    remember(lesson: CompatFlags): void {
       const key = Object.keys(lesson).some((name) => name in QUIRKS) ? agentKey : sessionKey;
-      book.set(key, { lessons: { ...book.get(key)?.lessons, ...lesson }, until: Date.now() + LIFETIME_MS });
+      book.set(key, { compat: { ...book.get(key)?.compat, ...lesson }, until: Date.now() + LIFETIME_MS });
     },
   };
 }

@@ -1,13 +1,13 @@
-import type { Failure, Step } from "../../machines/turn.ts";
+import type { Failure, ModelOutcome } from "../../machines/turn.ts";
 import { isObject, parseJson } from "../base/json.ts";
-import { log, printable, redact } from "../base/log.ts";
-import { type Lessons, QUIRKS, type Quirk } from "./compat.ts";
-import { callsIn } from "./messages.ts";
+import { log, redact, toPrintable } from "../base/log.ts";
+import { type CompatFlags, QUIRKS, type Quirk } from "./compat.ts";
+import { getAnsweredCalls } from "./messages.ts";
 import type { ModelRequest, ProviderError } from "./request.ts";
 
-type Retry = Extract<Step, { kind: "retry" }>;
+type Retry = Extract<ModelOutcome, { kind: "retry" }>;
 
-export type Fault = Failure | Retry | Extract<Step, { kind: "too-long" }>;
+export type ModelFailure = Failure | Retry | Extract<ModelOutcome, { kind: "too-long" }>;
 
 /** Each speaks of the request as a whole: a tool's name or `max_tokens` can be too long as well. */
 const TOO_LONG = [
@@ -25,9 +25,9 @@ const NO_CREDIT = /insufficient.(quota|balance|credit)|credit balance/i;
 const BAD_IMAGE = /image|vision|multi-?modal|content.{0,30}(type|string)|role .?user.? after/i;
 const BAD_SIGNATURE = /signature|encrypted.content|thinking.{0,40}block|of type .?reasoning/i;
 
-export const failure = (reason: string, cause: string): Failure => ({ kind: "failure", reason, cause });
+export const failure = (code: string, message: string): Failure => ({ kind: "failure", code, message });
 
-const retry = (reason: string, cause: string, afterMs?: number): Retry => ({ kind: "retry", reason, cause, afterMs });
+const retry = (code: string, message: string, afterMs?: number): Retry => ({ kind: "retry", code, message, afterMs });
 
 /** A provider may quote a key whole, masked or cut short. Any word that shares a run of characters with it goes. */
 function withoutKey(text: string, key = ""): string {
@@ -39,15 +39,15 @@ function withoutKey(text: string, key = ""): string {
 }
 
 /** The sentence that an API meant for its caller, if it gave one. A page or a trace is none. */
-function sentenceOf(body: unknown): string | undefined {
-  if (Array.isArray(body)) return sentenceOf(body[0]);
-  if (isObject(body)) return sentenceOf(body.error ?? body.message ?? body.detail);
+function extractSentence(body: unknown): string | undefined {
+  if (Array.isArray(body)) return extractSentence(body[0]);
+  if (isObject(body)) return extractSentence(body.error ?? body.message ?? body.detail);
   if (typeof body !== "string" || /traceback|exception|\w*Error:|\.\w+:\d+|", line \d/i.test(body)) return undefined;
-  return printable(body.trim().split("\n")[0] ?? "");
+  return toPrintable(body.trim().split("\n")[0] ?? "");
 }
 
 /** Google states the delay in the body. */
-function delayOf({ headers, message }: ProviderError): number | undefined {
+function parseRetryDelay({ headers, message }: ProviderError): number | undefined {
   const after = headers.get("retry-after") || /"retryDelay":\s*"([\d.]+)s"/.exec(message)?.[1] || "none";
   const ms = [Number(headers.get("retry-after-ms") || "none"), Number(after) * 1000, Date.parse(after) - Date.now()];
   const stated = ms.find(Number.isFinite);
@@ -55,11 +55,11 @@ function delayOf({ headers, message }: ProviderError): number | undefined {
 }
 
 /** What to leave out or change, if the refusal names something that the request can do without. */
-export function lessonOf(
+export function findAdaptation(
   error: ProviderError,
-  { agent, history, tools, lessons }: ModelRequest,
+  { agent, history, tools, compat }: ModelRequest,
   lastId: number,
-): Lessons | undefined {
+): CompatFlags | undefined {
   const { problem, status, message } = error;
   // llama.cpp refuses with a 500, and OpenRouter with a 404.
   if (problem !== "refused" || ![0, 400, 404, 413, 415, 422, 500].includes(status)) return undefined;
@@ -67,17 +67,21 @@ export function lessonOf(
   const quirks: Quirk[] =
     agent.provider.type === "openai-compatible" ? (Object.keys(QUIRKS) as Quirk[]) : ["plainSchemas"];
   const quirk = quirks.find(
-    (name) => !lessons[name] && (name !== "plainSchemas" || tools.length > 0) && QUIRKS[name].test(said),
+    (name) => !compat[name] && (name !== "plainSchemas" || tools.length > 0) && QUIRKS[name].test(said),
   );
   if (quirk) return { [quirk]: true };
   const isSigned = history.some((entry) => entry.role === "assistant" && entry.blocks.some((block) => block.metadata));
   if (isSigned && BAD_SIGNATURE.test(said)) return { noReasoningUpTo: lastId };
   // A refused image would fail every later turn.
-  const hasImages = history.flatMap(callsIn).some(({ result }) => result.images.length > 0);
+  const hasImages = history.flatMap(getAnsweredCalls).some(({ result }) => result.images.length > 0);
   return hasImages && BAD_IMAGE.test(said) ? { noImagesUpTo: lastId } : undefined;
 }
 
-function refusalOf(error: ProviderError, { agent, maxOutputTokens }: ModelRequest, turnSeconds: number): Fault {
+function classifyRefusal(
+  error: ProviderError,
+  { agent, maxOutputTokens }: ModelRequest,
+  turnSeconds: number,
+): ModelFailure {
   const { status } = error;
   const { name, key } = agent.provider;
   const said = error.message.slice(0, 10_000);
@@ -107,13 +111,13 @@ function refusalOf(error: ProviderError, { agent, maxOutputTokens }: ModelReques
   }
   if (isTooLong) return { kind: "too-long" };
   if (status === 0 || status === 408 || status === 429 || status >= 500) {
-    const afterMs = delayOf(error);
+    const afterMs = parseRetryDelay(error);
     const problem = status === 429 ? "is limiting the rate of requests" : "is failing";
     const cause = `${who} ${problem} (${code}). Try again ${afterMs ? `in ${Math.ceil(afterMs / 1000)} seconds` : "later"}.`;
     return (afterMs ?? 0) < turnSeconds * 1000 ? retry(reason, cause, afterMs) : failure(reason, cause);
   }
 
-  const sentence = withoutKey(sentenceOf(parseJson(error.message))?.slice(0, 2000) ?? "", key).slice(0, 300);
+  const sentence = withoutKey(extractSentence(parseJson(error.message))?.slice(0, 2000) ?? "", key).slice(0, 300);
   let fix = `Check agents.${agent.name} and providers.${name} in config.json.`;
   if (OUTPUT_LIMIT.test(said)) fix = `Lower agents.${agent.name}.max_output_tokens.`;
   if (status === 404 || status === 405) fix = `Check agents.${agent.name}.model and providers.${name}.base_url.`;
@@ -121,7 +125,7 @@ function refusalOf(error: ProviderError, { agent, maxOutputTokens }: ModelReques
 }
 
 /** What to do about a failed request. The cause is fit for the wire; the rest goes to the log. */
-export function faultOf(error: ProviderError, request: ModelRequest, turnSeconds: number): Fault {
+export function classifyProviderError(error: ProviderError, request: ModelRequest, turnSeconds: number): ModelFailure {
   const { name, key, type } = request.agent.provider;
   const detail = withoutKey(error.message.slice(0, 2000), key).slice(0, 1000);
   log(`a request to ${name} failed (${error.status || error.problem}): ${detail}`);
@@ -129,7 +133,7 @@ export function faultOf(error: ProviderError, request: ModelRequest, turnSeconds
   const address = `providers.${name}.base_url`;
   switch (error.problem) {
     case "refused":
-      return refusalOf(error, request, turnSeconds);
+      return classifyRefusal(error, request, turnSeconds);
     case "unreachable":
       return retry("CONNECTION_LOST", `${who} could not be reached. Check that it is running, and ${address}.`);
     case "broken":

@@ -2,8 +2,8 @@ import { isObject, type JsonObject } from "../base/json.ts";
 import type { Image, Message, Part } from "../store/messages.ts";
 import { isToolName } from "../tools/tool.ts";
 import type { Agent } from "./agents.ts";
-import type { Lessons } from "./compat.ts";
-import { type CallPart, callId, parseArguments } from "./tool-calls.ts";
+import type { CompatFlags } from "./compat.ts";
+import { type CallPart, deriveCallId, parseArguments } from "./tool-calls.ts";
 
 type Of<Role> = Extract<Message, { role: Role }>;
 
@@ -14,26 +14,26 @@ export type AnsweredCall = Omit<CallPart, "input"> & { input: JsonObject; result
 
 export type Block = Exclude<Part, CallPart> | AnsweredCall;
 
-export type Entry = { role: "user"; text: string } | { role: "assistant"; blocks: Block[] };
+export type ModelMessage = { role: "user"; text: string } | { role: "assistant"; blocks: Block[] };
 
-type Reader = { agent: Agent; lessons: Lessons; hasTools: boolean };
+type Reader = { agent: Agent; compat: CompatFlags; hasTools: boolean };
 
 /** Providers reject an empty text block, and some a prompt that follows a prompt or a result. */
-const NO_ANSWER: Entry = { role: "assistant", blocks: [{ type: "text", text: "[no answer]" }] };
+const NO_ANSWER: ModelMessage = { role: "assistant", blocks: [{ type: "text", text: "[no answer]" }] };
 
 /** Anthropic's limit, which is the lowest. */
-const MOST_IMAGE_BASE64 = 5 * 1024 * 1024;
+const MAX_IMAGE_BASE64 = 5 * 1024 * 1024;
 
-export const callsIn = (entry: Entry): AnsweredCall[] =>
+export const getAnsweredCalls = (entry: ModelMessage): AnsweredCall[] =>
   entry.role === "assistant" ? entry.blocks.filter((block) => block.type === "call") : [];
 
-const isFinal = (entry: Entry): boolean => entry.role === "assistant" && callsIn(entry).length === 0;
+const isFinal = (entry: ModelMessage): boolean => entry.role === "assistant" && getAnsweredCalls(entry).length === 0;
 
-function resultOf({ id, text, isError, images = [] }: Of<"tool">, { agent, lessons }: Reader): Result {
+function toModelResult({ id, text, isError, images = [] }: Of<"tool">, { agent, compat }: Reader): Result {
   const types = agent.provider.type === "google" ? /^image\/(png|jpeg|webp)$/ : /^image\/(png|jpeg|webp|gif)$/;
-  const refused = isError || id <= (lessons.noImagesUpTo ?? 0);
+  const refused = isError || id <= (compat.noImagesUpTo ?? 0);
   const sent = images.filter(
-    ({ data, mimeType }) => !refused && types.test(mimeType) && data.length <= MOST_IMAGE_BASE64,
+    ({ data, mimeType }) => !refused && types.test(mimeType) && data.length <= MAX_IMAGE_BASE64,
   );
   if (sent.length < images.length) text += `${text && "\n"}[image left out: the model cannot be sent it]`;
   return { text: text.trim() ? text : sent.length > 0 ? "[image]" : "[no output]", isError, images: sent };
@@ -51,10 +51,10 @@ function inWords(block: Block): Block[] {
 }
 
 /** Reasoning, signatures and call ids go back to the model that made them, unchanged, and to no other. */
-function blocksOf(message: Of<"assistant">, results: Of<"tool">[], ids: Set<string>, reader: Reader): Block[] {
-  const { agent, lessons } = reader;
+function toBlocks(message: Of<"assistant">, results: Of<"tool">[], ids: Set<string>, reader: Reader): Block[] {
+  const { agent, compat } = reader;
   const own = message.model === agent.model;
-  const signed = own && !lessons.noReasoning && message.id > (lessons.noReasoningUpTo ?? 0);
+  const signed = own && !compat.noReasoning && message.id > (compat.noReasoningUpTo ?? 0);
   const parts: Part[] = message.parts ?? [{ type: "text", text: message.text }];
   return parts.flatMap((part, at): Block[] => {
     const metadata = signed ? part.metadata : undefined;
@@ -66,12 +66,12 @@ function blocksOf(message: Of<"assistant">, results: Of<"tool">[], ids: Set<stri
     // A rewind can part a call from its result.
     const result = results.find((result) => result.callId === part.id);
     if (!result) return [];
-    const id = own && !ids.has(part.id) ? part.id : callId(`${message.id}.${at}`);
+    const id = own && !ids.has(part.id) ? part.id : deriveCallId(`${message.id}.${at}`);
     ids.add(id);
     const input = parseArguments(part.input);
     const name = isToolName(part.name) ? part.name : "invalid_name";
     return [
-      { type: "call", id, name, input: isObject(input) ? input : {}, metadata, result: resultOf(result, reader) },
+      { type: "call", id, name, input: isObject(input) ? input : {}, metadata, result: toModelResult(result, reader) },
     ];
   });
 }
@@ -80,8 +80,8 @@ function blocksOf(message: Of<"assistant">, results: Of<"tool">[], ids: Set<stri
  * Stored messages as any provider takes them, however their turns ended and whichever model wrote them: roles
  * alternate, no block is empty, and every call has a valid name, an id of its own, an object of arguments and a result.
  */
-export function project(messages: Message[], reader: Reader): Entry[] {
-  const entries: Entry[] = [];
+export function toModelMessages(messages: Message[], reader: Reader): ModelMessage[] {
+  const entries: ModelMessage[] = [];
   const ids = new Set<string>();
   const currentTurn = messages.findLastIndex((message) => message.role === "user");
   for (const [at, message] of messages.entries()) {
@@ -92,7 +92,7 @@ export function project(messages: Message[], reader: Reader): Entry[] {
     } else if (message.role === "assistant") {
       const results: Of<"tool">[] = [];
       for (let next = at + 1; messages[next]?.role === "tool"; next++) results.push(messages[next] as Of<"tool">);
-      let blocks = blocksOf(message, results, ids, reader);
+      let blocks = toBlocks(message, results, ids, reader);
       if (!blocks.some((block) => block.type === "call" || (block.type === "text" && block.text.trim()))) continue;
       const continues = last?.role === "assistant" && isFinal(last);
       if (!reader.hasTools && at < currentTurn && (results.length > 0 || continues))

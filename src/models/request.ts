@@ -1,17 +1,17 @@
-import { codeOf, messageOf } from "../base/errors.ts";
+import { getErrorCode, getErrorMessage } from "../base/errors.ts";
 import type { Part } from "../store/messages.ts";
 import type { Agent } from "./agents.ts";
-import type { Lessons } from "./compat.ts";
-import type { Entry } from "./messages.ts";
-import type { Offer } from "./tool-definitions.ts";
+import type { CompatFlags } from "./compat.ts";
+import type { ModelMessage } from "./messages.ts";
+import type { ToolDefinition } from "./tool-definitions.ts";
 
 export type ModelRequest = {
   agent: Agent;
   sessionId: string;
-  history: Entry[];
-  tools: Offer[];
+  history: ModelMessage[];
+  tools: ToolDefinition[];
   maxOutputTokens: number;
-  lessons: Lessons;
+  compat: CompatFlags;
   signal: AbortSignal;
   /** The provider sent an event. A comment that only keeps the connection open is none. */
   onActivity(): void;
@@ -27,7 +27,7 @@ export type Reply = {
 };
 
 /** One request in one wire format. It throws a `ProviderError` for whatever is the provider's or the network's doing. */
-export type Ask = (request: ModelRequest) => Promise<Reply>;
+export type Adapter = (request: ModelRequest) => Promise<Reply>;
 
 type Problem = "unreachable" | "untrusted" | "redirected" | "foreign" | "broken" | "refused";
 
@@ -49,7 +49,10 @@ export async function post(url: string | URL | Request, init?: RequestInit): Pro
   // A redirect would take the key and the prompt elsewhere. Bun's own timeout would override `model_idle_seconds`.
   const options = { ...init, redirect: "manual", timeout: false } as const;
   const response = await fetch(url, options).catch((error: unknown) => {
-    throw new ProviderError(/CERT|SIGNATURE/.test(codeOf(error)) ? "untrusted" : "unreachable", messageOf(error));
+    throw new ProviderError(
+      /CERT|SIGNATURE/.test(getErrorCode(error)) ? "untrusted" : "unreachable",
+      getErrorMessage(error),
+    );
   });
   const { status, headers } = response;
   if (status >= 400) throw new ProviderError("refused", await response.text().catch(() => ""), status, headers);

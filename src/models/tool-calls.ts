@@ -12,14 +12,14 @@ export function parseArguments(input: string): unknown {
 }
 
 /** Nine letters and digits: the one form of id that every provider takes. */
-export const callId = (seed: string): string => Bun.hash(seed).toString(36).padStart(9, "0").slice(-9);
+export const deriveCallId = (seed: string): string => Bun.hash(seed).toString(36).padStart(9, "0").slice(-9);
 
 /** A result names its call by id, so the calls of one step each need their own. */
 export function withDistinctIds(parts: Part[]): Part[] {
   const taken = new Set([""]);
   return parts.map((part) => {
     if (part.type !== "call") return part;
-    const id = taken.has(part.id) ? callId(crypto.randomUUID()) : part.id;
+    const id = taken.has(part.id) ? deriveCallId(crypto.randomUUID()) : part.id;
     taken.add(id);
     return { ...part, id };
   });

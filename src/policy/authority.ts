@@ -1,7 +1,7 @@
 import type { Capability } from "../config/schema.ts";
 
 /** All that a client holds. No setting adds to it. */
-const PAIRED: readonly Capability[] = Object.freeze(["reply", "memory.read", "memory.source.append"]);
+const PAIRED_CAPABILITIES: readonly Capability[] = Object.freeze(["reply", "memory.read", "memory.source.append"]);
 
 /** Who a request runs as. It is made from the token and the installation, and nothing on the wire reaches it. */
 export type Authority = Readonly<{
@@ -15,7 +15,7 @@ export type Authority = Readonly<{
   principal_id: string;
 }>;
 
-export function pairedAuthority(clientId: string, principalId: string): Authority {
+export function createPairedAuthority(clientId: string, principalId: string): Authority {
   if (!/^[0-9a-f]{16}$/.test(clientId)) throw new Error("The client id is malformed.");
   if (!/^owner\/install\/[0-9a-f]{16}$/.test(principalId)) throw new Error("The owner id is malformed.");
   return Object.freeze({
@@ -30,6 +30,6 @@ export function pairedAuthority(clientId: string, principalId: string): Authorit
   });
 }
 
-export function pairedHolds(capability: string): boolean {
-  return (PAIRED as readonly string[]).includes(capability);
+export function isPairedCapability(capability: string): boolean {
+  return (PAIRED_CAPABILITIES as readonly string[]).includes(capability);
 }

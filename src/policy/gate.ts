@@ -1,29 +1,29 @@
 import type { JsonObject } from "../base/json.ts";
 import type { Config } from "../config/schema.ts";
-import { pairedHolds } from "./authority.ts";
-import { reservedCapability, writeFault } from "./hard-constraints.ts";
+import { isPairedCapability } from "./authority.ts";
+import { checkWritePath, getReservedCapability } from "./hard-constraints.ts";
 
 /** What the owner claims of a tool. */
-export type Labels = { name: string; capability?: string; readOnly: boolean; writes: string[] };
+export type ToolLabels = { name: string; capability?: string; readOnly: boolean; writes: string[] };
 
 export type Policy = Pick<Config, "permissions" | "working_dirs"> & { stateDirectory: string };
 
-export type DenyReason =
+export type PolicyDenyCode =
   | "HARD_CONSTRAINT_DENIED"
   | "AUTHORITY_CAPABILITY_DENIED"
   | "PERMISSION_RULE_DENY"
   | "APPROVAL_UNAVAILABLE_NON_INTERACTIVE";
 
-export type Verdict = { kind: "allow" } | { kind: "deny"; reason: DenyReason; explanation: string };
+export type PolicyDecision = { kind: "allow" } | { kind: "deny"; code: PolicyDenyCode; message: string };
 
-const deny = (reason: DenyReason, explanation: string): Verdict => ({ kind: "deny", reason, explanation });
+const deny = (code: PolicyDenyCode, message: string): PolicyDecision => ({ kind: "deny", code, message });
 
 /** A reserved name overrides any label, and no label means the worst. */
-export function capabilityOf(tool: Labels): string {
-  return reservedCapability(tool.name) ?? tool.capability ?? "process.exec";
+export function getCapability(tool: ToolLabels): string {
+  return getReservedCapability(tool.name) ?? tool.capability ?? "process.exec";
 }
 
-function matches(rules: string[], name: string): boolean {
+function matchesRule(rules: string[], name: string): boolean {
   return rules.some((rule) => new RegExp(`^${rule.split("*").map(RegExp.escape).join(".*")}$`).test(name));
 }
 
@@ -31,36 +31,40 @@ function matches(rules: string[], name: string): boolean {
  * Steps 3 to 6 of the gate, in order. The registry is step 1 and the tool's schema is step 2.
  * Without `args` it judges the tool alone, as if the paths in a call were good.
  */
-export function judge({ permissions, working_dirs, stateDirectory }: Policy, tool: Labels, args?: JsonObject): Verdict {
+export function evaluatePolicy(
+  { permissions, working_dirs, stateDirectory }: Policy,
+  tool: ToolLabels,
+  args?: JsonObject,
+): PolicyDecision {
   const { name } = tool;
-  const capability = capabilityOf(tool);
+  const capability = getCapability(tool);
 
-  if (reservedCapability(name)) {
+  if (getReservedCapability(name)) {
     return deny(
       "HARD_CONSTRAINT_DENIED",
       `${name} is a reserved name with the capability ${capability}, and never runs for a client.`,
     );
   }
   for (const key of args ? tool.writes : []) {
-    const fault = writeFault(args?.[key], working_dirs, stateDirectory);
-    if (fault) return deny("HARD_CONSTRAINT_DENIED", `The argument ${key} ${fault}.`);
+    const problem = checkWritePath(args?.[key], working_dirs, stateDirectory);
+    if (problem) return deny("HARD_CONSTRAINT_DENIED", `The argument ${key} ${problem}.`);
   }
 
-  if (!pairedHolds(capability)) {
+  if (!isPairedCapability(capability)) {
     return deny(
       "AUTHORITY_CAPABILITY_DENIED",
       `${name} needs the capability ${capability}, which only the owner holds.`,
     );
   }
 
-  if (matches(permissions.deny, name))
+  if (matchesRule(permissions.deny, name))
     return deny("PERMISSION_RULE_DENY", `A rule in permissions.deny matches ${name}.`);
 
   const harmless = (tool.readOnly && tool.writes.length === 0) || name === "memory_append";
-  const needsApproval = (why: string): Verdict =>
+  const needsApproval = (why: string): PolicyDecision =>
     deny("APPROVAL_UNAVAILABLE_NON_INTERACTIVE", `${name} needs an approval, and nobody is there to give one: ${why}.`);
-  if (matches(permissions.ask, name)) return needsApproval("a rule in permissions.ask matches it");
-  if (!harmless && !matches(permissions.allow, name))
+  if (matchesRule(permissions.ask, name)) return needsApproval("a rule in permissions.ask matches it");
+  if (!harmless && !matchesRule(permissions.allow, name))
     return needsApproval("it is not read-only, and not in permissions.allow");
   return { kind: "allow" };
 }

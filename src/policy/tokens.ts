@@ -10,31 +10,33 @@ import {
   rmSync,
   writeSync,
 } from "node:fs";
-import { codeOf, messageOf, OwnerError } from "../base/errors.ts";
+import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
 import { createHome, type Home } from "../config/home.ts";
 
 export const TOKEN_VARIABLE = "OPENPROGRAM_MCP_TOKEN";
 
 const RECREATE = "Run `openprogram mcp token revoke`, then `openprogram mcp token create`.";
 
-const randomText = (bytes: number): string =>
+const generateRandomText = (bytes: number): string =>
   Buffer.from(crypto.getRandomValues(new Uint8Array(bytes))).toString("base64url");
 
 /** Makes the token. Gives nothing, and changes nothing, if there is one. */
 export function createToken(home: Home): string | undefined {
   createHome(home);
-  const temporary = `${home.token}.${randomText(9)}.tmp`;
+  const temporary = `${home.token}.${generateRandomText(9)}.tmp`;
   try {
     const file = openSync(temporary, "wx", 0o600);
     fchmodSync(file, 0o600);
-    writeSync(file, `${randomText(32)}\n`);
+    writeSync(file, `${generateRandomText(32)}\n`);
     fsyncSync(file);
     closeSync(file);
     // link, not rename: rename would overwrite a token that another process has just made.
     linkSync(temporary, home.token);
   } catch (error) {
-    if (codeOf(error) === "EEXIST") return undefined;
-    throw new OwnerError(`Cannot write the token (${messageOf(error)}). Make ${home.directory} writable for you.`);
+    if (getErrorCode(error) === "EEXIST") return undefined;
+    throw new OwnerError(
+      `Cannot write the token (${getErrorMessage(error)}). Make ${home.directory} writable for you.`,
+    );
   } finally {
     rmSync(temporary, { force: true });
   }
@@ -46,7 +48,7 @@ function openToken(path: string): number {
     // Checking the open file leaves no moment in which to swap it. O_NONBLOCK keeps a FIFO from hanging us.
     return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   } catch (error) {
-    const code = codeOf(error);
+    const code = getErrorCode(error);
     if (code === "ENOENT") {
       throw new OwnerError(
         `There is no token at ${path}. Run \`openprogram mcp token create\`, or correct OPENPROGRAM_HOME.`,
@@ -74,7 +76,7 @@ export function readToken(home: Home): string {
   }
 }
 
-function whyNot(given: string): string {
+function describeMismatch(given: string): string {
   if (!given) return "is not set";
   return /^(\$|\{env:|%)/.test(given)
     ? "holds a placeholder that the client did not expand"
@@ -89,10 +91,10 @@ export function authenticate(home: Home, presented = ""): string {
     // Digests have one length, so the comparison's time tells nothing of the token's.
     if (timingSafeEqual(Bun.SHA256.hash(token), Bun.SHA256.hash(given))) return token;
     throw new OwnerError(
-      `${TOKEN_VARIABLE} ${whyNot(given)}. Run \`openprogram mcp config <client> --install\` to renew the client's entry.`,
+      `${TOKEN_VARIABLE} ${describeMismatch(given)}. Run \`openprogram mcp config <client> --install\` to renew the client's entry.`,
     );
   } catch (error) {
-    throw new OwnerError(`MCP server authentication failed\n${messageOf(error)}`);
+    throw new OwnerError(`MCP server authentication failed\n${getErrorMessage(error)}`);
   }
 }
 
@@ -101,6 +103,6 @@ function timingSafeEqual(a: ArrayBufferView, b: ArrayBufferView): boolean {
   return (crypto as unknown as { timingSafeEqual: typeof timingSafeEqual }).timingSafeEqual(a, b);
 }
 
-export function clientIdOf(token: string): string {
+export function deriveClientId(token: string): string {
   return Bun.SHA256.hash(token, "hex").slice(0, 16);
 }

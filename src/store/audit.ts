@@ -1,6 +1,6 @@
 import { redact } from "../base/log.ts";
 import { now } from "./clock.ts";
-import { type Store, withoutNulls } from "./database.ts";
+import { omitNulls, type Store } from "./database.ts";
 
 /** Whose request a record is about. */
 export type Origin = { client_id: string; request_id?: string | number; session_id?: string };
@@ -38,7 +38,7 @@ const FIELDS = [
 ] as const;
 const INSERT = `INSERT INTO audit (time, ${FIELDS}) VALUES (?${", ?".repeat(FIELDS.length)})`;
 
-export function audit(store: Store, record: Draft): void {
+export function writeAudit(store: Store, record: Draft): void {
   // A request's id and a refused tool's name are the caller's choice.
   const values = FIELDS.map((field) => record[field]).map((value) =>
     typeof value === "string" ? redact(value) : value,
@@ -47,11 +47,11 @@ export function audit(store: Store, record: Draft): void {
 }
 
 /** For what has happened whether or not the store can take its record now. Never throws. */
-export function auditAnyway(store: Store, record: Draft): void {
+export function auditOrDefer(store: Store, record: Draft): void {
   try {
-    store.writeNow(() => audit(store, record));
+    store.writeNow(() => writeAudit(store, record));
   } catch {
-    store.writeLater(() => audit(store, record));
+    store.deferWrite(() => writeAudit(store, record));
   }
 }
 
@@ -66,7 +66,7 @@ export function readAudit(
     sessionId,
     limit,
   );
-  const records = rows.map(({ id: _, ...row }) => withoutNulls<AuditRecord>(row));
+  const records = rows.map(({ id: _, ...row }) => omitNulls<AuditRecord>(row));
   // A short page has read to the end, and a follower need not pass over other sessions' records again.
   const last = rows.length === limit ? rows.at(-1) : store.get<{ id: number }>("SELECT max(id) AS id FROM audit");
   return { records, cursor: last?.id ?? after };

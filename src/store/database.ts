@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { closeSync, existsSync, openSync } from "node:fs";
 import { createHome, type Home } from "../config/home.ts";
-import { isBusy, StoreError, translate, translating } from "./errors.ts";
+import { isBusy, StoreError, toStoreError, withStoreErrors } from "./errors.ts";
 import { createLiveness, type Liveness } from "./liveness.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
@@ -27,32 +27,32 @@ export type Store = {
   writeNow<Result>(work: () => Result, options?: WriteOptions): Result;
   /**
    * Owes a write: it is tried soon, ahead of any other write, and again until it succeeds. Never throws.
-   * With too many owed already, it is dropped unless it is `vital`.
+   * With too many owed already, it is dropped unless it is `neverDrop`.
    */
-  writeLater(work: () => void, options?: { vital?: boolean }): void;
+  deferWrite(work: () => void, options?: { neverDrop?: boolean }): void;
   close(): void;
 };
 
-const PATIENCE_MS = 5000;
-const OWED_DELAY_MS = 25;
-const OWED_RETRY_MS = 250;
-const MOST_OWED = 10_000;
+const LOCK_TIMEOUT_MS = 5000;
+const DEFER_DELAY_MS = 25;
+const DEFER_RETRY_MS = 250;
+const MAX_DEFERRED_WRITES = 10_000;
 const SCRUB_ATTEMPTS = 100;
 const SCRUB_PAUSE_MS = 30;
 
 /** The first attempt is synchronous. */
-async function patiently<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Result> {
-  for (const deadline = Date.now() + PATIENCE_MS; ; await Bun.sleep(1 + Math.random() * 9)) {
+async function retryWhileBusy<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Result> {
+  for (const deadline = Date.now() + LOCK_TIMEOUT_MS; ; await Bun.sleep(1 + Math.random() * 9)) {
     signal?.throwIfAborted();
     try {
-      return translating(attempt);
+      return withStoreErrors(attempt);
     } catch (error) {
       if (!(error instanceof StoreError && error.busy) || Date.now() > deadline) throw error;
     }
   }
 }
 
-function formatOf(database: Database): number {
+function readFormat(database: Database): number {
   const format = database.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
   if (format <= MIGRATIONS.length) return format;
   throw new StoreError(
@@ -65,14 +65,14 @@ function connect(path: string): Database {
   if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
   const database = new Database(path, { readwrite: true });
   try {
-    const current = formatOf(database) === MIGRATIONS.length;
+    const current = readFormat(database) === MIGRATIONS.length;
     database.run(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
     );
     if (current) return database;
     database
       .transaction(() => {
-        for (const migration of MIGRATIONS.slice(formatOf(database))) database.run(migration);
+        for (const migration of MIGRATIONS.slice(readFormat(database))) database.run(migration);
         database.run(`PRAGMA user_version = ${MIGRATIONS.length}`);
       })
       .immediate();
@@ -86,10 +86,10 @@ function connect(path: string): Database {
 /** Opens the store, creating or migrating it. Wherever `token` turns up in a value, it is stored as `[redacted]`. */
 export async function openStore(home: Home, token?: string): Promise<Store> {
   createHome(home);
-  const database = await patiently(() => connect(home.database));
+  const database = await retryWhileBusy(() => connect(home.database));
   const transaction = database.transaction((work: () => unknown) => work());
   const liveness = createLiveness(home.locks);
-  const owed: (() => void)[] = [];
+  const deferredWrites: (() => void)[] = [];
   let timer: Timer | undefined;
 
   const bind = (parameters: Parameter[]): (string | number | null)[] =>
@@ -100,24 +100,24 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
   function transact<Result>(work: () => Result): Result {
     return transaction.immediate(() => {
       // A newer version may have migrated the database since it was opened.
-      formatOf(database);
+      readFormat(database);
       return work();
     }) as Result;
   }
 
   /** Stops at the first failure, as the rest would most likely fail too. Gives the error if that was a lock. */
-  function payOwed(): unknown {
+  function flushDeferred(): unknown {
     clearTimeout(timer);
     timer = undefined;
-    for (let work = owed[0]; work; work = owed[0]) {
+    for (let work = deferredWrites[0]; work; work = deferredWrites[0]) {
       try {
         transact(work);
-        owed.shift();
+        deferredWrites.shift();
       } catch (error) {
-        timer = setTimeout(payOwed, OWED_RETRY_MS).unref();
+        timer = setTimeout(flushDeferred, DEFER_RETRY_MS).unref();
         if (isBusy(error)) return error;
         // To the back, in case the fault is its own.
-        owed.push(...owed.splice(0, 1));
+        deferredWrites.push(...deferredWrites.splice(0, 1));
         break;
       }
     }
@@ -125,9 +125,9 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
 
   function writeNow<Result>(work: () => Result, { durable }: WriteOptions = {}): Result {
     // Were the lock freed just now, this write would get ahead of the owed end of a turn, and find its session busy.
-    const locked = payOwed();
-    if (locked) throw translate(locked);
-    return translating(() => {
+    const locked = flushDeferred();
+    if (locked) throw toStoreError(locked);
+    return withStoreErrors(() => {
       if (durable) database.run("PRAGMA synchronous = FULL");
       try {
         return transact(work);
@@ -146,17 +146,17 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
       const { changes, lastInsertRowid } = database.query(sql).run(...bind(parameters));
       return { changes, id: Number(lastInsertRowid) };
     },
-    read: <Result>(work: () => Result) => patiently(() => transaction.deferred(work) as Result),
-    write: (work, options) => patiently(() => writeNow(work, options), options?.signal),
+    read: <Result>(work: () => Result) => retryWhileBusy(() => transaction.deferred(work) as Result),
+    write: (work, options) => retryWhileBusy(() => writeNow(work, options), options?.signal),
     writeNow,
-    writeLater(work, { vital } = {}) {
-      if (vital || owed.length < MOST_OWED) owed.push(work);
-      timer ??= setTimeout(payOwed, OWED_DELAY_MS).unref();
+    deferWrite(work, { neverDrop } = {}) {
+      if (neverDrop || deferredWrites.length < MAX_DEFERRED_WRITES) deferredWrites.push(work);
+      timer ??= setTimeout(flushDeferred, DEFER_DELAY_MS).unref();
     },
     close() {
       // Nothing is left to listen for, so this last attempt may block.
       database.run("PRAGMA busy_timeout = 200");
-      payOwed();
+      flushDeferred();
       clearTimeout(timer);
       database.close();
       liveness.release();
@@ -165,15 +165,15 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
 }
 
 /** Overwrites the copies of deleted rows that linger in the write-ahead log. False if other programs left no gap. */
-export async function scrub(store: Store): Promise<boolean> {
+export async function truncateLog(store: Store): Promise<boolean> {
   for (let attempt = 0; attempt < SCRUB_ATTEMPTS; attempt++) {
-    if (!translating(() => store.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy)) return true;
+    if (!withStoreErrors(() => store.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy)) return true;
     await Bun.sleep(SCRUB_PAUSE_MS);
   }
   return false;
 }
 
 /** A row without its NULL columns, as optional fields are. */
-export function withoutNulls<Row>(row: object): Row {
+export function omitNulls<Row>(row: object): Row {
   return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as Row;
 }

@@ -1,5 +1,5 @@
 import { SQLiteError } from "bun:sqlite";
-import { codeOf, OwnerError } from "../base/errors.ts";
+import { getErrorCode, OwnerError } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 
 /** The store cannot be read or written. The message is ours, and fit for the wire. */
@@ -12,14 +12,14 @@ export class StoreError extends OwnerError {
   }
 }
 
-export const damaged = (): StoreError =>
+export const createDamagedError = (): StoreError =>
   new StoreError("openprogram.db is damaged. Restore it from a backup, or move it away to start afresh.");
 
-export const isBusy = (error: unknown): boolean => /BUSY|LOCKED|PROTOCOL/.test(codeOf(error));
+export const isBusy = (error: unknown): boolean => /BUSY|LOCKED|PROTOCOL/.test(getErrorCode(error));
 
 /** Turns SQLite's and the file system's errors into a `StoreError`; anything else is a bug and stays as it is. */
-export function translate(error: unknown): unknown {
-  const code = codeOf(error);
+export function toStoreError(error: unknown): unknown {
+  const code = getErrorCode(error);
   if (!(error instanceof SQLiteError) && !/^E[A-Z]+$/.test(code)) return error;
   if (isBusy(error)) {
     return new StoreError("openprogram.db is locked by another program. Close that program, or try again.", true);
@@ -34,15 +34,15 @@ export function translate(error: unknown): unknown {
   if (/IOERR|EIO|EFBIG/.test(code)) {
     return new StoreError("openprogram.db could not be read or written. Check its disk for space and faults.");
   }
-  if (/CORRUPT|NOTADB/.test(code)) return damaged();
+  if (/CORRUPT|NOTADB/.test(code)) return createDamagedError();
   log("the database failed", error);
   return new StoreError("openprogram.db gave an unexpected error. The log has the details.");
 }
 
-export function translating<Result>(work: () => Result): Result {
+export function withStoreErrors<Result>(work: () => Result): Result {
   try {
     return work();
   } catch (error) {
-    throw translate(error);
+    throw toStoreError(error);
   }
 }

@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../base/errors.ts";
+import { getErrorCode } from "../base/errors.ts";
 
 /**
  * Tells live processes from dead ones by neither pid nor timer. Each process holds an exclusive lock on a file of
@@ -26,8 +26,8 @@ export function createLiveness(directory: string): Liveness {
       probe.run("PRAGMA schema_version");
       return false;
     } catch (error) {
-      if (codeOf(error) === "SQLITE_BUSY") return true;
-      if (codeOf(error) === "SQLITE_NOTADB" || !existsSync(path)) return false;
+      if (getErrorCode(error) === "SQLITE_BUSY") return true;
+      if (getErrorCode(error) === "SQLITE_NOTADB" || !existsSync(path)) return false;
       throw error;
     }
   }

@@ -10,18 +10,18 @@ export type Part = { metadata?: Record<string, Record<string, unknown>> } & (
 
 export type Image = { data: string; mimeType: string };
 
-export type Draft =
+export type MessageDraft =
   | { role: "user"; text: string }
   /** `parts` is the step as `model` sent it, kept when there is more to it than `text`. */
   | { role: "assistant"; text: string; model?: string; parts?: Part[] }
   | { role: "tool"; text: string; callId: string; name: string; isError: boolean; images?: Image[]; ran: boolean };
 
-export type AssistantDraft = Extract<Draft, { role: "assistant" }>;
+export type AssistantDraft = Extract<MessageDraft, { role: "assistant" }>;
 
-export type Message = Draft & { id: number; parentId: number | null; turnId: number; createdAt: number };
+export type Message = MessageDraft & { id: number; parentId: number | null; turnId: number; createdAt: number };
 
 /** A message as clients see it. */
-export type Row = { id: string; role: string; content: string; timestamp: number };
+export type TranscriptRow = { id: string; role: string; content: string; timestamp: number };
 
 type Stored = Pick<Message, "id" | "parentId" | "turnId" | "createdAt" | "role" | "text"> & { detail: string | null };
 
@@ -29,9 +29,9 @@ const COLUMNS = "id, parent_id AS parentId, turn_id AS turnId, created_at AS cre
 
 const decode = ({ detail, ...message }: Stored): Message => Object.assign(message, detail && JSON.parse(detail));
 
-export const messageName = (id: number): string => `msg_${id}`;
+export const formatMessageId = (id: number): string => `msg_${id}`;
 
-export function callsOf(message: Draft): Extract<Part, { type: "call" }>[] {
+export function getToolCalls(message: MessageDraft): Extract<Part, { type: "call" }>[] {
   return message.role === "assistant" ? (message.parts ?? []).filter((part) => part.type === "call") : [];
 }
 
@@ -40,7 +40,7 @@ export function appendMessage(
   store: Store,
   sessionId: string,
   turnId: number,
-  { role, text, ...detail }: Draft,
+  { role, text, ...detail }: MessageDraft,
 ): number {
   const json = JSON.stringify(detail);
   const { id } = store.run(
@@ -58,7 +58,7 @@ export function appendMessage(
 }
 
 /** The branch that ends at `head`, newest first. It is read as it is consumed, so a long session costs nothing extra. */
-export function* branch(store: Store, head: number | null): Generator<Message> {
+export function* readBranch(store: Store, head: number | null): Generator<Message> {
   for (let id = head; id !== null; ) {
     const stored = store.get<Stored>(`SELECT ${COLUMNS} FROM messages WHERE id = ?`, id);
     if (!stored) return;
@@ -68,31 +68,31 @@ export function* branch(store: Store, head: number | null): Generator<Message> {
 }
 
 /** The branch that ends at `head` from the message `first` on, oldest first. A child's id is above its parent's. */
-export function* branchAfter(store: Store, head: number | null, first: number): Generator<Message> {
+export function* readBranchFrom(store: Store, head: number | null, first: number): Generator<Message> {
   const ids = store.all<{ id: number }>(
     `WITH RECURSIVE path (id) AS (SELECT ?1 UNION ALL SELECT parent_id FROM messages JOIN path USING (id) WHERE id > ?2)
      SELECT id FROM path WHERE id >= ?2 ORDER BY id`,
     head,
     first,
   );
-  for (const { id } of ids) yield* branch(store, id).take(1);
+  for (const { id } of ids) yield* readBranch(store, id).take(1);
 }
 
 /** The messages of every branch, oldest first. */
-export function allMessages(store: Store, sessionId: string): Message[] {
+export function readAllMessages(store: Store, sessionId: string): Message[] {
   return store.all<Stored>(`SELECT ${COLUMNS} FROM messages WHERE session_id = ? ORDER BY id`, sessionId).map(decode);
 }
 
 /** What a client sees of a message: nothing, if it is only tool traffic. */
-export function rowOf(message: Message): Row | undefined {
-  if (message.role === "tool" || (callsOf(message).length > 0 && !message.text.trim())) return undefined;
-  return { id: messageName(message.id), role: message.role, content: message.text, timestamp: message.createdAt };
+export function toTranscriptRow(message: Message): TranscriptRow | undefined {
+  if (message.role === "tool" || (getToolCalls(message).length > 0 && !message.text.trim())) return undefined;
+  return { id: formatMessageId(message.id), role: message.role, content: message.text, timestamp: message.createdAt };
 }
 
 /** The rows of the branch that ends at `head`, newest first. */
-export function* transcript(store: Store, head: number | null): Generator<Row> {
-  for (const message of branch(store, head)) {
-    const row = rowOf(message);
+export function* readTranscript(store: Store, head: number | null): Generator<TranscriptRow> {
+  for (const message of readBranch(store, head)) {
+    const row = toTranscriptRow(message);
     if (row) yield row;
   }
 }

@@ -15,7 +15,7 @@ export type Session = {
 const TITLE_LENGTH = 80;
 
 /** The opening of a prompt, on one line. */
-export function titleOf(prompt: string): string {
+export function deriveTitle(prompt: string): string {
   const letters = [
     ...prompt
       .trimStart()

@@ -1,11 +1,11 @@
-import { type Store, withoutNulls } from "./database.ts";
+import { omitNulls, type Store } from "./database.ts";
 import type { Outcome } from "./turns.ts";
 
 /** One step of a turn's machine: `event` took it to `state`, such as `running.gate`. */
 export type Transition = { turnId: number; time: number; event: string; state: string; tool?: string; reason?: string };
 
 /** A transition as it is read back. `from` and `fromTool` are those of the turn's transition before it, if that is kept. */
-export type Recorded = Transition & { sessionId: string; from?: string; fromTool?: string };
+export type RecordedTransition = Transition & { sessionId: string; from?: string; fromTool?: string };
 
 export type TurnSummary = {
   id: number;
@@ -20,7 +20,7 @@ export type TurnSummary = {
 };
 
 /** The only thing that the store prunes. */
-export const MOST_TRANSITIONS = 50_000;
+export const MAX_TRANSITIONS = 50_000;
 
 /** Gives a function that records a transition off the turn's path, in batches. It never throws. */
 export function createRecorder(store: Store): (transition: Transition) => void {
@@ -34,13 +34,13 @@ export function createRecorder(store: Store): (transition: Transition) => void {
       if (batch.length > 0) insertTransitions(store, batch.splice(0));
     }
     // Were it dropped, the batch would stay open and nothing would be recorded again.
-    store.writeLater(write, { vital: true });
+    store.deferWrite(write, { neverDrop: true });
     return batch;
   }
 
   return (transition) => {
     open ??= startBatch();
-    if (open.length < MOST_TRANSITIONS) open.push(transition);
+    if (open.length < MAX_TRANSITIONS) open.push(transition);
   };
 }
 
@@ -57,11 +57,11 @@ function insertTransitions(store: Store, batch: Transition[]): void {
       turnId,
     );
   }
-  store.run("DELETE FROM transitions WHERE id <= (SELECT max(id) FROM transitions) - ?", MOST_TRANSITIONS);
+  store.run("DELETE FROM transitions WHERE id <= (SELECT max(id) FROM transitions) - ?", MAX_TRANSITIONS);
 }
 
 /** A cursor that is past every transition so far. */
-export function lastTransition(store: Store): number {
+export function readLastTransitionId(store: Store): number {
   return store.get<{ id: number | null }>("SELECT max(id) AS id FROM transitions")?.id ?? 0;
 }
 
@@ -69,7 +69,7 @@ export function lastTransition(store: Store): number {
 export function readTransitions(
   store: Store,
   { after = 0, firstTurn = 0, sessionId }: { after?: number; firstTurn?: number; sessionId?: string } = {},
-): Recorded[] {
+): RecordedTransition[] {
   const rows = store.all<object>(
     `SELECT this.turn_id AS turnId, session_id AS sessionId, this.time, this.event, this.state, this.tool, this.reason,
        prior.state AS "from", prior.tool AS fromTool
@@ -81,11 +81,15 @@ export function readTransitions(
     firstTurn,
     sessionId,
   );
-  return rows.map(withoutNulls<Recorded>);
+  return rows.map(omitNulls<RecordedTransition>);
 }
 
 /** The newest `limit` turns, newest first, and how many there are in all. */
-export function recentTurns(store: Store, limit: number, sessionId?: string): { turns: TurnSummary[]; total: number } {
+export function listRecentTurns(
+  store: Store,
+  limit: number,
+  sessionId?: string,
+): { turns: TurnSummary[]; total: number } {
   const rows = store.all<object>(
     `SELECT turns.id, session_id AS sessionId, title, status, started_at AS startedAt, finished_at AS finishedAt,
        input_tokens AS inputTokens, output_tokens AS outputTokens
@@ -98,5 +102,5 @@ export function recentTurns(store: Store, limit: number, sessionId?: string): { 
     "SELECT count(*) AS total FROM turns WHERE ?1 IS NULL OR session_id = ?1",
     sessionId,
   );
-  return { turns: rows.map(withoutNulls<TurnSummary>), total: all?.total ?? 0 };
+  return { turns: rows.map(omitNulls<TurnSummary>), total: all?.total ?? 0 };
 }

@@ -1,16 +1,16 @@
-import { audit, type Origin } from "./audit.ts";
+import { type Origin, writeAudit } from "./audit.ts";
 import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
 import { StoreError } from "./errors.ts";
-import { type AssistantDraft, appendMessage, branch, callsOf, type Draft } from "./messages.ts";
-import { findSession, type Session, titleOf } from "./sessions.ts";
+import { type AssistantDraft, appendMessage, getToolCalls, type MessageDraft, readBranch } from "./messages.ts";
+import { deriveTitle, findSession, type Session } from "./sessions.ts";
 
 export type Outcome = "answered" | "failed" | "cancelled" | "interrupted";
 
 /** A running turn's row is its session's lease. */
 export type Turn = { id: number; origin: Origin & { session_id: string } };
 
-export type Closing = {
+export type TurnClosing = {
   outcome: Outcome;
   message: AssistantDraft;
   reason?: string;
@@ -21,7 +21,7 @@ export type Closing = {
 
 type Running = { id: number; process: string; client_id: string; request_id: string | number | null };
 
-function runningTurn(store: Store, sessionId: string): Running | undefined {
+function findRunningTurn(store: Store, sessionId: string): Running | undefined {
   return store.get(
     "SELECT id, process, client_id, request_id FROM turns WHERE session_id = ? AND status = 'running'",
     sessionId,
@@ -29,13 +29,13 @@ function runningTurn(store: Store, sessionId: string): Running | undefined {
 }
 
 function assertRunning(store: Store, turn: Turn): void {
-  if (runningTurn(store, turn.origin.session_id)?.id === turn.id) return;
+  if (findRunningTurn(store, turn.origin.session_id)?.id === turn.id) return;
   throw new StoreError("Another process closed this turn. Send the prompt again.");
 }
 
 /** Whether a live process has a turn in the session. A dead process's turn is closed on the way. Needs a write. */
 export function hasLiveTurn(store: Store, sessionId: string): boolean {
-  const running = runningTurn(store, sessionId);
+  const running = findRunningTurn(store, sessionId);
   if (!running) return false;
   if (store.liveness.isAlive(running.process)) return true;
   const origin = { client_id: running.client_id, request_id: running.request_id ?? undefined, session_id: sessionId };
@@ -50,7 +50,7 @@ export function hasLiveTurn(store: Store, sessionId: string): boolean {
 /** For readers: closes the session's turn if its process died. A store that cannot be written can still be read. */
 export async function recoverSession(store: Store, sessionId: string): Promise<void> {
   const isDead = (turn?: Running): boolean => turn !== undefined && !store.liveness.isAlive(turn.process);
-  if (!(await store.read(() => isDead(runningTurn(store, sessionId))))) return;
+  if (!(await store.read(() => isDead(findRunningTurn(store, sessionId))))) return;
   await store
     .write(() => hasLiveTurn(store, sessionId))
     .catch((error: unknown) => {
@@ -81,24 +81,24 @@ export function openTurn(
   const messageId = appendMessage(store, session.id, id, { role: "user", text: prompt });
   if (!session.title) {
     // From the stored prompt, in which the token is already redacted: cutting first could leave half of it.
-    const [stored] = branch(store, messageId);
-    store.run("UPDATE sessions SET title = ? WHERE id = ?", titleOf(stored?.text ?? ""), session.id);
+    const [stored] = readBranch(store, messageId);
+    store.run("UPDATE sessions SET title = ? WHERE id = ?", deriveTitle(stored?.text ?? ""), session.id);
   }
-  audit(store, { ...origin, event: "turn.started" });
+  writeAudit(store, { ...origin, event: "turn.started" });
   return { id, origin };
 }
 
 /** Stores a step's calls or a call's result, provided that the turn still runs. */
-export function extendTurn(store: Store, turn: Turn, message: Draft): void {
+export function extendTurn(store: Store, turn: Turn, message: MessageDraft): void {
   assertRunning(store, turn);
   appendMessage(store, turn.origin.session_id, turn.id, message);
 }
 
 /** The calls of the turn's last step that have no result. */
-function openCalls(store: Store, turn: Turn): { id: string; name: string }[] {
+function findOpenCalls(store: Store, turn: Turn): { id: string; name: string }[] {
   const answered = new Set<string>();
-  for (const message of branch(store, findSession(store, turn.origin.session_id)?.head ?? null)) {
-    if (message.role !== "tool") return callsOf(message).filter((call) => !answered.has(call.id));
+  for (const message of readBranch(store, findSession(store, turn.origin.session_id)?.head ?? null)) {
+    if (message.role !== "tool") return getToolCalls(message).filter((call) => !answered.has(call.id));
     answered.add(message.callId);
   }
   return [];
@@ -111,11 +111,11 @@ function openCalls(store: Store, turn: Turn): { id: string; name: string }[] {
 export function finishTurn(
   store: Store,
   turn: Turn,
-  { outcome, message, reason, usage, startedCall }: Closing,
+  { outcome, message, reason, usage, startedCall }: TurnClosing,
 ): number {
   assertRunning(store, turn);
   const sessionId = turn.origin.session_id;
-  for (const [index, { id, name }] of openCalls(store, turn).entries()) {
+  for (const [index, { id, name }] of findOpenCalls(store, turn).entries()) {
     const ran = outcome === "interrupted" ? index === 0 : id === startedCall;
     const text = ran ? "[outcome unknown: the turn ended during this call]" : "[not run: the turn ended first]";
     appendMessage(store, sessionId, turn.id, { role: "tool", text, callId: id, name, isError: true, ran });
@@ -129,11 +129,11 @@ export function finishTurn(
     usage?.output_tokens,
     turn.id,
   );
-  if (outcome === "cancelled") audit(store, { ...turn.origin, event: "mcp.request.cancelled", reason });
-  audit(store, { ...turn.origin, event: "turn.finished", outcome, reason, ...usage });
+  if (outcome === "cancelled") writeAudit(store, { ...turn.origin, event: "mcp.request.cancelled", reason });
+  writeAudit(store, { ...turn.origin, event: "turn.finished", outcome, reason, ...usage });
   return messageId;
 }
 
-export function statusOf(store: Store, turnId: number): Outcome | "running" | undefined {
+export function readTurnStatus(store: Store, turnId: number): Outcome | "running" | undefined {
   return store.get<{ status: Outcome | "running" }>("SELECT status FROM turns WHERE id = ?", turnId)?.status;
 }

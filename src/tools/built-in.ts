@@ -1,14 +1,14 @@
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import type { JsonObject } from "../base/json.ts";
-import { anyObject, explain } from "../base/validation.ts";
+import { anyObject, describeIssues } from "../base/validation.ts";
 import type { Capability } from "../config/schema.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
-type Closed = v.GenericSchema & { pipe: readonly [unknown, v.GenericSchema] };
+type StrictObjectSchema = v.GenericSchema & { pipe: readonly [unknown, v.GenericSchema] };
 
 /** The JSON Schema that a client is shown for a `closed` object. What JSON Schema cannot say is still checked. */
-export function jsonSchemaOf(input: Closed): JsonObject {
+export function toInputSchema(input: StrictObjectSchema): JsonObject {
   const {
     $schema: _,
     required,
@@ -24,10 +24,10 @@ export function jsonSchemaOf(input: Closed): JsonObject {
   return required?.length ? { ...schema, required } : schema;
 }
 
-export const described = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
+export const withDescription = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
   v.pipe(schema, v.description(description));
 
-type Definition<Input extends Closed> = {
+type Definition<Input extends StrictObjectSchema> = {
   name: string;
   description: string;
   capability: Capability;
@@ -37,19 +37,23 @@ type Definition<Input extends Closed> = {
 };
 
 /** Built-in tools are checked by valibot, so a server that exposes only these never loads ajv. */
-export function builtIn<Input extends Closed>({ input, execute, ...labels }: Definition<Input>): Tool {
+export function defineBuiltIn<Input extends StrictObjectSchema>({
+  input,
+  execute,
+  ...labels
+}: Definition<Input>): Tool {
   let inputSchema: JsonObject | undefined;
   return {
     ...labels,
     source: "built-in",
     writes: [],
     get inputSchema() {
-      inputSchema ??= jsonSchemaOf(input);
+      inputSchema ??= toInputSchema(input);
       return inputSchema;
     },
     check(args) {
       const parsed = v.safeParse(input, args);
-      return parsed.success ? undefined : explain(parsed.issues, "arguments");
+      return parsed.success ? undefined : describeIssues(parsed.issues, "arguments");
     },
     execute,
   };

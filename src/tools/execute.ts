@@ -1,21 +1,21 @@
-import { unlessAborted } from "../base/abort.ts";
+import { raceAbort } from "../base/abort.ts";
 import { isObject, type JsonObject } from "../base/json.ts";
 import { log } from "../base/log.ts";
-import { type DenyReason, judge } from "../policy/gate.ts";
-import { audit, auditAnyway, type Origin } from "../store/audit.ts";
+import { evaluatePolicy, type PolicyDenyCode } from "../policy/gate.ts";
+import { auditOrDefer, type Origin, writeAudit } from "../store/audit.ts";
 import { StoreError } from "../store/errors.ts";
 import { createSpawner } from "./processes/spawn.ts";
-import { errorResult, toResult } from "./result.ts";
-import type { Runtime } from "./services.ts";
+import { createErrorResult, toToolResult } from "./result.ts";
+import type { Services } from "./services.ts";
 import { isToolName, type Tool, type ToolContext, type ToolResult } from "./tool.ts";
 
 /** A call that has passed the gate. Only `admit` makes one, and `executeTool` takes nothing else. */
-export type Admitted = { kind: "allow"; tool: Tool; args: JsonObject };
+export type AuthorizedCall = { kind: "allow"; tool: Tool; args: JsonObject };
 
-export type Refusal = { kind: "deny"; reason: "UNKNOWN_TOOL" | "INVALID_ARGUMENTS" | DenyReason; explanation: string };
+export type DeniedCall = { kind: "deny"; code: "UNKNOWN_TOOL" | "INVALID_ARGUMENTS" | PolicyDenyCode; message: string };
 
 /** The request or turn that a call belongs to. */
-type Caller = {
+type CallOptions = {
   origin: Origin;
   signal: AbortSignal;
   /** The size that the result's text must fit. */
@@ -28,37 +28,37 @@ type Caller = {
 /** How long an aborted tool has to clean up before its processes are killed. */
 const GRACE_MS = 1000;
 
-const refuse = (reason: Refusal["reason"], explanation: string): Refusal => ({ kind: "deny", reason, explanation });
+const deny = (code: DeniedCall["code"], message: string): DeniedCall => ({ kind: "deny", code, message });
 
-export const refusalResult = ({ reason, explanation }: Refusal): ToolResult =>
-  errorResult(reason, explanation, { denied: true });
+export const toDeniedResult = ({ code, message }: DeniedCall): ToolResult =>
+  createErrorResult(code, message, { denied: true });
 
-function decide(runtime: Runtime, tool: Tool | undefined, args: unknown): Admitted | Refusal {
+function decide(services: Services, tool: Tool | undefined, args: unknown): AuthorizedCall | DeniedCall {
   // One answer for an unknown and an unexposed name, so that nobody can probe for what the owner keeps hidden.
-  if (!tool) return refuse("UNKNOWN_TOOL", "No such tool is exposed. Call only the tools that are listed.");
+  if (!tool) return deny("UNKNOWN_TOOL", "No such tool is exposed. Call only the tools that are listed.");
   if (!isObject(args))
-    return refuse("INVALID_ARGUMENTS", "The arguments are not a valid JSON object. Send them again as one.");
-  const fault = tool.check(args);
-  if (fault) return refuse("INVALID_ARGUMENTS", `Invalid arguments for ${tool.name}: ${fault}.`);
-  const verdict = judge(runtime.policy, tool, args);
-  return verdict.kind === "allow" ? { kind: "allow", tool, args } : verdict;
+    return deny("INVALID_ARGUMENTS", "The arguments are not a valid JSON object. Send them again as one.");
+  const problem = tool.check(args);
+  if (problem) return deny("INVALID_ARGUMENTS", `Invalid arguments for ${tool.name}: ${problem}.`);
+  const decision = evaluatePolicy(services.policy, tool, args);
+  return decision.kind === "allow" ? { kind: "allow", tool, args } : decision;
 }
 
 /** The gate, which every call passes: from `tool_call` and from a turn alike. A refusal is audited. */
-export async function admit(
-  runtime: Runtime,
+export async function authorizeCall(
+  services: Services,
   name: string,
   args: unknown,
-  { origin, signal }: Pick<Caller, "origin" | "signal">,
-): Promise<Admitted | Refusal> {
-  const decision = decide(runtime, await unlessAborted(signal, runtime.registry.find(name)), args);
+  { origin, signal }: Pick<CallOptions, "origin" | "signal">,
+): Promise<AuthorizedCall | DeniedCall> {
+  const decision = decide(services, await raceAbort(signal, services.registry.find(name)), args);
   if (decision.kind === "deny") {
     // Whatever is no tool's name is the caller's free text.
-    auditAnyway(runtime.store, {
+    auditOrDefer(services.store, {
       ...origin,
       event: "tool.denied",
       tool: isToolName(name) ? name : undefined,
-      reason: decision.reason,
+      reason: decision.code,
     });
   }
   return decision;
@@ -68,12 +68,16 @@ export async function admit(
  * Runs an admitted call, once. Rejects only if the store fails, or if the caller aborted: then not before the tool
  * has stopped, which a tool that ignores its signal never does.
  */
-export async function executeTool(runtime: Runtime, { tool, args }: Admitted, caller: Caller): Promise<ToolResult> {
-  const { store, config } = runtime;
-  await store.write(() => audit(store, { ...caller.origin, event: "tool.called", tool: tool.name }), {
-    signal: caller.signal,
+export async function executeTool(
+  services: Services,
+  { tool, args }: AuthorizedCall,
+  options: CallOptions,
+): Promise<ToolResult> {
+  const { store, config } = services;
+  await store.write(() => writeAudit(store, { ...options.origin, event: "tool.called", tool: tool.name }), {
+    signal: options.signal,
   });
-  caller.signal.throwIfAborted();
+  options.signal.throwIfAborted();
 
   const seconds = tool.timeoutSeconds ?? config.limits.tool_seconds;
   const controller = new AbortController();
@@ -90,30 +94,32 @@ export async function executeTool(runtime: Runtime, { tool, args }: Admitted, ca
   }
 
   const timer = setTimeout(() => {
-    timedOut.resolve(errorResult("TOOL_TIMEOUT", `${tool.name} took more than ${seconds} seconds.`, { timeout: true }));
+    timedOut.resolve(
+      createErrorResult("TOOL_TIMEOUT", `${tool.name} took more than ${seconds} seconds.`, { timeout: true }),
+    );
     abort();
   }, seconds * 1000);
-  caller.signal.addEventListener("abort", abort);
+  options.signal.addEventListener("abort", abort);
 
   const context: ToolContext = {
     signal: controller.signal,
     spawn: processes.spawn,
     progress(message) {
-      if (live) caller.progress(String(message));
+      if (live) options.progress(String(message));
     },
     async ask() {
-      if (live) caller.question();
+      if (live) options.question();
       return { status: "declined" };
     },
   };
 
   async function run(): Promise<ToolResult> {
     try {
-      return toResult(await tool.execute(args, context), caller.resultBytes);
+      return toToolResult(await tool.execute(args, context), options.resultBytes);
     } catch (error) {
       if (error instanceof StoreError) throw error;
       if (live) log(`the tool ${tool.name} failed`, error);
-      return errorResult("TOOL_FAILED", `${tool.name} failed. The owner can see why in the server's log.`);
+      return createErrorResult("TOOL_FAILED", `${tool.name} failed. The owner can see why in the server's log.`);
     } finally {
       live = false;
       processes.stop("SIGKILL");
@@ -122,10 +128,10 @@ export async function executeTool(runtime: Runtime, { tool, args }: Admitted, ca
 
   try {
     const result = await Promise.race([run(), timedOut.promise]);
-    caller.signal.throwIfAborted();
+    options.signal.throwIfAborted();
     return result;
   } finally {
     clearTimeout(timer);
-    caller.signal.removeEventListener("abort", abort);
+    options.signal.removeEventListener("abort", abort);
   }
 }

@@ -34,7 +34,7 @@ const DRAFTS: Record<string, () => Promise<Compiler>> = {
 
 const compilers = new Map<string, Promise<Compiler>>();
 
-function explain({ instancePath, message, params }: ErrorObject): string {
+function describeSchemaError({ instancePath, message, params }: ErrorObject): string {
   const field = `arguments${instancePath.replaceAll("/", ".")}`;
   const hint = params.additionalProperty ?? params.unevaluatedProperty ?? params.allowedValues?.join(", ");
   return `${field} ${message}${hint === undefined ? "" : ` (${hint})`}`.slice(0, 500);
@@ -53,5 +53,5 @@ export async function compileSchema({
   if (schema.type !== undefined && schema.type !== "object") throw new Error('its inputSchema must have type "object"');
   if (!compilers.has(draft)) compilers.set(draft, load());
   const validate = (await (compilers.get(draft) as Promise<Compiler>)).compile(schema);
-  return (args) => (validate(args) ? undefined : explain(validate.errors?.at(-1) as ErrorObject));
+  return (args) => (validate(args) ? undefined : describeSchemaError(validate.errors?.at(-1) as ErrorObject));
 }

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { log } from "../base/log.ts";
 import type { Home } from "../config/home.ts";
 import type { Config } from "../config/schema.ts";
-import { pairedHolds } from "../policy/authority.ts";
-import { capabilityOf } from "../policy/gate.ts";
+import { isPairedCapability } from "../policy/authority.ts";
+import { getCapability } from "../policy/gate.ts";
 import type { Mount } from "./mounts/mount.ts";
 import { isToolName, type Tool } from "./tool.ts";
 
@@ -12,13 +12,13 @@ export type Registry = {
   /** The tool of that name, if it is exposed and registered. */
   find(name: string): Promise<Tool | undefined>;
   /** What `tools_list` and the model are shown: exposed ∩ registered ∩ paired, in configured order. */
-  offered(): Promise<Tool[]>;
+  listOffered(): Promise<Tool[]>;
   /** Every tool, exposed or not. For the owner's commands. */
-  all(): Promise<Tool[]>;
+  listAll(): Promise<Tool[]>;
 };
 
 /** How long after its start a listing still waits for a mount. A call to the mount itself waits on. */
-const LISTING_PATIENCE_MS = 3000;
+const LISTING_TIMEOUT_MS = 3000;
 
 function once<Result>(make: () => Result): () => Result {
   let made: Result | undefined;
@@ -47,24 +47,24 @@ export function createRegistry(home: Home, config: Config, builtIns: Tool[], onQ
     return (await import("./modules/load.ts")).loadModules(home.tools, new Set(sources.keys()));
   });
 
-  async function lookUp(name: string, patienceMs?: number): Promise<Tool | undefined> {
+  async function lookUp(name: string, timeoutMs?: number): Promise<Tool | undefined> {
     const source = sources.get(name);
     if (!source) return (await modules()).get(name);
-    return typeof source === "function" ? (await (await source()).tools(patienceMs)).get(name) : source;
+    return typeof source === "function" ? (await (await source()).tools(timeoutMs)).get(name) : source;
   }
 
-  async function lookUpAll(names: Iterable<string>, patienceMs?: number): Promise<Tool[]> {
-    const tools = await Promise.all([...names].map((name) => lookUp(name, patienceMs)));
+  async function lookUpAll(names: Iterable<string>, timeoutMs?: number): Promise<Tool[]> {
+    const tools = await Promise.all([...names].map((name) => lookUp(name, timeoutMs)));
     return tools.filter((tool) => tool !== undefined);
   }
 
   return {
     find: async (name) => (exposed.has(name) ? lookUp(name) : undefined),
-    async offered() {
+    async listOffered() {
       // Modules load even if none is exposed, so that one which lost its name to a built-in is reported.
-      const [tools] = await Promise.all([lookUpAll(exposed, LISTING_PATIENCE_MS), exposed.size > 0 && modules()]);
-      return tools.filter((tool) => pairedHolds(capabilityOf(tool)));
+      const [tools] = await Promise.all([lookUpAll(exposed, LISTING_TIMEOUT_MS), exposed.size > 0 && modules()]);
+      return tools.filter((tool) => isPairedCapability(getCapability(tool)));
     },
-    all: async () => lookUpAll([...sources.keys(), ...(await modules()).keys()]),
+    listAll: async () => lookUpAll([...sources.keys(), ...(await modules()).keys()]),
   };
 }

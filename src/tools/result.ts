@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { byteLength, clip, FRAME_BYTES, fitText } from "../base/clip.ts";
+import { byteLength, clipText, fitText, MAX_FRAME_BYTES } from "../base/clip.ts";
 import type { Content, ToolResult } from "./tool.ts";
 
 /** Base64 in its one plain form, which every client and provider takes. Empty if it is not base64. */
@@ -28,34 +28,37 @@ const returned = v.object({
 /** Room in a frame for what surrounds the content. */
 const ENVELOPE_BYTES = 4096;
 
-export function errorResult(code: string, explanation: string, details: ToolResult["details"] = {}): ToolResult {
+export function createErrorResult(code: string, explanation: string, details: ToolResult["details"] = {}): ToolResult {
   const text = `[${details.denied ? "denied" : "error"}] ${code}: ${explanation}`;
   return { content: [{ type: "text", text }], isError: true, details: { reason_code: code, ...details } };
 }
 
-export const textOf = (content: Content[]): string =>
+export const joinText = (content: Content[]): string =>
   content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 
 /** Text that is too long becomes one clipped block, in the place of the first. */
 function fitContent(content: Content[], bytes: number): Content[] {
   const texts = content.filter((block) => block.type === "text");
   if (texts.reduce((sum, block) => sum + byteLength(block.text), 0) <= bytes) return content;
-  const text = (texts.length === 1 ? fitText : clip)(textOf(texts), bytes);
+  const text = (texts.length === 1 ? fitText : clipText)(joinText(texts), bytes);
   return content.flatMap((block): Content[] =>
     block === texts[0] ? [{ type: "text", text }] : block.type === "text" ? [] : [block],
   );
 }
 
 /** Makes a result of what a tool returned, with its text in at most `bytes`. What is not understood fails closed. */
-export function toResult(value: unknown, bytes: number): ToolResult {
+export function toToolResult(value: unknown, bytes: number): ToolResult {
   const parsed = v.safeParse(
     returned,
     typeof value === "string" ? { content: [{ type: "text", text: value }] } : value,
   );
   if (!parsed.success)
-    return errorResult("UNSUPPORTED_CONTENT", "The tool returned something other than text or a base64 image.");
+    return createErrorResult("UNSUPPORTED_CONTENT", "The tool returned something other than text or a base64 image.");
   const content = fitContent(parsed.output.content, bytes);
-  if (byteLength(JSON.stringify(content)) <= FRAME_BYTES - ENVELOPE_BYTES)
+  if (byteLength(JSON.stringify(content)) <= MAX_FRAME_BYTES - ENVELOPE_BYTES)
     return { content, isError: parsed.output.isError, details: {} };
-  return errorResult("RESULT_TOO_LARGE", "The tool's result does not fit a frame of 8 MiB. Ask for a smaller one.");
+  return createErrorResult(
+    "RESULT_TOO_LARGE",
+    "The tool's result does not fit a frame of 8 MiB. Ask for a smaller one.",
+  );
 }

@@ -6,7 +6,7 @@ import type { Transition } from "../store/transitions.ts";
 import type { Registry } from "./registry.ts";
 
 /** What every request of one process shares. */
-export type Runtime = {
+export type Services = {
   config: Config;
   store: Store;
   clientId: string;
@@ -15,5 +15,5 @@ export type Runtime = {
   registry: Registry;
   /** The size that a result's text must fit. */
   resultBytes: number;
-  record(transition: Transition): void;
+  recordTransition(transition: Transition): void;
 };

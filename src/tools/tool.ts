@@ -1,5 +1,5 @@
 import type { JsonObject } from "../base/json.ts";
-import type { Labels } from "../policy/gate.ts";
+import type { ToolLabels } from "../policy/gate.ts";
 
 export type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
 
@@ -19,7 +19,7 @@ export type ToolContext = {
   spawn(argv: string[], options?: SpawnOptions): Promise<{ exitCode: number; stdout: string; stderr: string }>;
 };
 
-export type Tool = Labels & {
+export type Tool = ToolLabels & {
   description: string;
   inputSchema: JsonObject;
   /** Where it comes from: `built-in`, a module's file or a mount. */

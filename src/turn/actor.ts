@@ -7,19 +7,19 @@ import {
   type SnapshotFrom,
 } from "xstate";
 import {
-  type Call,
   type CancelReason,
-  type Commit,
-  type Ending,
+  type CommitOutcome,
   type Failure,
-  type Ruling,
-  type Step,
+  type GateOutcome,
+  type ModelOutcome,
+  type ToolCall,
   type TurnEvent,
   type TurnLimits,
   type TurnOutput,
+  type TurnResult,
   turnMachine,
 } from "../../machines/turn.ts";
-import { UNFORESEEN } from "../base/errors.ts";
+import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import { StoreError } from "../store/errors.ts";
 import type { Transition } from "../store/transitions.ts";
@@ -27,13 +27,13 @@ import { isToolName } from "../tools/tool.ts";
 
 /** What a turn does to the world. The first three may reject, which fails the turn; the others never throw. */
 export type TurnEffects = {
-  model(signal: AbortSignal): Promise<Step>;
-  gate(call: Call, signal: AbortSignal): Promise<Ruling>;
+  model(signal: AbortSignal): Promise<ModelOutcome>;
+  gate(call: ToolCall, signal: AbortSignal): Promise<GateOutcome>;
   /** Runs the call that the gate has just allowed, and stores its result. */
-  tool(call: Call, signal: AbortSignal, question: () => void): Promise<void>;
-  decline(call: Call): void;
+  tool(call: ToolCall, signal: AbortSignal, question: () => void): Promise<void>;
+  decline(call: ToolCall): void;
   settle(): Promise<void>;
-  commit(ending: Ending): Commit;
+  commit(ending: TurnResult): CommitOutcome;
   record(reason: CancelReason): Promise<void>;
   observe(transition: Omit<Transition, "turnId" | "time">): void;
 };
@@ -49,29 +49,29 @@ export type LiveTurn = {
 type Clock = ActorOptions<typeof turnMachine>["clock"];
 type Snapshot = SnapshotFrom<typeof turnMachine>;
 
-export function failureOf(error: unknown): Failure {
-  if (error instanceof StoreError) return { kind: "failure", reason: "STORE_UNAVAILABLE", cause: error.message };
+export function toFailure(error: unknown): Failure {
+  if (error instanceof StoreError) return { kind: "failure", code: "STORE_UNAVAILABLE", message: error.message };
   log("a turn failed", error);
   return {
     kind: "failure",
-    reason: "INTERNAL_ERROR",
-    cause: UNFORESEEN,
+    code: "INTERNAL_ERROR",
+    message: INTERNAL_ERROR_MESSAGE,
   };
 }
 
 /** Names and codes only: a transition holds no prompt, answer or argument. */
 function describe(
   { value, context }: Snapshot,
-  event: { type: string; reason?: string; output?: { reason?: string } },
+  event: { type: string; reason?: string; output?: { code?: string } },
 ): Parameters<TurnEffects["observe"]>[0] {
   const state = typeof value === "string" ? value : Object.entries(value).flat().join(".");
   const name = /gate|tool|denied/.test(state) ? context.calls[0]?.name : undefined;
-  const ending = state === "running.settling" && context.ending?.kind === "failure" ? context.ending.reason : undefined;
+  const ending = state === "running.settling" && context.ending?.kind === "failure" ? context.ending.code : undefined;
   return {
     event: event.type,
     state,
     tool: name !== undefined && isToolName(name) ? name : undefined,
-    reason: state === "done" ? context.output?.outcome : (ending ?? event.reason ?? event.output?.reason),
+    reason: state === "done" ? context.output?.outcome : (ending ?? event.reason ?? event.output?.code),
   };
 }
 
@@ -83,16 +83,16 @@ function tie(effects: TurnEffects) {
   // XState forgets a promise when it leaves the state. `draining` has to wait for it.
   let work: Promise<unknown> | undefined;
   function track<Result>(effect: Promise<Result>): Promise<Result | Failure | undefined> {
-    const tracked = effect.catch((error: unknown) => (signal.aborted ? undefined : failureOf(error)));
+    const tracked = effect.catch((error: unknown) => (signal.aborted ? undefined : toFailure(error)));
     work = tracked;
     return tracked;
   }
 
   return {
     ...effects,
-    model: () => track(effects.model(signal)) as Promise<Step>,
-    gate: (call: Call) => track(effects.gate(call, signal)) as Promise<Ruling>,
-    async tool(call: Call, send: (event: TurnEvent) => void): Promise<void> {
+    model: () => track(effects.model(signal)) as Promise<ModelOutcome>,
+    gate: (call: ToolCall) => track(effects.gate(call, signal)) as Promise<GateOutcome>,
+    async tool(call: ToolCall, send: (event: TurnEvent) => void): Promise<void> {
       const failure = await track(effects.tool(call, signal, () => send({ type: "question" })));
       if (!signal.aborted) send({ type: "result", failure: failure ?? undefined });
     },
@@ -117,8 +117,9 @@ const machine = turnMachine.provide({
     record: fromPromise(({ system, input }) => of(system).record(input)),
   },
   actions: {
-    startTool: ({ system, context, self }) => of(system).tool(context.calls[0] as Call, (event) => self.send(event)),
-    decline: ({ system, context }) => of(system).decline(context.calls[0] as Call),
+    startTool: ({ system, context, self }) =>
+      of(system).tool(context.calls[0] as ToolCall, (event) => self.send(event)),
+    decline: ({ system, context }) => of(system).decline(context.calls[0] as ToolCall),
     abort: ({ system }) => of(system).abort(),
   },
 });

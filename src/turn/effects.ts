@@ -1,17 +1,17 @@
-import type { Call, Ending } from "../../machines/turn.ts";
-import { inputRead, unlessAborted } from "../base/abort.ts";
-import { MOST_RESULT_BYTES } from "../base/clip.ts";
+import type { ToolCall, TurnResult } from "../../machines/turn.ts";
+import { raceAbort, yieldToStdin } from "../base/abort.ts";
+import { MAX_RESULT_BYTES } from "../base/clip.ts";
 import { parseArguments } from "../models/tool-calls.ts";
-import { auditAnyway } from "../store/audit.ts";
+import { auditOrDefer } from "../store/audit.ts";
 import { now } from "../store/clock.ts";
 import { StoreError } from "../store/errors.ts";
-import { type AssistantDraft, callsOf, type Draft, messageName } from "../store/messages.ts";
-import { type Closing, extendTurn, finishTurn, statusOf, type Turn } from "../store/turns.ts";
-import { type Admitted, admit, executeTool, refusalResult } from "../tools/execute.ts";
-import { textOf } from "../tools/result.ts";
-import type { Runtime } from "../tools/services.ts";
+import { type AssistantDraft, formatMessageId, getToolCalls, type MessageDraft } from "../store/messages.ts";
+import { extendTurn, finishTurn, readTurnStatus, type Turn, type TurnClosing } from "../store/turns.ts";
+import { type AuthorizedCall, authorizeCall, executeTool, toDeniedResult } from "../tools/execute.ts";
+import { joinText } from "../tools/result.ts";
+import type { Services } from "../tools/services.ts";
 import type { ToolResult } from "../tools/tool.ts";
-import { failureOf, type LiveTurn, startTurn, type TurnEffects } from "./actor.ts";
+import { type LiveTurn, startTurn, type TurnEffects, toFailure } from "./actor.ts";
 import { takeStep } from "./step.ts";
 
 /** Where a turn tells its caller how it is going. */
@@ -24,27 +24,27 @@ export type Reporter = {
 };
 
 /** How long a cancel waits for a locked store before it leaves its record owed. */
-const RECORD_PATIENCE_MS = 1000;
+const RECORD_TIMEOUT_MS = 1000;
 
 /** Runs a turn that the store has opened, with the real model, tools and store as its machine's effects. */
-export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: Reporter): LiveTurn {
-  const { store, config } = runtime;
+export function runTurn(services: Services, turn: Turn, agent: string, reporter: Reporter): LiveTurn {
+  const { store, config } = services;
   const { origin } = turn;
-  const usage: NonNullable<Closing["usage"]> = {};
+  const usage: NonNullable<TurnClosing["usage"]> = {};
   /** The current step's text, until it is stored. */
   let streamed = "";
   let answer: AssistantDraft | undefined;
-  let admitted: Admitted | undefined;
+  let admitted: AuthorizedCall | undefined;
   let startedCall: string | undefined;
   let busyCommits = 0;
 
-  function storeResult(call: Call, { content, isError, details }: ToolResult, signal: AbortSignal): Promise<void> {
+  function storeResult(call: ToolCall, { content, isError, details }: ToolResult, signal: AbortSignal): Promise<void> {
     const images = content.flatMap((block) =>
       block.type === "image" ? { data: block.data, mimeType: block.mimeType } : [],
     );
-    const message: Draft = {
+    const message: MessageDraft = {
       role: "tool",
-      text: textOf(content),
+      text: joinText(content),
       callId: call.id,
       name: call.name,
       isError,
@@ -55,26 +55,28 @@ export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: R
   }
 
   /** A turn without an answer keeps what was streamed: it has been paid for. */
-  function unanswered(outcome: "failed" | "cancelled", reason: string, mark: string): Closing {
+  function unanswered(outcome: "failed" | "cancelled", reason: string, mark: string): TurnClosing {
     const text = streamed.trim() ? `${streamed}\n\n${mark}` : mark;
     return { outcome, reason, usage, startedCall, message: { role: "assistant", text } };
   }
 
-  function closingOf(ending: Ending): Closing {
-    if (ending.kind === "failure") return unanswered("failed", ending.reason, `[failed: ${ending.cause}]`);
+  function toClosing(ending: TurnResult): TurnClosing {
+    if (ending.kind === "failure") return unanswered("failed", ending.code, `[failed: ${ending.message}]`);
     return { outcome: "answered", usage, message: answer as AssistantDraft };
   }
 
   /** Until this write succeeds, the turn's lease keeps the session busy. */
-  function finishLater(closing: Closing): void {
-    store.writeLater(() => statusOf(store, turn.id) === "running" && finishTurn(store, turn, closing), { vital: true });
+  function finishLater(closing: TurnClosing): void {
+    store.deferWrite(() => readTurnStatus(store, turn.id) === "running" && finishTurn(store, turn, closing), {
+      neverDrop: true,
+    });
   }
 
   const effects: TurnEffects = {
     async model(signal) {
-      const tools = await unlessAborted(signal, runtime.registry.offered());
+      const tools = await raceAbort(signal, services.registry.listOffered());
       let fresh = true;
-      const step = await takeStep(runtime, {
+      const step = await takeStep(services, {
         sessionId: origin.session_id,
         agent,
         tools,
@@ -90,9 +92,9 @@ export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: R
           if (output !== undefined) usage.output_tokens = (usage.output_tokens ?? 0) + output;
         },
       });
-      if (step.kind === "retry") reporter.say(`model request failed: ${step.reason}`);
+      if (step.kind === "retry") reporter.say(`model request failed: ${step.code}`);
       if (step.kind !== "message") return step;
-      const calls = callsOf(step.message).map(({ id, name, input }) => ({ id, name, input }));
+      const calls = getToolCalls(step.message).map(({ id, name, input }) => ({ id, name, input }));
       if (calls.length === 0) {
         answer = step.message;
         return { kind: "answer", text: answer.text };
@@ -109,60 +111,65 @@ export function runTurn(runtime: Runtime, turn: Turn, agent: string, reporter: R
 
     async gate(call, signal) {
       reporter.say(`tool ${call.name}`);
-      const decision = await admit(runtime, call.name, parseArguments(call.input), { origin, signal });
+      const decision = await authorizeCall(services, call.name, parseArguments(call.input), { origin, signal });
       if (decision.kind === "allow") {
         admitted = decision;
         return { kind: "allow" };
       }
-      await storeResult(call, refusalResult(decision), signal);
+      await storeResult(call, toDeniedResult(decision), signal);
       return {
-        kind: decision.reason === "APPROVAL_UNAVAILABLE_NON_INTERACTIVE" ? "approval" : "deny",
-        reason: decision.reason,
+        kind: decision.code === "APPROVAL_UNAVAILABLE_NON_INTERACTIVE" ? "approval" : "deny",
+        code: decision.code,
       };
     },
 
     async tool(call, signal, question) {
       startedCall = call.id;
-      const caller = { origin, signal, question, progress: reporter.say, resultBytes: MOST_RESULT_BYTES };
-      await storeResult(call, await executeTool(runtime, admitted as Admitted, caller), signal);
+      const caller = { origin, signal, question, progress: reporter.say, resultBytes: MAX_RESULT_BYTES };
+      await storeResult(call, await executeTool(services, admitted as AuthorizedCall, caller), signal);
       startedCall = undefined;
       // A tool may hold the event loop, and only microtasks lie between here and the next one.
-      await inputRead();
+      await yieldToStdin();
     },
 
-    decline: (call) => auditAnyway(store, { ...origin, event: "question.declined", tool: call.name }),
+    decline: (call) => auditOrDefer(store, { ...origin, event: "question.declined", tool: call.name }),
 
     async settle() {
       if (busyCommits > 0) await Bun.sleep(Math.min(2 ** busyCommits, 100) * (0.5 + Math.random() / 2));
       await reporter.flush();
-      await inputRead();
+      await yieldToStdin();
     },
 
     commit(ending) {
       try {
         return {
           kind: "saved",
-          messageId: messageName(store.writeNow(() => finishTurn(store, turn, closingOf(ending)), { durable: true })),
+          messageId: formatMessageId(
+            store.writeNow(() => finishTurn(store, turn, toClosing(ending)), { durable: true }),
+          ),
         };
       } catch (error) {
         busyCommits++;
-        return { kind: error instanceof StoreError && error.busy ? "busy" : "unsaved", cause: failureOf(error).cause };
+        return {
+          kind: error instanceof StoreError && error.busy ? "busy" : "unsaved",
+          message: toFailure(error).message,
+        };
       }
     },
 
     async record(reason) {
       // Owed from the start, so that a server which exits during the wait still tries it. Any write pays what is owed.
       finishLater(unanswered("cancelled", reason, "[cancelled]"));
-      await store.write(() => {}, { signal: AbortSignal.timeout(RECORD_PATIENCE_MS) }).catch(() => {});
+      await store.write(() => {}, { signal: AbortSignal.timeout(RECORD_TIMEOUT_MS) }).catch(() => {});
     },
 
-    observe: (transition) => runtime.record({ ...transition, turnId: turn.id, time: now() }),
+    observe: (transition) => services.recordTransition({ ...transition, turnId: turn.id, time: now() }),
   };
 
   const live = startTurn(effects, { steps: config.limits.turn_steps, turnMs: config.limits.turn_seconds * 1000 });
   live.done.then(
-    (output) => output.outcome === "unsaved" && finishLater(closingOf(output.ending)),
-    (error: unknown) => finishLater(closingOf(failureOf(error))),
+    (output) => output.outcome === "unsaved" && finishLater(toClosing(output.ending)),
+    (error: unknown) => finishLater(toClosing(toFailure(error))),
   );
   return live;
 }

@@ -1,16 +1,16 @@
 import type { Failure } from "../../machines/turn.ts";
 import { byteLength } from "../base/clip.ts";
 import { type Agent, findAgent } from "../models/agents.ts";
-import { openLessons } from "../models/compat.ts";
-import { type Fault, failure, faultOf, lessonOf } from "../models/errors.ts";
-import { project } from "../models/messages.ts";
-import { type Ask, type ModelRequest, ProviderError, type Reply } from "../models/request.ts";
+import { openCompatFlags } from "../models/compat.ts";
+import { classifyProviderError, failure, findAdaptation, type ModelFailure } from "../models/errors.ts";
+import { toModelMessages } from "../models/messages.ts";
+import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../models/request.ts";
 import { withDistinctIds } from "../models/tool-calls.ts";
-import { offerOf } from "../models/tool-definitions.ts";
+import { toToolDefinition } from "../models/tool-definitions.ts";
 import type { AssistantDraft, Message, Part } from "../store/messages.ts";
-import type { Runtime } from "../tools/services.ts";
+import type { Services } from "../tools/services.ts";
 import type { Tool } from "../tools/tool.ts";
-import { fitContext, totalSize, turnsOf } from "./context-window.ts";
+import { fitContext, measureMessages, readTurns } from "./context-window.ts";
 
 type StepInput = {
   sessionId: string;
@@ -21,7 +21,7 @@ type StepInput = {
   onUsage(inputTokens?: number, outputTokens?: number): void;
 };
 
-type StepResult = { kind: "message"; message: AssistantDraft } | Fault;
+type StepResult = { kind: "message"; message: AssistantDraft } | ModelFailure;
 
 /** There is no tokenizer for every model. History is fitted by the cautious figure, a prompt refused by the generous one. */
 const BYTES_PER_TOKEN = { cautious: 3, generous: 4 };
@@ -37,7 +37,7 @@ function outputLimit({ max_output_tokens: set, context_window: window }: Agent):
   return set < window ? set : Math.ceil(window / 2);
 }
 
-async function loadFormat({ provider }: Agent): Promise<Ask> {
+async function loadFormat({ provider }: Agent): Promise<Adapter> {
   return (
     await (provider.type === "openai-compatible"
       ? import("../models/adapters/chat.ts")
@@ -71,23 +71,23 @@ function toMessage(reply: Reply, request: ModelRequest): StepResult {
 }
 
 /** One model request: the session's history, fitted to the window, and what the model makes of it. */
-export async function takeStep({ config, store }: Runtime, input: StepInput): Promise<StepResult> {
+export async function takeStep({ config, store }: Services, input: StepInput): Promise<StepResult> {
   const agent = findAgent(config, input.agent);
   if ("kind" in agent) return agent;
   const ask = await loadFormat(agent);
   const { sessionId, onText } = input;
-  const { lessons, learn } = openLessons(config, agent.name, sessionId);
+  const { compat, remember } = openCompatFlags(config, agent.name, sessionId);
 
-  const tools = input.tools.map((tool) => offerOf(tool, lessons.plainSchemas));
+  const tools = input.tools.map((tool) => toToolDefinition(tool, compat.plainSchemas));
   const maxOutputTokens = outputLimit(agent);
   const fixedBytes = byteLength(agent.instructions + JSON.stringify(tools));
   const room = (bytesPerToken: number): number => (agent.context_window - maxOutputTokens) * bytesPerToken - fixedBytes;
-  const fit = (bytes: number): Promise<Message[]> => store.read(() => fitContext(turnsOf(store, sessionId), bytes));
-  const messages = await fit(Math.min(lessons.historyBytes ?? Infinity, room(BYTES_PER_TOKEN.cautious)));
-  const size = totalSize(messages);
+  const fit = (bytes: number): Promise<Message[]> => store.read(() => fitContext(readTurns(store, sessionId), bytes));
+  const messages = await fit(Math.min(compat.historyBytes ?? Infinity, room(BYTES_PER_TOKEN.cautious)));
+  const size = measureMessages(messages);
   if (size > room(BYTES_PER_TOKEN.generous)) return neverFits(agent);
 
-  const history = project(messages, { agent, lessons, hasTools: tools.length > 0 });
+  const history = toModelMessages(messages, { agent, compat, hasTools: tools.length > 0 });
   const seconds = config.limits.model_idle_seconds;
   const idle = new AbortController();
   const timer = setTimeout(() => idle.abort(), seconds * 1000);
@@ -99,24 +99,24 @@ export async function takeStep({ config, store }: Runtime, input: StepInput): Pr
     history,
     tools,
     maxOutputTokens,
-    lessons,
+    compat,
     signal,
     onActivity,
     onText,
   };
 
-  async function recover(error: ProviderError): Promise<Fault> {
-    const fault = faultOf(error, request, config.limits.turn_seconds);
-    const lesson = lessonOf(error, request, messages.at(-1)?.id ?? 0);
-    if (lesson) {
-      learn(lesson);
+  async function recover(error: ProviderError): Promise<ModelFailure> {
+    const fault = classifyProviderError(error, request, config.limits.turn_seconds);
+    const adaptation = findAdaptation(error, request, messages.at(-1)?.id ?? 0);
+    if (adaptation) {
+      remember(adaptation);
       return fault.kind === "too-long" ? fault : { ...fault, kind: "retry", afterMs: 0 };
     }
     if (fault.kind !== "too-long") return fault;
     const half = Math.floor(size / 2);
-    const shrinks = totalSize(await fit(half)) < size;
+    const shrinks = measureMessages(await fit(half)) < size;
     // If the prompt alone is too long, the history was never to blame.
-    learn({ historyBytes: shrinks ? half : undefined });
+    remember({ historyBytes: shrinks ? half : undefined });
     return shrinks ? fault : neverFits(request.agent);
   }
 

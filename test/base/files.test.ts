@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { lstatSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { writePrivate } from "../../src/base/files.ts";
+import { writePrivateFile } from "../../src/base/files.ts";
 import { createSite } from "../support/site.ts";
 
 test("a linked file is replaced behind its link, and becomes private", async () => {
@@ -9,7 +9,7 @@ test("a linked file is replaced behind its link, and becomes private", async () 
   const [link, target] = [join(site.root, "link"), join(site.root, "target")];
   writeFileSync(target, "old", { mode: 0o644 });
   symlinkSync(target, link);
-  writePrivate(link, "new");
+  writePrivateFile(link, "new");
   expect(lstatSync(link).isSymbolicLink()).toBe(true);
   expect(readFileSync(target, "utf8")).toBe("new");
   expect(statSync(target).mode & 0o777).toBe(0o600);
@@ -17,13 +17,13 @@ test("a linked file is replaced behind its link, and becomes private", async () 
 
 test("a write that fails names the file and leaves nothing behind", async () => {
   await using site = createSite();
-  expect(() => writePrivate(site.home.directory, "new")).toThrow(`Cannot write ${site.home.directory}`);
+  expect(() => writePrivateFile(site.home.directory, "new")).toThrow(`Cannot write ${site.home.directory}`);
   expect(readdirSync(site.root)).toEqual(["state"]);
 });
 
 test("a link whose target is yet to be made stays a link", async () => {
   await using site = createSite();
   symlinkSync("dotfiles/target", join(site.root, "link"));
-  writePrivate(join(site.root, "link"), "new");
+  writePrivateFile(join(site.root, "link"), "new");
   expect(readFileSync(join(site.root, "dotfiles/target"), "utf8")).toBe("new");
 });

@@ -1,5 +1,5 @@
 import { networkInterfaces } from "node:os";
-import { freshBundle } from "../../src/build/stamp.ts";
+import { findFreshBundle } from "../../src/build/stamp.ts";
 import { addNote } from "../../src/memory/notes.ts";
 import { time } from "./client.ts";
 import { prose, seedSession, word } from "./corpus.ts";
@@ -147,7 +147,7 @@ const samples: Record<string, number[]> = {};
 // Round 0 is not counted: it warms the file cache, and lets each server create its state.
 for (let round = 0; round <= Number(rounds); round++) {
   console.warn(round === 0 ? "Warming up…" : `Round ${round} of ${rounds}…`);
-  if (!freshBundle()) throw new Error("The source changed during the benchmark. Run it again.");
+  if (!findFreshBundle()) throw new Error("The source changed during the benchmark. Run it again.");
   const trials = [...Array(STARTS).fill(starts).flat(), ...Object.entries(TRIALS)];
   for (const [name, [start, measure]] of round % 2 ? trials : trials.reverse()) {
     await using server = await start();

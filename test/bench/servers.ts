@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { homeAt } from "../../src/config/home.ts";
+import { describeHome } from "../../src/config/home.ts";
 import { openStore } from "../../src/store/database.ts";
 import { connect } from "./client.ts";
 import { ANSWER } from "./model.ts";
@@ -30,7 +30,7 @@ export function createServers(folder: string, node: string, modelUrl: string) {
     await cli("init", "--model", "local/instant", "--base-url", modelUrl, "--expose", "memory");
     await cli("config", "set", "providers.local.type", type);
     const entry = await cli("mcp", "config", "generic", "--show-token").json();
-    const store = await openStore(homeAt(join(HOME, ".openprogram-mcp")));
+    const store = await openStore(describeHome(join(HOME, ".openprogram-mcp")));
     await store.write(() => seed(store)).finally(store.close);
 
     return async () => {

@@ -16,7 +16,7 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { LLMock } from "@copilotkit/aimock";
-import { freshBundle, readStamp } from "../../src/build/stamp.ts";
+import { findFreshBundle, readStamp } from "../../src/build/stamp.ts";
 import { createSession } from "../../src/store/sessions.ts";
 import { connect } from "../bench/client.ts";
 import { textOf } from "../support/peer.ts";
@@ -28,7 +28,7 @@ const COPIED = "jsonc-parser";
 // As a tarball installs it: with no dist/, beside its dependencies. One of them is a copy, which a test may change.
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "openprogram-build-")));
 const root = join(folder, "node_modules/openprogram-mcp");
-const { serverCommand } = await install();
+const { buildServerCommand } = await install();
 
 async function install() {
   for (const part of ["src", "machines", "package.json"])
@@ -66,7 +66,7 @@ const where = tool(
 
 async function start(site) {
   const server = await connect({
-    ...serverCommand(),
+    ...buildServerCommand(),
     env: { ...site.env, OPENPROGRAM_MCP_TOKEN: site.token },
     cwd: "/",
   });
@@ -141,9 +141,9 @@ test.each([
 ])("the bundle is passed over when %s", (_, spoil) => {
   {
     using _ = spoil();
-    expect(freshBundle(root)).toBeUndefined();
+    expect(findFreshBundle(root)).toBeUndefined();
   }
-  expect(freshBundle(root)).toBeString();
+  expect(findFreshBundle(root)).toBeString();
 });
 
 test("the bundle is passed over by another Bun", () => {
@@ -151,7 +151,7 @@ test("the bundle is passed over by another Bun", () => {
     Bun.spawnSync([
       process.execPath,
       "-p",
-      `${prelude}; !!require("${root}/src/build/stamp.ts").freshBundle()`,
+      `${prelude}; !!require("${root}/src/build/stamp.ts").findFreshBundle()`,
     ]).stdout.toString();
   expect([ask(""), ask('Object.defineProperty(process, "revision", { value: "other" })')]).toEqual([
     "true\n",
@@ -164,7 +164,7 @@ test("a build that fails leaves the last bundle as it was", async () => {
     using _ = change("src/mcp/serve.ts", (text) => `${text}console.warn(import.meta.dir);`);
     await expect(build()).rejects.toThrow("cannot use import.meta");
   }
-  expect(freshBundle(root)).toBeString();
+  expect(findFreshBundle(root)).toBeString();
 });
 
 test("after an edit the same entry runs the new source, and a rebuild spares the servers that run", async () => {

@@ -1,13 +1,13 @@
 import { expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
-import { command } from "../../src/cli/command.ts";
-import { allCommands } from "../../src/cli/dispatch.ts";
+import { defineCommand } from "../../src/cli/command.ts";
+import { loadAllCommands } from "../../src/cli/dispatch.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createSite } from "../support/site.ts";
 
 async function parse(line: string) {
   let parsed: unknown;
-  await command({
+  await defineCommand({
     name: "try",
     summary: "Try.",
     operands: ["<first>", "[rest…]"],
@@ -46,7 +46,7 @@ test("every command can be reached, and has help", async () => {
   await using site = createSite();
   const owner = ownerOf(site);
   const overview = await owner.ok("--help");
-  for (const { name, summary } of await allCommands()) {
+  for (const { name, summary } of await loadAllCommands()) {
     expect(overview).toContain(summary);
     expect(await owner.ok(...name.split(" "), "--help")).toStartWith(`Usage: openprogram ${name}`);
   }
@@ -64,7 +64,7 @@ test("a missing or unknown command, or a stray argument, exits 2 and shows what 
 test("the reference in docs/commands.md is the commands' own help (UPDATE_DOCS=1 rewrites it)", async () => {
   const path = new URL("../../docs/commands.md", import.meta.url);
   const [written] = readFileSync(path, "utf8").split(/(?<=^<!-- Generated.*\n)/m);
-  const sections = (await allCommands()).map(({ name, help }) => `\n### ${name}\n\n\`\`\`text\n${help}\n\`\`\`\n`);
+  const sections = (await loadAllCommands()).map(({ name, help }) => `\n### ${name}\n\n\`\`\`text\n${help}\n\`\`\`\n`);
   const page = written + sections.join("");
   if (process.env.UPDATE_DOCS === "1") writeFileSync(path, page);
   expect(readFileSync(path, "utf8")).toBe(page);

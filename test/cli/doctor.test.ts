@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { chmodSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { writePrivate } from "../../src/base/files.ts";
-import { serverCommand } from "../../src/clients/server-command.ts";
+import { writePrivateFile } from "../../src/base/files.ts";
+import { buildServerCommand } from "../../src/clients/server-command.ts";
 import { listSessions } from "../../src/store/sessions.ts";
 import { createSite, tool } from "../support/site.ts";
 
@@ -10,8 +10,8 @@ const REMOTE = { command: process.execPath, args: [join(import.meta.dir, "../sup
 
 function writeEntry(site, file: string, overrides = {}) {
   const env = { OPENPROGRAM_MCP_TOKEN: site.token, OPENPROGRAM_HOME: site.home.directory, ...overrides.env };
-  const openprogram = { ...serverCommand(), ...overrides, env };
-  writePrivate(join(site.root, file), JSON.stringify({ mcpServers: { openprogram } }));
+  const openprogram = { ...buildServerCommand(), ...overrides, env };
+  writePrivateFile(join(site.root, file), JSON.stringify({ mcpServers: { openprogram } }));
 }
 
 const marked = (stdout: string, mark: string) => stdout.split("\n").filter((line) => line.startsWith(mark));

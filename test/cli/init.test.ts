@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { writePrivate } from "../../src/base/files.ts";
-import { changesFor } from "../../src/cli/commands/init/choices.ts";
+import { writePrivateFile } from "../../src/base/files.ts";
+import { computeChanges } from "../../src/cli/commands/init/choices.ts";
 import { dispatch } from "../../src/cli/dispatch.ts";
 import { loadConfig, parseConfig } from "../../src/config/load.ts";
 import { MEMORY_TOOLS } from "../../src/memory/tools.ts";
@@ -38,7 +38,7 @@ test.concurrent("a repeat changes nothing and asks no model, and one client's br
   await using site = createSite();
   const state = () => [site.home.token, site.home.config].map((path) => readFileSync(path, "utf8"));
   const before = state();
-  writePrivate(join(site.root, ".cursor/mcp.json"), "{");
+  writePrivateFile(join(site.root, ".cursor/mcp.json"), "{");
   const { code, stdout } = await site.cli("init", "--model", "local/test", "--client", "cursor", "--client", "gemini");
   expect([code, state(), site.model.requests]).toEqual([1, before, []]);
   expect(stdout).toMatch(/✗ cursor .*line 1[\s\S]*✓ gemini/);
@@ -79,7 +79,7 @@ test.each([
 
 const changes = (config, choices) =>
   Object.fromEntries(
-    changesFor(parseConfig(JSON.stringify(config), ""), choices).map(({ path, value }) => [path.join("."), value]),
+    computeChanges(parseConfig(JSON.stringify(config), ""), choices).map(({ path, value }) => [path.join("."), value]),
   );
 
 test("a new provider needs an address, and is then OpenAI-compatible", () => {

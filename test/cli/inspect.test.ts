@@ -48,7 +48,7 @@ test("inspect --follow prints each new transition once, of every server or of on
   await using site = createSite({ tools: { deploy: tool('return "deployed";', { readOnly: false }) } });
   const [first, second] = [await site.embed(), await site.embed()];
   const { session_id } = await first.prompt("before anyone follows");
-  await first.runtime.store.write(() => {});
+  await first.services.store.write(() => {});
 
   function follow(...flags: string[]) {
     const child = Bun.spawn([...OPENPROGRAM, "inspect", "--follow", ...flags], { env: site.env });

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { writePrivate } from "../../src/base/files.ts";
+import { writePrivateFile } from "../../src/base/files.ts";
 import { launchServer } from "../../src/clients/launch.ts";
 import { createSite } from "../support/site.ts";
 
@@ -41,7 +41,7 @@ test.concurrent("a renewal keeps the owner's flags and a longer timeout, and doc
   await using site = createSite();
   const file = join(site.root, ".gemini/settings.json");
   const openprogram = { command: "/gone", args: ["mcp", "serve", "--result-bytes", "30000"], timeout: 5_000_000 };
-  writePrivate(file, JSON.stringify({ mcpServers: { openprogram } }));
+  writePrivateFile(file, JSON.stringify({ mcpServers: { openprogram } }));
   await site.cli("mcp", "config", "gemini", "--install");
   const { args, timeout } = JSON.parse(readFileSync(file, "utf8")).mcpServers.openprogram;
   expect([args.slice(-3), timeout]).toEqual([["serve", "--result-bytes", "30000"], 5_000_000]);

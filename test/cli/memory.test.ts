@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { storeNotes } from "../../src/memory/import.ts";
 import { openStore } from "../../src/store/database.ts";
 import { StoreError } from "../../src/store/errors.ts";
-import { principalId } from "../../src/store/installation.ts";
+import { readPrincipalId } from "../../src/store/installation.ts";
 import { isOnDisk } from "../support/on-disk.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createSite } from "../support/site.ts";
@@ -25,7 +25,7 @@ test("the owner's notes are trusted and shared, and a client's are trusted once 
   const client = await site.embed();
   const theirs = (await client.toolJson("memory_append", { text: "Deploys run at noon" })).id;
   const id = await owner.ok("memory", "add", "--scope", "ops", "Never", "deploy", "on Friday");
-  const author = await site.withStore(principalId);
+  const author = await site.withStore(readPrincipalId);
   const mine = { id, text: "Never deploy on Friday", scope: "ops", author, trusted: true };
   expect(await client.toolJson("memory_get", { id })).toMatchObject(mine);
 

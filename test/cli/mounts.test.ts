@@ -45,7 +45,7 @@ test("a grant has only the labels that the owner gave, exposes nothing, and must
     inputSchema,
     annotations: { readOnlyHint: true },
   }));
-  using _survey = spyOn(surveys, "survey").mockResolvedValue(offers);
+  using _survey = spyOn(surveys, "listRemoteTools").mockResolvedValue(offers);
   const grant = (line) => ["mcp", "grant", "far", ...line.split(" ")];
 
   for (const [code, line, complaint] of [

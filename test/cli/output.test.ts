@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { table } from "../../src/cli/output.ts";
+import { formatTable } from "../../src/cli/output.ts";
 import { addNote } from "../../src/memory/notes.ts";
 import { call, say } from "../support/model.ts";
 import { ownerOf } from "../support/owner.ts";
@@ -13,7 +13,7 @@ test("a table lines up wide text, keeps a row on one line, and cuts its last col
     ["日本語", "two\nlines"],
     ["abc", "語".repeat(30)],
   ];
-  expect(Bun.stripANSI(table(["A", "B"], rows, 30)).split("\n")).toEqual([
+  expect(Bun.stripANSI(formatTable(["A", "B"], rows, 30)).split("\n")).toEqual([
     "A       B",
     "日本語  two lines",
     `abc     ${"語".repeat(10)}…`,

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { standingsOf } from "../../src/cli/commands/tools/status.ts";
+import { listToolStatuses } from "../../src/cli/commands/tools/status.ts";
 import { loadConfig, parseConfig } from "../../src/config/load.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createSite, tool } from "../support/site.ts";
@@ -20,7 +20,7 @@ test.each([
 ])("a tool with %j under %j is %s", (labels, settings, verdict, fix) => {
   const config = parseConfig(JSON.stringify({ mcp_server: { exposed_tools: ["t"] }, ...settings }), "config");
   const subject = { name: "t", source: "tools/t.ts", capability: "reply", readOnly: true, writes: [], ...labels };
-  const [standing] = standingsOf(config, { ...config, stateDirectory: "/state" }, [subject]);
+  const [standing] = listToolStatuses(config, { ...config, stateDirectory: "/state" }, [subject]);
   expect(standing).toMatchObject({ verdict, fix: fix && expect.stringContaining(fix) });
 });
 

@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "bun:test";
 import type { Browser } from "playwright-core";
-import { MOST_TURNS } from "../../src/inspect/replay.ts";
+import { MAX_TURNS } from "../../src/inspect/replay.ts";
 import { readTransitions } from "../../src/store/transitions.ts";
 import { call, say, stall } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
@@ -186,14 +186,14 @@ test("an empty store gives the chart and a hint", async () => {
 test("a full page lists its turns, draws bars for those in view only, and shows one whose transitions are gone", async () => {
   await using full = createSite();
   await full.withStore((store) => {
-    seedTurns(store, MOST_TURNS + 1, 9);
+    seedTurns(store, MAX_TURNS + 1, 9);
     store.run("DELETE FROM transitions WHERE turn_id <= 2");
   });
   const page = await open(await inspect(full));
-  expect(await page.locator(".turn").count()).toBe(MOST_TURNS);
+  expect(await page.locator(".turn").count()).toBe(MAX_TURNS);
   expect(await page.innerText("#written")).toContain("newest 1,000 of 1,001");
   await page.locator(".turn .bar").first().waitFor();
-  expect(await page.locator(".turn:has(.bar)").count()).toBeLessThan(MOST_TURNS / 10);
+  expect(await page.locator(".turn:has(.bar)").count()).toBeLessThan(MAX_TURNS / 10);
   await page.locator(".turn").last().click();
   expect(await page.innerText("main header")).toMatch(/Prompt 2\s+answered\s+48.0 s.*transitions are gone/s);
   expect(await lit(page)).toBe("");

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { loadReplays, MOST_TURNS } from "../../src/inspect/replay.ts";
+import { loadReplays, MAX_TURNS } from "../../src/inspect/replay.ts";
 import { call, reject, say, stall } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
 import { seedTurns } from "./seed.ts";
@@ -14,7 +14,7 @@ const tools = {
 };
 
 /** The newest turn. The write stores the transitions that are still owed. */
-async function latest({ runtime: { store } }) {
+async function latest({ services: { store } }) {
   await store.write(() => {});
   return (await loadReplays(store)).turns[0];
 }
@@ -122,7 +122,7 @@ test.each([
 ])("a turn %s shows the time that is known, and no more", async (_, damage, expected, times) => {
   await using site = createSite();
   const peer = await site.embed();
-  const { store } = peer.runtime;
+  const { store } = peer.services;
   await store.write(() => seedTurns(store, 1));
   for (const sql of damage.split("; ").filter(Boolean)) store.run(sql);
   const turn = await latest(peer);
@@ -132,9 +132,9 @@ test.each([
 
 test("the newest turns are loaded, and a session's own turns however old", async () => {
   await using site = createSite();
-  const { store } = (await site.embed()).runtime;
-  await store.write(() => seedTurns(store, MOST_TURNS + 1));
+  const { store } = (await site.embed()).services;
+  await store.write(() => seedTurns(store, MAX_TURNS + 1));
   const { turns, total } = await loadReplays(store);
-  expect([total, turns.length, turns[0].id, turns.at(-1).id]).toEqual([MOST_TURNS + 1, MOST_TURNS, MOST_TURNS + 1, 2]);
+  expect([total, turns.length, turns[0].id, turns.at(-1).id]).toEqual([MAX_TURNS + 1, MAX_TURNS, MAX_TURNS + 1, 2]);
   expect(await loadReplays(store, "mcp_1")).toMatchObject({ total: 1, turns: [{ id: 1, remarks: [] }] });
 });

@@ -56,7 +56,7 @@ test("a cancel is taken in every running state but committing, and makes the out
   const deaf = LEAVES.filter(({ path: [parent, child] }) => {
     if (parent !== "running") return false;
     const snapshot = turnMachine.resolveState({ value: { running: child }, context });
-    const [next] = transition(turnMachine, snapshot, { type: "cancel", reason: "prompt_cancel" });
+    const [next] = transition(turnMachine, snapshot, { type: "cancel", code: "prompt_cancel" });
     return !next.matches("cancelling") || next.context.output.outcome !== "cancelled";
   });
   expect(deaf.map(nameOf)).toEqual(["running.committing"]);

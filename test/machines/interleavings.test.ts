@@ -136,7 +136,7 @@ test("however its effects, timers and cancels interleave, a turn ends once and n
   const property = fc.asyncProperty(schedule, async (numbers) => {
     const { story, output, transitions } = await play(numbers);
     stories.add(story);
-    seen.add(output.outcome === "failed" && output.reason?.endsWith("LIMIT") ? output.reason : output.outcome);
+    seen.add(output.outcome === "failed" && output.code?.endsWith("LIMIT") ? output.code : output.outcome);
     const at = transitions.findIndex(({ event }) => event === "cancel");
     if (at > 0) seen.add(`cancel in ${transitions[at - 1].state}`);
   });

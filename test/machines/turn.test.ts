@@ -4,8 +4,8 @@ import { calls, microtasks, rigTurn, TURN_MS } from "./rig.ts";
 
 const ANSWER = { kind: "answer", text: "42" };
 const ALLOW = { kind: "allow" };
-const RETRY = { kind: "retry", reason: "HTTP_503", cause: "The provider is failing." };
-const BUSY = { kind: "busy", cause: "Locked." };
+const RETRY = { kind: "retry", code: "HTTP_503", message: "The provider is failing." };
+const BUSY = { kind: "busy", message: "Locked." };
 
 /** A turn whose effects have ended so, in order. */
 async function turnAfter(endings, options = {}) {
@@ -55,14 +55,14 @@ test("a request is retried three times, ever later, and then the turn fails", as
   await rig.end("model", RETRY);
   await rig.end("settle");
   expect(times).toEqual([500, 7500, 9500]);
-  expect(await rig.turn.done).toMatchObject({ outcome: "failed", text: RETRY.cause });
+  expect(await rig.turn.done).toMatchObject({ outcome: "failed", text: RETRY.message });
 });
 
 test("the calls of the last step that the limit allows do not run", async () => {
   const rig = await turnAfter([["model", calls("a")], ["gate", ALLOW], ["tool"], ["model", calls("b")], ["settle"]], {
     steps: 2,
   });
-  expect(await rig.turn.done).toMatchObject({ outcome: "failed", reason: "STEP_LIMIT" });
+  expect(await rig.turn.done).toMatchObject({ outcome: "failed", code: "STEP_LIMIT" });
   expect(rig.started).not.toContain("gate b");
 });
 
@@ -74,7 +74,7 @@ test("the time limit counts from the prompt, through any question, and aborts th
   rig.clock.advance(1);
   expect(tool.signal.aborted).toBe(true);
   await rig.end("settle");
-  expect(await rig.turn.done).toMatchObject({ outcome: "failed", reason: "TIME_LIMIT" });
+  expect(await rig.turn.done).toMatchObject({ outcome: "failed", code: "TIME_LIMIT" });
 });
 
 test("an answer that is waiting to be saved outlives the time limit", async () => {
@@ -131,7 +131,7 @@ test("a locked store is tried for five seconds, and then the answer is given uns
     rig.clock.advance(ms);
     await rig.end("settle");
   }
-  expect(await rig.turn.done).toEqual({ outcome: "unsaved", ending: ANSWER, cause: "Locked." });
+  expect(await rig.turn.done).toEqual({ outcome: "unsaved", ending: ANSWER, message: "Locked." });
 });
 
 test("a cancel still wins while the answer waits for a locked store", async () => {

@@ -1,6 +1,6 @@
 import { expect, spyOn, test } from "bun:test";
 import { LATEST_PROTOCOL_VERSION } from "@modelcontextprotocol/sdk/types.js";
-import { clientIdOf } from "../../src/policy/tokens.ts";
+import { deriveClientId } from "../../src/policy/tokens.ts";
 import { API_KEY, createSite, tool } from "../support/site.ts";
 
 const ask = (peer, id, method, params = undefined) => {
@@ -45,7 +45,7 @@ test("clientInfo and _meta change nothing, and clientInfo is logged clean", asyn
     authority_tier: "paired",
     interaction: "non-interactive",
     speaker_kind: "client",
-    speaker_id: `mcp/${clientIdOf(site.token)}`,
+    speaker_id: `mcp/${deriveClientId(site.token)}`,
     speaker_display: "MCP client",
     principal_id: expect.stringMatching(/^owner\/install\/[0-9a-f]{16}$/),
   });
@@ -91,7 +91,7 @@ test("a payload is one text block, and so is a tool's own failure", async () => 
 test("the text of an unforeseen exception stays off the wire", async () => {
   await using site = createSite();
   const peer = await site.embed();
-  using _ = spyOn(peer.runtime.registry, "offered").mockRejectedValue(new Error("inner detail"));
+  using _ = spyOn(peer.services.registry, "listOffered").mockRejectedValue(new Error("inner detail"));
   await expect(peer.call("tools_list")).rejects.toMatchObject({ code: -32603 });
   expect(await peer.prompt("hi")).toMatchObject({ failed: true });
   expect(JSON.stringify(peer.frames)).not.toContain("inner detail");

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { MEMORY_TOOLS } from "../../src/memory/tools.ts";
-import { clientIdOf } from "../../src/policy/tokens.ts";
+import { deriveClientId } from "../../src/policy/tokens.ts";
 import { call } from "../support/model.ts";
 import { textOf } from "../support/peer.ts";
 import { createSite } from "../support/site.ts";
@@ -18,7 +18,7 @@ test("a note from one client's turn is found by another, and reaches a model onl
     ["id", expect.any(String)],
     ["text", "The staging host is called heron"],
     ["scope", "global"],
-    ["author", `mcp/${clientIdOf(site.token)}`],
+    ["author", `mcp/${deriveClientId(site.token)}`],
     ["trusted", false],
     ["created_at", expect.closeTo(Date.now() / 1000, -2)],
   ]);

@@ -1,12 +1,12 @@
 import { expect, spyOn, test } from "bun:test";
-import { faultOf } from "../../src/models/errors.ts";
+import { classifyProviderError } from "../../src/models/errors.ts";
 import { ProviderError } from "../../src/models/request.ts";
 import { events, reject, say, startModel } from "../support/model.ts";
 import { API_KEY, createSite } from "../support/site.ts";
 
 const request = { agent: { name: "main", provider: { name: "local", key: API_KEY } }, maxOutputTokens: 8192 };
 const refusal = (status, message, headers = {}) =>
-  faultOf(
+  classifyProviderError(
     new ProviderError("refused", JSON.stringify({ error: { message } }), status, new Headers(headers)),
     request,
     900,
@@ -48,8 +48,8 @@ test.each([
 ])("HTTP %d with %p fails at once, and names the fix", (status, message, fix) => {
   expect(refusal(status, message)).toEqual({
     kind: "failure",
-    reason: `HTTP_${status}`,
-    cause: expect.stringContaining(fix),
+    code: `HTTP_${status}`,
+    message: expect.stringContaining(fix),
   });
 });
 
@@ -65,13 +65,13 @@ test.each([
 
 test("Google's delay is read from the body, and a delay beyond the turn's limit fails at once", () => {
   const body = '{"error":{"message":"You exceeded your current quota","details":[{"retryDelay": "34s"}]}}';
-  expect(faultOf(new ProviderError("refused", body, 429), request, 900)).toMatchObject({
+  expect(classifyProviderError(new ProviderError("refused", body, 429), request, 900)).toMatchObject({
     kind: "retry",
     afterMs: 34_000,
   });
   expect(refusal(429, "", { "retry-after": "3600" })).toMatchObject({
     kind: "failure",
-    cause: expect.stringContaining("3600"),
+    message: expect.stringContaining("3600"),
   });
 });
 
@@ -83,7 +83,7 @@ test.each([
   "KeyError: 'sk-' at /srv/app.js:6789",
 ])("neither a key nor a trace in %p is passed on", (message) => {
   using log = spyOn(console, "warn").mockImplementation(() => {});
-  expect(refusal(400, message).cause).not.toMatch(/sk-|6789|Traceback/);
+  expect(refusal(400, message).message).not.toMatch(/sk-|6789|Traceback/);
   if (message.startsWith("no model")) expect(log.mock.calls.join()).toMatch(/no model for (Bearer )?\[redacted\]/);
 });
 

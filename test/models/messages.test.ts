@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { parseConfig } from "../../src/config/load.ts";
-import { allMessages } from "../../src/store/messages.ts";
+import { readAllMessages } from "../../src/store/messages.ts";
 import { createSession, moveHead } from "../../src/store/sessions.ts";
 import { extendTurn, finishTurn, hasLiveTurn, openTurn } from "../../src/store/turns.ts";
 import { takeStep } from "../../src/turn/step.ts";
@@ -86,14 +86,14 @@ function play(store, turn, { steps, stored, outcome, text, rewind }) {
   if (outcome === "crashed") store.run("UPDATE turns SET process = ? WHERE id = ?", crypto.randomUUID(), turn.id);
   else finishTurn(store, turn, { outcome, message: { role: "assistant", text } });
   expect(hasLiveTurn(store, session_id)).toBe(false);
-  const all = allMessages(store, session_id);
+  const all = readAllMessages(store, session_id);
   if (rewind !== null) moveHead(store, session_id, all[rewind % all.length].id);
 }
 
 test("however turns were interrupted or rewound, the next request is valid for a strict provider", async () => {
   await using site = createSite();
   site.model.otherwise = reject(400);
-  const { store } = (await site.embed()).runtime;
+  const { store } = (await site.embed()).services;
   const look = { name: "look", description: "Looks.", inputSchema: {} };
   const type = fc.constantFrom(...Object.keys(READERS));
   const window = fc.constantFrom(1000, 100_000);

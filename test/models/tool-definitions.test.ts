@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
-import { offerOf } from "../../src/models/tool-definitions.ts";
+import { toToolDefinition } from "../../src/models/tool-definitions.ts";
 
-const offer = (inputSchema, plain = false) => offerOf({ name: "t", description: "A tool.", inputSchema }, plain);
+const offer = (inputSchema, plain = false) =>
+  toToolDefinition({ name: "t", description: "A tool.", inputSchema }, plain);
 
 test("a schema that every provider takes is offered as it is", () => {
   const properties = { $schema: { const: { type: "array" } }, not: { type: "string", pattern: "\\S" } };

@@ -3,8 +3,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import * as fc from "fast-check";
 import { CAPABILITIES } from "../../src/config/schema.ts";
-import { pairedAuthority, pairedHolds } from "../../src/policy/authority.ts";
-import { judge } from "../../src/policy/gate.ts";
+import { createPairedAuthority, isPairedCapability } from "../../src/policy/authority.ts";
+import { evaluatePolicy } from "../../src/policy/gate.ts";
 
 const root = realpathSync(mkdtempSync(`${tmpdir()}/openprogram-test-`));
 const work = `${root}/work`;
@@ -18,9 +18,9 @@ afterAll(() => rmSync(root, { recursive: true }));
 
 function verdict({ rules = {}, working_dirs = [work], args = {}, ...labels }) {
   const policy = { permissions: { deny: [], ask: [], allow: [], ...rules }, working_dirs, stateDirectory: state };
-  return judge(policy, { name: "lookup", capability: "reply", readOnly: true, writes: [], ...labels }, args);
+  return evaluatePolicy(policy, { name: "lookup", capability: "reply", readOnly: true, writes: [], ...labels }, args);
 }
-const codeOf = (options) => verdict(options).reason ?? "allowed";
+const codeOf = (options) => verdict(options).code ?? "allowed";
 const writing = (to, options = {}) => codeOf({ writes: ["to"], args: { to }, rules: { allow: ["*"] }, ...options });
 
 const HARD = "HARD_CONSTRAINT_DENIED";
@@ -57,9 +57,9 @@ test.each([
 });
 
 test("a refusal names the capability, which for a reserved name no label changes", () => {
-  expect(verdict({ capability: undefined }).explanation).toContain("process.exec");
-  expect(verdict({ name: "Shell" }).explanation).toContain("process.exec");
-  expect(verdict({ name: "files__EDIT_FILE" }).explanation).toContain("fs.write");
+  expect(verdict({ capability: undefined }).message).toContain("process.exec");
+  expect(verdict({ name: "Shell" }).message).toContain("process.exec");
+  expect(verdict({ name: "files__EDIT_FILE" }).message).toContain("fs.write");
 });
 
 const INSIDE = ["new/file", "file", "a/../x", "inward/x", "nest/state-not", "../alias/x"].map(
@@ -120,13 +120,13 @@ test("no config, rule or label lets a hard-constrained call through", async () =
 });
 
 test("the paired tier holds three capabilities", () => {
-  expect(CAPABILITIES.filter(pairedHolds)).toEqual(["reply", "memory.read", "memory.source.append"]);
+  expect(CAPABILITIES.filter(isPairedCapability)).toEqual(["reply", "memory.read", "memory.source.append"]);
 });
 
 test("an authority cannot be changed, nor made from a malformed id", () => {
   const owner = "owner/install/0123456789abcdef";
-  expect(Object.isFrozen(pairedAuthority("0123456789abcdef", owner))).toBe(true);
+  expect(Object.isFrozen(createPairedAuthority("0123456789abcdef", owner))).toBe(true);
   for (const id of ["", "0123456789ABCDEF", "0123456789abcdef\n"])
-    expect(() => pairedAuthority(id, owner)).toThrow("malformed");
-  expect(() => pairedAuthority("0123456789abcdef", "owner")).toThrow("malformed");
+    expect(() => createPairedAuthority(id, owner)).toThrow("malformed");
+  expect(() => createPairedAuthority("0123456789abcdef", "owner")).toThrow("malformed");
 });

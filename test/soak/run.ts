@@ -12,7 +12,7 @@ const DEFAULTS = { turns: 10_000, kills: 200, interleavings: 20_000, seconds: 90
 const PROCESSES = 8;
 /** These are never killed, so that their memory can be watched. */
 const SURVIVORS = 2;
-const MOST_GROWTH = 1.2;
+const MAX_GROWTH = 1.2;
 
 const options = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: "string" }]));
 const { values } = parseArgs({ options });
@@ -171,7 +171,7 @@ const ran = readFileSync(marks, "utf8").split("\n").slice(0, -1);
 const [early, late] = [memoryIn(2), memoryIn(4)];
 faults.push(...stored.faults);
 if (new Set(ran).size < ran.length) fault("a tool ran twice");
-if (late.some((size, index) => size > early[index] * MOST_GROWTH)) fault("memory grew");
+if (late.some((size, index) => size > early[index] * MAX_GROWTH)) fault("memory grew");
 
 console.log({
   ...count,

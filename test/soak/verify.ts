@@ -1,5 +1,5 @@
 import { Database } from "bun:sqlite";
-import { MOST_TRANSITIONS } from "../../src/store/transitions.ts";
+import { MAX_TRANSITIONS } from "../../src/store/transitions.ts";
 
 /** Each finds the rows that break a promise. */
 const BREACHES = {
@@ -17,7 +17,7 @@ const BREACHES = {
     SELECT 1 WHERE (SELECT count(*), count(*), total(status = 'cancelled') FROM turns) != (
       SELECT total(event = 'turn.started'), total(event = 'turn.finished'), total(event = 'mcp.request.cancelled')
       FROM audit)`,
-  "transitions past their cap": `SELECT 1 WHERE (SELECT count(*) FROM transitions) > ${MOST_TRANSITIONS}`,
+  "transitions past their cap": `SELECT 1 WHERE (SELECT count(*) FROM transitions) > ${MAX_TRANSITIONS}`,
 };
 
 /** Holds the database against what the clients were told. Gives the faults, and the number of turns by status. */

@@ -77,7 +77,7 @@ test.each(Object.keys(FAULTS))("a store that says %j takes no prompt or note, an
   await using site = createSite({ expose: ["memory_append"] });
   const peer = await site.embed();
   const { session_id } = await peer.prompt("first");
-  const mend = FAULTS[cause](peer.runtime.store);
+  const mend = FAULTS[cause](peer.services.store);
   expect(await peer.prompt(LONG, session_id)).toMatchObject({ ...unavailable(cause), session_id });
   expect(await peer.toolJson("memory_append", { text: LONG })).toMatchObject(unavailable(cause));
   expect(await peer.history(session_id)).toEqual(["first", "echo: first"]);
@@ -90,7 +90,7 @@ test("an answer that a full disk refuses comes as text, and is saved, and the se
   await using site = createSite();
   const [peer, other] = [await site.embed(), await site.embed()];
   let mend: () => void;
-  site.model.script(after(() => (mend = FAULTS.full(peer.runtime.store)), say(LONG)));
+  site.model.script(after(() => (mend = FAULTS.full(peer.services.store)), say(LONG)));
   const { session_id, ...failure } = await peer.prompt("go");
   expect(failure).toEqual({ ...unavailable("full"), text: LONG });
   expect(await other.prompt("mine?", session_id)).toMatchObject({ reason_code: "SESSION_BUSY" });
@@ -102,7 +102,7 @@ test("an answer that a full disk refuses comes as text, and is saved, and the se
 test("a tool's result that cannot be stored ends the turn as a failure of the store", async () => {
   await using site = createSite({ tools: { wordy: tool(`return "${LONG}";`) } });
   const peer = await site.embed();
-  site.model.script(after(() => FAULTS.full(peer.runtime.store), call("wordy")));
+  site.model.script(after(() => FAULTS.full(peer.services.store), call("wordy")));
   expect(await peer.prompt("go")).toEqual({ ...unavailable("full"), session_id: expect.any(String) });
   expect(site.model.requests).toHaveLength(1);
 });
@@ -110,7 +110,7 @@ test("a tool's result that cannot be stored ends the turn as a failure of the st
 test("a table that is damaged in mid-turn is named as that, and the server goes on", async () => {
   await using site = createSite();
   const peer = await site.embed();
-  const { store } = peer.runtime;
+  const { store } = peer.services;
   function damage() {
     const { rootpage } = store.get("SELECT rootpage FROM sqlite_schema WHERE name = 'messages'");
     store.get("PRAGMA wal_checkpoint(TRUNCATE)");
@@ -151,7 +151,7 @@ test("an answer that meets a lock is not given until it is saved", async () => {
   await using site = createSite();
   const peer = await site.embed();
   const commits = Promise.withResolvers();
-  peer.runtime.record = ({ event }) => event === "commit" && commits.resolve();
+  peer.services.recordTransition = ({ event }) => event === "commit" && commits.resolve();
   let unlock: () => void;
   site.model.script(after(() => (unlock = lock(site)), say("42")));
   const turn = peer.begin("prompt_send", { prompt: "go" });
@@ -174,15 +174,15 @@ test("a cancel that meets a lock closes the model's stream, and is recorded even
   await closed;
   await peer.sdk.ping();
   unlock();
-  peer.runtime.store.close();
-  peer.runtime.store.close = () => {};
+  peer.services.store.close();
+  peer.services.store.close = () => {};
   expect(await site.audit("mcp.request.cancelled")).toMatchObject([{ reason: "request_cancelled" }]);
 });
 
 test("the transaction that stores an answer or a note waits for the disk", async () => {
   await using site = createSite({ expose: ["memory_append"] });
   const peer = await site.embed();
-  const { store } = peer.runtime;
+  const { store } = peer.services;
   const { run } = store;
   const levels = new Map();
   store.run = (sql, ...values) => {
@@ -197,7 +197,7 @@ test("the transaction that stores an answer or a note waits for the disk", async
 
 test("owed writes are bounded, cost one attempt a write, and never crowd out the end of a turn", async () => {
   await using site = createSite();
-  const { store } = (await site.embed()).runtime;
+  const { store } = (await site.embed()).services;
   await store.write(() => {});
   FAULTS.full(store);
   const paid = { attempts: 0, records: 0, ends: 0 };
@@ -207,8 +207,8 @@ test("owed writes are bounded, cost one attempt a write, and never crowd out the
     if (!room) store.run("INSERT INTO installation VALUES (?)", LONG);
     paid.records++;
   }
-  for (let n = 0; n < 10_001; n++) store.writeLater(record);
-  store.writeLater(() => paid.ends++, { vital: true });
+  for (let n = 0; n < 10_001; n++) store.deferWrite(record);
+  store.deferWrite(() => paid.ends++, { neverDrop: true });
   await store.write(() => {});
   expect(paid.attempts).toBe(1);
   room = true;

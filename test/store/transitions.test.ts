@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { expect, spyOn, test } from "bun:test";
 import { openStore } from "../../src/store/database.ts";
 import { createSession, deleteSession } from "../../src/store/sessions.ts";
-import { createRecorder, lastTransition, MOST_TRANSITIONS, readTransitions } from "../../src/store/transitions.ts";
+import { createRecorder, MAX_TRANSITIONS, readLastTransitionId, readTransitions } from "../../src/store/transitions.ts";
 import { openTurn } from "../../src/store/turns.ts";
 import { call, reject, say, stall } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
@@ -25,7 +25,7 @@ test("transitions are read by cursor, turn or session, each with the state that 
   const { store, one, two, record, read } = rig;
   record(one, "a");
   record(two, "x");
-  const after = await store.write(() => lastTransition(store));
+  const after = await store.write(() => readLastTransitionId(store));
   record(one, "b");
   record(two, "y");
   const moves = async (options?) => (await read(options)).map(({ from = "", state }) => `${from}>${state}`);
@@ -44,12 +44,12 @@ test("the store keeps the newest transitions, up to the cap", async () => {
   store.run(
     `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
      INSERT INTO transitions (turn_id, time, event, state) SELECT ?, 4, 'e', 'filler' FROM n`,
-    MOST_TRANSITIONS - 3,
+    MAX_TRANSITIONS - 3,
     one.id,
   );
   for (const time of [5, 6]) record(one, "new", time);
   const kept = () => store.get("SELECT count(*) AS count, min(time) AS oldest, max(time) AS newest FROM transitions");
-  expect(await store.write(kept)).toEqual({ count: MOST_TRANSITIONS, oldest: 3, newest: 6 });
+  expect(await store.write(kept)).toEqual({ count: MAX_TRANSITIONS, oldest: 3, newest: 6 });
 });
 
 test("a deleted session takes its transitions with it, and a late one does not cost the others theirs", async () => {
@@ -81,7 +81,7 @@ test("recording touches no database on the turn's path, and outlasts a lock", as
 test("recording goes on when the store owes more writes than it keeps", async () => {
   await using site = createSite();
   using rig = await withTwoTurns(site);
-  for (let n = 0; n < 10_000; n++) rig.store.writeLater(() => {});
+  for (let n = 0; n < 10_000; n++) rig.store.deferWrite(() => {});
   rig.record(rig.one, "a");
   expect(await rig.read()).toMatchObject([{ state: "a" }]);
 });
@@ -89,7 +89,7 @@ test("recording goes on when the store owes more writes than it keeps", async ()
 test("turns are answered when no transition can be stored, and the failures do not pile up", async () => {
   await using site = createSite({ tools: { lookup: tool('return "found";') } });
   const peer = await site.embed();
-  const { store } = peer.runtime;
+  const { store } = peer.services;
   store.run("DROP TABLE transitions");
   site.model.script(call("lookup"), say("first"));
   expect(await peer.prompt("go")).toMatchObject({ text: "first", failed: false });

@@ -12,7 +12,7 @@ test.concurrent("a paused process keeps its turn; a killed one leaves no child, 
   const pids = (await doomed.begin("prompt_send", { prompt: "go", session_id }).reported("pids ")).split(" ");
 
   // Paused inside a write, it would hold the database's lock as well as its turn.
-  await heir.runtime.store.write(() => doomed.child.kill("SIGSTOP"));
+  await heir.services.store.write(() => doomed.child.kill("SIGSTOP"));
   const whilePaused = [await heir.prompt("mine?", session_id), await heir.history(session_id)];
   doomed.child.kill("SIGKILL");
   await doomed.exited;
@@ -75,7 +75,7 @@ test.concurrent("a tool that ignores its signal neither blocks a cancel nor writ
   const session_id = await turn.reported("session ");
   expect(await peer.json("prompt_cancel", { session_id })).toMatchObject({ cancelled: true });
   await peer.prompt("again", session_id);
-  const stored = peer.runtime.store.all("SELECT text FROM messages");
+  const stored = peer.services.store.all("SELECT text FROM messages");
   expect(JSON.stringify([stored, peer.frames])).not.toContain("too late");
   expect(await peer.history(session_id)).toEqual(["go", "[cancelled]", "again", "next"]);
   expect(await site.audit("question.declined")).toEqual([]);

@@ -3,12 +3,12 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
-import { homeAt } from "../../src/config/home.ts";
+import { describeHome } from "../../src/config/home.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { connect } from "../../src/mcp/server.ts";
-import { createRuntime } from "../../src/mcp/services.ts";
+import { createServices } from "../../src/mcp/services.ts";
 import { createTransport } from "../../src/mcp/stdio/transport.ts";
-import { clientIdOf, createToken } from "../../src/policy/tokens.ts";
+import { createToken, deriveClientId } from "../../src/policy/tokens.ts";
 import { readAudit } from "../../src/store/audit.ts";
 import { openStore } from "../../src/store/database.ts";
 import { createFeed } from "./feed.ts";
@@ -38,7 +38,7 @@ export function tool(body: string, fields: object = {}) {
  */
 export function createSite({ config = {}, tools = {}, expose = [] } = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "openprogram-test-")));
-  const home = homeAt(join(root, "state"));
+  const home = describeHome(join(root, "state"));
   const token = createToken(home);
   const model = startModel();
   const env = {
@@ -117,19 +117,19 @@ export function createSite({ config = {}, tools = {}, expose = [] } = {}) {
     /** The same server inside the test's process: far quicker, where the process itself is not the point. */
     async embed({ lenient = false, resultBytes = 1024 * 1024 } = {}) {
       const store = await openStore(home, token);
-      const runtime = await createRuntime({
+      const services = await createServices({
         home,
         config: loadConfig(home),
         store,
-        clientId: clientIdOf(token),
+        clientId: deriveClientId(token),
         resultBytes,
       });
       const input = new PassThrough();
       const peer = createPeer((text) => input.write(text));
-      const connection = await connect(runtime, createTransport(input, peer.receive), { lenient });
+      const connection = await connect(services, createTransport(input, peer.receive), { lenient });
       let closed: Promise<void>;
       const close = () => (closed ??= connection.close(false).then(store.close));
-      peers.push(Object.assign(peer, { runtime, close }));
+      peers.push(Object.assign(peer, { services, close }));
       await peer.initialize();
       return peer;
     },

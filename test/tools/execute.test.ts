@@ -65,7 +65,7 @@ test("a tool whose record cannot be written does not run", async () => {
   await using site = createSite({ tools: { fine: marking() } });
   const peer = await site.embed();
   await site.audit();
-  peer.runtime.store.run("PRAGMA query_only = ON");
+  peer.services.store.run("PRAGMA query_only = ON");
   expect(await peer.toolJson("fine")).toMatchObject({ reason_code: "STORE_UNAVAILABLE" });
   expect(runs(site)).toBe(0);
 });

@@ -1,18 +1,18 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { byteLength, clip, fitJson, fitText } from "../../src/base/clip.ts";
-import { toResult } from "../../src/tools/result.ts";
+import { byteLength, clipText, fitJson, fitText } from "../../src/base/clip.ts";
+import { toToolResult } from "../../src/tools/result.ts";
 
 const text = (text) => ({ type: "text", text });
 const image = (data = "AAEC", mimeType = "image/png") => ({ type: "image", data, mimeType });
 
 test("isError is the tool's own word, never read from its text", () => {
-  expect(toResult("[error] Error: only words", 100)).toEqual({
+  expect(toToolResult("[error] Error: only words", 100)).toEqual({
     content: [text("[error] Error: only words")],
     isError: false,
     details: {},
   });
-  expect(toResult({ content: [text("all is well")], isError: true }, 100)).toMatchObject({
+  expect(toToolResult({ content: [text("all is well")], isError: true }, 100)).toMatchObject({
     content: [text("all is well")],
     isError: true,
   });
@@ -23,11 +23,11 @@ test("text and images keep their order, and lose whatever else they carry", () =
     { ...image(), _meta: { secret: 1 } },
     { ...text("a chart"), annotations: {} },
   ];
-  expect(toResult({ content }, 100).content).toStrictEqual([image(), text("a chart")]);
+  expect(toToolResult({ content }, 100).content).toStrictEqual([image(), text("a chart")]);
 });
 
 test("base64 that is wrapped or unpadded is made plain", () => {
-  expect(toResult({ content: [image("AAEC\nAw")] }, 100).content).toEqual([image("AAECAw==")]);
+  expect(toToolResult({ content: [image("AAEC\nAw")] }, 100).content).toEqual([image("AAECAw==")]);
 });
 
 test.each([
@@ -41,15 +41,15 @@ test.each([
   ["an image that is a page", { content: [image("AAEC", "text/html")] }],
   ["an isError that is no boolean", { content: [], isError: "no" }],
 ])("%s fails closed", (_, value) => {
-  expect(toResult(value, 100)).toMatchObject({
+  expect(toToolResult(value, 100)).toMatchObject({
     isError: true,
     content: [text(expect.stringMatching(/^\[error\] UNSUPPORTED_CONTENT/))],
   });
 });
 
 test("an image too large for a frame is an error, and text too large for the limit is clipped", () => {
-  expect(toResult({ content: [image("A".repeat(9 << 20))] }, 100).details.reason_code).toBe("RESULT_TOO_LARGE");
-  expect(toResult({ content: [text("a".repeat(60)), image(), text("b".repeat(60))] }, 100).content).toEqual([
+  expect(toToolResult({ content: [image("A".repeat(9 << 20))] }, 100).details.reason_code).toBe("RESULT_TOO_LARGE");
+  expect(toToolResult({ content: [text("a".repeat(60)), image(), text("b".repeat(60))] }, 100).content).toEqual([
     text(`${"a".repeat(60)}\n${"b".repeat(26)}… [clipped]`),
     image(),
   ]);
@@ -58,7 +58,7 @@ test("an image too large for a frame is an error, and text too large for the lim
 test("clipped text is a whole-character start of the original, with a mark", async () => {
   await fc.assert(
     fc.property(fc.string({ unit: "binary", minLength: 60 }), fc.integer({ min: 20, max: 59 }), (original, bytes) => {
-      const clipped = clip(original, bytes);
+      const clipped = clipText(original, bytes);
       expect(byteLength(clipped)).toBeWithin(bytes - 3, bytes + 1);
       expect(
         clipped.isWellFormed() && clipped.endsWith("… [clipped]") && original.startsWith(clipped.slice(0, -11)),

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { fitContext, totalSize } from "../../src/turn/context-window.ts";
+import { fitContext, measureMessages } from "../../src/turn/context-window.ts";
 
 /** The turns of a session that has had `count`, newest first, each of 232 bytes. */
 function* turns(count: number) {
@@ -15,7 +15,7 @@ test("the newest turns are kept whole, and fill most of the room", () => {
   for (let count = 50; count < 100; count++) {
     const messages = fitContext(turns(count), 10_000);
     expect([messages[0].role, messages.at(-1).id]).toEqual(["user", 2 * count + 1]);
-    expect(totalSize(messages)).toBeWithin(7000, 10_001);
+    expect(measureMessages(messages)).toBeWithin(7000, 10_001);
   }
 });
 

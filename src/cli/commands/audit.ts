@@ -1,6 +1,6 @@
 import { type AuditRecord, readAudit } from "../../store/audit.ts";
-import { type Command, command } from "../command.ts";
-import { hasReader, localTime, oneLine, paint, print, toJson } from "../output.ts";
+import { type Command, defineCommand } from "../command.ts";
+import { formatLocalTime, hasReader, paint, print, toJson, toOneLine } from "../output.ts";
 import { withStore } from "../with-store.ts";
 
 const POLL_MS = 200;
@@ -11,11 +11,11 @@ const row = (time: string, event: string, session: string, details: string): str
 
 function describe({ time, event, session_id = "-", client_id, ...details }: AuditRecord): string {
   const pairs = Object.entries({ ...details, client_id }).map(([key, value]) => `${key}=${value}`);
-  return row(localTime(time), event, oneLine(session_id), oneLine(pairs.join(" ")));
+  return row(formatLocalTime(time), event, toOneLine(session_id), toOneLine(pairs.join(" ")));
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "audit",
     summary: "Print the audit log, oldest first.",
     flags: {

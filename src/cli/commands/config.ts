@@ -1,18 +1,18 @@
 import { OwnerError, UsageError } from "../../base/errors.ts";
-import { parseJson, valueAt } from "../../base/json.ts";
-import { log, printable } from "../../base/log.ts";
+import { getAtPath, parseJson } from "../../base/json.ts";
+import { log, toPrintable } from "../../base/log.ts";
 import { editKey } from "../../config/edit.ts";
 import { findHome } from "../../config/home.ts";
 import { parseJsonc } from "../../config/jsonc.ts";
 import { loadConfig, readConfigText } from "../../config/load.ts";
 import type { Config } from "../../config/schema.ts";
-import { argumentOrStdin, type Command, command } from "../command.ts";
+import { type Command, defineCommand, readArgumentOrStdin } from "../command.ts";
 import { print, printJson, RESTART } from "../output.ts";
 
 const MASK = "[redacted]";
 
 /** The names in a dotted key. One that holds a dot stands in double quotes. */
-function pathOf(key: string): string[] {
+function parseKeyPath(key: string): string[] {
   const names = key.match(/"[^"]+"|[^."]+/g);
   if (names?.join(".") === key) return names.map((name) => name.replaceAll('"', ""));
   throw new UsageError(`A key is names joined by dots, such as limits.turn_steps or 'agents."v1.2".model'.`);
@@ -29,7 +29,7 @@ function masked(config: Config): Config {
 }
 
 /** What a typed value may mean, likeliest first: `8080` is a number for a limit, and a string for a variable. */
-function readingsOf(typed: string): unknown[] {
+function listInterpretations(typed: string): unknown[] {
   try {
     const value = parseJsonc(typed, "the value");
     // What follows a quoted string is no comment, but the rest of a sentence.
@@ -41,23 +41,23 @@ function readingsOf(typed: string): unknown[] {
 }
 
 function save(key: string, values: unknown[], done: string): Promise<void> {
-  const fault = editKey(findHome(), pathOf(key), values);
+  const fault = editKey(findHome(), parseKeyPath(key), values);
   if (fault) log(`config.json has a further fault: ${fault}.`);
-  return print(printable(`${done} ${key}. ${RESTART}`));
+  return print(toPrintable(`${done} ${key}. ${RESTART}`));
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "config get",
     summary: "Print a setting, or all, as JSON with defaults filled in and secrets masked.",
     operands: ["[key]"],
     run([key]) {
-      const value = valueAt(masked(loadConfig(findHome())), key === undefined ? [] : pathOf(key));
+      const value = getAtPath(masked(loadConfig(findHome())), key === undefined ? [] : parseKeyPath(key));
       if (value === undefined) throw new OwnerError(`${key} is not set. \`openprogram config get\` shows what is.`);
       return printJson(value);
     },
   }),
-  command({
+  defineCommand({
     name: "config set",
     summary: "Change a setting, and keep the file's comments.",
     details: `The value is JSON or a bare string; - reads it from stdin, which keeps a key out of the shell's history.
@@ -68,26 +68,26 @@ A change that would make the config invalid is refused.
   openprogram config set 'agents."v1.2".model' ollama/qwen3`,
     operands: ["<key>", "<value>"],
     async run([key, value]) {
-      const typed = await argumentOrStdin(value);
+      const typed = await readArgumentOrStdin(value);
       if (typed.includes(MASK))
         throw new OwnerError(`The value holds ${MASK}, which would replace a secret. Set the keys one by one.`);
-      return save(key, readingsOf(typed), "Set");
+      return save(key, listInterpretations(typed), "Set");
     },
   }),
-  command({
+  defineCommand({
     name: "config unset",
     summary: "Remove a setting, so that its default applies.",
     operands: ["<key>"],
     run([key]) {
       const home = findHome();
-      if (valueAt(parseJsonc(readConfigText(home), home.config), pathOf(key)) === undefined)
+      if (getAtPath(parseJsonc(readConfigText(home), home.config), parseKeyPath(key)) === undefined)
         throw new OwnerError(`${home.config} does not set ${key}, so nothing was removed.`);
       return save(key, [undefined], "Removed");
     },
   }),
-  command({
+  defineCommand({
     name: "config path",
     summary: "Print the path of config.json.",
-    run: () => print(printable(findHome().config)),
+    run: () => print(toPrintable(findHome().config)),
   }),
 ];

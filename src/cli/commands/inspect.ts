@@ -1,16 +1,16 @@
 import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { OwnerError, UsageError } from "../../base/errors.ts";
-import { printable } from "../../base/log.ts";
-import { destination, expandTilde } from "../../base/paths.ts";
+import { toPrintable } from "../../base/log.ts";
+import { expandTilde, resolveRealPath } from "../../base/paths.ts";
 import { findHome, type Home } from "../../config/home.ts";
 import { writePage } from "../../inspect/page.ts";
-import { moveOf } from "../../inspect/replay.ts";
+import { toMove } from "../../inspect/replay.ts";
 import type { Store } from "../../store/database.ts";
-import { lastTransition, type Recorded, readTransitions } from "../../store/transitions.ts";
-import { type Command, command } from "../command.ts";
-import { counted, hasReader, localTime, oneLine, paint, print } from "../output.ts";
-import { sessionOf, withStore } from "../with-store.ts";
+import { type RecordedTransition, readLastTransitionId, readTransitions } from "../../store/transitions.ts";
+import { type Command, defineCommand } from "../command.ts";
+import { formatCount, formatLocalTime, hasReader, paint, print, toOneLine } from "../output.ts";
+import { requireSession, withStore } from "../with-store.ts";
 
 const POLL_MS = 100;
 
@@ -18,23 +18,23 @@ const POLL_MS = 100;
 const row = (time: string, session: string, turn: string, state: string, event: string): string =>
   `${time.padEnd(12)}  ${session.padEnd(36)}  ${turn.padStart(5)}  ${state.padEnd(20)}  ${event}`;
 
-function describe(record: Recorded): string {
-  const { state, event, tool, reason } = moveOf(record);
+function describe(record: RecordedTransition): string {
+  const { state, event, tool, reason } = toMove(record);
   const ms = Math.floor(record.time * 1000);
-  const time = `${localTime(Math.floor(ms / 1000)).slice(11)}.${String(ms % 1000).padStart(3, "0")}`;
+  const time = `${formatLocalTime(Math.floor(ms / 1000)).slice(11)}.${String(ms % 1000).padStart(3, "0")}`;
   const details = [event, tool && `tool=${tool}`, reason && `reason=${reason}`].filter(Boolean).join(" ");
-  const line = row(time, record.sessionId, String(record.turnId), state, oneLine(details));
+  const line = row(time, record.sessionId, String(record.turnId), state, toOneLine(details));
   if (state === "awaiting-denied") return paint("yellow", line);
   return state.startsWith("cancelling") ? paint("red", line) : line;
 }
 
 async function followTransitions(store: Store, sessionId?: string): Promise<void> {
-  let after = await store.read(() => lastTransition(store));
+  let after = await store.read(() => readLastTransitionId(store));
   await print(paint("bold", row("TIME", "SESSION", "TURN", "STATE", "EVENT")));
   for (; hasReader(); await Bun.sleep(POLL_MS)) {
     const news = await store.read(() => ({
       records: readTransitions(store, { after, sessionId }),
-      cursor: lastTransition(store),
+      cursor: readLastTransitionId(store),
     }));
     after = news.cursor;
     if (news.records.length > 0) await print(news.records.map(describe).join("\n"));
@@ -45,14 +45,14 @@ async function followTransitions(store: Store, sessionId?: string): Promise<void
 function assertReplaceable(path: string, home: Home): void {
   if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
     throw new OwnerError(`${path} is not a file. Give --out a name such as turns.html.`);
-  const folders = [destination(dirname(path)), dirname(destination(path))];
-  if (folders.includes(destination(home.directory)) && !path.endsWith(".html")) {
+  const folders = [resolveRealPath(dirname(path)), dirname(resolveRealPath(path))];
+  if (folders.includes(resolveRealPath(home.directory)) && !path.endsWith(".html")) {
     throw new OwnerError(`${path} is part of the state directory. Give --out a name such as turns.html.`);
   }
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "inspect",
     summary: "Write a page that draws the turn machine and replays recent turns on it.",
     flags: {
@@ -64,15 +64,15 @@ export const commands: Command[] = [
       if (follow && out !== undefined) throw new UsageError("--follow writes no page. Leave out --out or --follow.");
       if (out?.endsWith("/")) throw new UsageError("--out takes the name of a file, such as turns.html.");
       return withStore(async (store) => {
-        if (session !== undefined) await store.read(() => sessionOf(store, session));
+        if (session !== undefined) await store.read(() => requireSession(store, session));
         if (follow) return followTransitions(store, session);
         const home = findHome();
         const path = out === undefined ? join(home.directory, "inspect.html") : resolve(expandTilde(out));
         assertReplaceable(path, home);
         const turns = await writePage(home, path, session);
         // The path stands alone on stdout, for `open "$(openprogram inspect)"`.
-        console.warn(`Wrote the chart and ${counted(turns, "turn")}. Open this file in a browser:`);
-        await print(printable(path));
+        console.warn(`Wrote the chart and ${formatCount(turns, "turn")}. Open this file in a browser:`);
+        await print(toPrintable(path));
       });
     },
   }),

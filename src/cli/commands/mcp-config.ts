@@ -1,14 +1,14 @@
 import { UsageError } from "../../base/errors.ts";
-import { printable } from "../../base/log.ts";
+import { toPrintable } from "../../base/log.ts";
 import { CLIENT_NAMES, findClient } from "../../clients/catalogue.ts";
 import { installEntry, MASKED_TOKEN, showEntry } from "../../clients/entry.ts";
 import { findHome } from "../../config/home.ts";
 import { readToken } from "../../policy/tokens.ts";
-import { type Command, command } from "../command.ts";
+import { type Command, defineCommand } from "../command.ts";
 import { print } from "../output.ts";
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "mcp config",
     summary: "Print or install a client's entry for this server.",
     operands: ["<client>"],
@@ -21,11 +21,11 @@ export const commands: Command[] = [
       const home = findHome();
       if (install) {
         if (!client) throw new UsageError("generic has no file. Print it with --show-token, and paste it in.");
-        return print(printable(installEntry(home, client)));
+        return print(toPrintable(installEntry(home, client)));
       }
       await print(showEntry(home, client, showToken ? readToken(home) : MASKED_TOKEN));
       // Stdout holds the entry alone, for a pipe.
-      if (client) console.warn(printable(`This belongs in ${client.file()}; --install puts it there.`));
+      if (client) console.warn(toPrintable(`This belongs in ${client.file()}; --install puts it there.`));
       if (!showToken) console.warn("The token is masked; --show-token prints it.");
     },
   }),

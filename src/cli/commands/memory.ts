@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { messageOf, OwnerError, UsageError } from "../../base/errors.ts";
+import { getErrorMessage, OwnerError, UsageError } from "../../base/errors.ts";
 import { decodeText } from "../../base/files.ts";
-import { explain } from "../../base/validation.ts";
+import { describeIssues } from "../../base/validation.ts";
 import { readNotes, storeNotes } from "../../memory/import.ts";
 import {
   addNote,
@@ -14,16 +14,16 @@ import {
 } from "../../memory/notes.ts";
 import { noteScope, noteText } from "../../memory/tools.ts";
 import type { Store } from "../../store/database.ts";
-import { principalId } from "../../store/installation.ts";
-import { argumentOrStdin, type Command, command, limitOf } from "../command.ts";
-import { counted, JSON_FLAG, localTime, print, printList, toJson, withProgress } from "../output.ts";
-import { scrubOrWarn, withStore } from "../with-store.ts";
+import { readPrincipalId } from "../../store/installation.ts";
+import { type Command, defineCommand, parseLimit, readArgumentOrStdin } from "../command.ts";
+import { formatCount, formatLocalTime, JSON_FLAG, print, printList, toJson, withProgress } from "../output.ts";
+import { truncateLogOrWarn, withStore } from "../with-store.ts";
 
 const IN_SCOPE = { scope: { value: "S", help: "Only the notes of this scope." } };
 
 const COLUMNS: Record<string, (note: Note) => string> = {
   ID: ({ id }) => id,
-  DATE: ({ created_at }) => localTime(created_at).slice(0, 10),
+  DATE: ({ created_at }) => formatLocalTime(created_at).slice(0, 10),
   SCOPE: ({ scope }) => scope,
   BY: ({ author }) => author.split("/")[0] ?? "",
   TRUSTED: ({ trusted }) => (trusted ? "yes" : "no"),
@@ -33,10 +33,10 @@ const COLUMNS: Record<string, (note: Note) => string> = {
 function checked<Value>(schema: v.GenericSchema<Value>, value: Value, name: string): Value {
   const result = v.safeParse(schema, value);
   if (result.success) return value;
-  throw new UsageError(`${explain(result.issues, name)}.`);
+  throw new UsageError(`${describeIssues(result.issues, name)}.`);
 }
 
-const scopeOf = (flag: string | undefined): string | undefined => checked(v.optional(noteScope), flag, "--scope");
+const parseScope = (flag: string | undefined): string | undefined => checked(v.optional(noteScope), flag, "--scope");
 
 /** Makes the change if every id is a note's, and none otherwise. */
 function changeNotes(store: Store, ids: string[], change: () => void): Promise<void> {
@@ -54,45 +54,45 @@ function changeNotes(store: Store, ids: string[], change: () => void): Promise<v
 
 async function readFile(path: string): Promise<string> {
   const bytes = await (path === "-" ? Bun.stdin : Bun.file(path)).bytes().catch((error: unknown) => {
-    throw new OwnerError(`Cannot read ${path} (${messageOf(error)}). Give the path of a file that you can read.`);
+    throw new OwnerError(`Cannot read ${path} (${getErrorMessage(error)}). Give the path of a file that you can read.`);
   });
   return decodeText(bytes, path);
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "memory list",
     summary: "List the notes, newest first.",
     flags: { ...JSON_FLAG, ...IN_SCOPE, limit: { value: "N", help: "List only this many." } },
     async run(_, { json, scope, limit }) {
-      const filter = { scope, limit: limitOf(limit) };
+      const filter = { scope, limit: parseLimit(limit) };
       const notes = await withStore((store) => store.read(() => browseNotes(store, filter)));
       return printList(notes, { json, empty: `There are no notes${scope ? " in that scope" : ""}.`, columns: COLUMNS });
     },
   }),
-  command({
+  defineCommand({
     name: "memory search",
     summary: "Search the notes as a client does, best match first.",
     operands: ["<query…>"],
     flags: { ...JSON_FLAG, ...IN_SCOPE, limit: { value: "N", help: "The most notes to list. The default is 10." } },
     async run([words], { json, scope, limit = "10" }) {
-      const search = { query: checked(noteText, words.join(" "), "The query"), scope, limit: limitOf(limit) };
+      const search = { query: checked(noteText, words.join(" "), "The query"), scope, limit: parseLimit(limit) };
       const notes = await withStore((store) => store.read(() => searchNotes(store, search)));
       return printList(notes, { json, empty: "No note matches.", columns: COLUMNS });
     },
   }),
-  command({
+  defineCommand({
     name: "memory add",
     summary: "Store a note of your own, as trusted, and print its id. - reads the text from stdin.",
     operands: ["<text…>"],
     flags: { scope: { value: "S", help: "A project or topic. The default is global." } },
     async run([words], flags) {
       const draft = {
-        text: checked(noteText, await argumentOrStdin(words.join(" ")), "A note"),
-        scope: scopeOf(flags.scope),
+        text: checked(noteText, await readArgumentOrStdin(words.join(" ")), "A note"),
+        scope: parseScope(flags.scope),
       };
       const add = (store: Store): string => {
-        const { id } = addNote(store, { ...draft, author: principalId(store) });
+        const { id } = addNote(store, { ...draft, author: readPrincipalId(store) });
         // Apart from the adding, as a client may have stored the same text first.
         promoteNote(store, id);
         return id;
@@ -100,16 +100,16 @@ export const commands: Command[] = [
       return print(await withStore((store) => store.write(() => add(store), { durable: true })));
     },
   }),
-  command({
+  defineCommand({
     name: "memory promote",
     summary: "Mark notes as trusted: you vouch for them.",
     operands: ["<id…>"],
     async run([ids]) {
       await withStore((store) => changeNotes(store, ids, () => ids.map((id) => promoteNote(store, id))));
-      return print(`Promoted ${counted(new Set(ids).size, "note")}.`);
+      return print(`Promoted ${formatCount(new Set(ids).size, "note")}.`);
     },
   }),
-  command({
+  defineCommand({
     name: "memory forget",
     summary: "Delete notes for good, from the search index and the database's file too.",
     details: "A session in which a tool quoted the note keeps its copy until that session is deleted.",
@@ -117,12 +117,12 @@ export const commands: Command[] = [
     async run([ids]) {
       await withStore(async (store) => {
         await withProgress("Rewriting the search index…", () => changeNotes(store, ids, () => forgetNotes(store, ids)));
-        await scrubOrWarn(store);
+        await truncateLogOrWarn(store);
       });
-      return print(`Forgot ${counted(new Set(ids).size, "note")}.`);
+      return print(`Forgot ${formatCount(new Set(ids).size, "note")}.`);
     },
   }),
-  command({
+  defineCommand({
     name: "memory export",
     summary: "Print the notes as JSON lines, oldest first, for `memory import`.",
     flags: IN_SCOPE,
@@ -131,25 +131,25 @@ export const commands: Command[] = [
       for (const note of notes.reverse()) await print(toJson(note));
     },
   }),
-  command({
+  defineCommand({
     name: "memory import",
     summary: "Add the notes of an export, or of @modelcontextprotocol/server-memory's file. - reads stdin.",
     details: "The whole file is checked before a note is stored. Notes that are there already are passed over.",
     operands: ["<file>"],
     flags: { scope: { value: "S", help: "Put every note in this scope." } },
     async run([file], flags) {
-      const scope = scopeOf(flags.scope);
+      const scope = parseScope(flags.scope);
       const notes = readNotes(await readFile(file), file);
       if (notes.length === 0) return print("The file is empty, so nothing was imported.");
       const added = await withStore(async (store) => {
-        const owner = await store.read(() => principalId(store));
+        const owner = await store.read(() => readPrincipalId(store));
         const drafts = notes.map((note) => ({ ...note, author: note.author ?? owner, scope: scope ?? note.scope }));
         return withProgress("Importing…", (update) =>
           storeNotes(store, drafts, (done) => update(`Importing: ${done} of ${drafts.length}`)),
         );
       });
-      const rest = notes.length > added ? `, and passed over ${counted(notes.length - added, "duplicate")}` : "";
-      return print(`Imported ${counted(added, "note")}${rest}.`);
+      const rest = notes.length > added ? `, and passed over ${formatCount(notes.length - added, "duplicate")}` : "";
+      return print(`Imported ${formatCount(added, "note")}${rest}.`);
     },
   }),
 ];

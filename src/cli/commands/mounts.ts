@@ -1,36 +1,40 @@
 import { resolve } from "node:path";
 import { OwnerError, UsageError } from "../../base/errors.ts";
-import { printable } from "../../base/log.ts";
+import { toPrintable } from "../../base/log.ts";
 import { expandTilde } from "../../base/paths.ts";
 import { editConfig } from "../../config/edit.ts";
 import { findHome } from "../../config/home.ts";
 import type { Change } from "../../config/jsonc-edit.ts";
 import { loadConfig } from "../../config/load.ts";
 import { CAPABILITIES, type Config, type MountConfig } from "../../config/schema.ts";
-import { pairedHolds } from "../../policy/authority.ts";
-import { reservedCapability } from "../../policy/hard-constraints.ts";
+import { isPairedCapability } from "../../policy/authority.ts";
+import { getReservedCapability } from "../../policy/hard-constraints.ts";
 import type { RemoteTool } from "../../tools/mounts/connection.ts";
 import { isToolName } from "../../tools/tool.ts";
-import { type Command, command } from "../command.ts";
+import { type Command, defineCommand } from "../command.ts";
 import { JSON_FLAG, print, printList, RESTART, withProgress } from "../output.ts";
 
 /** No `__`, and no `_` at the end, so that `<server>__<tool>` can be read in one way only. */
 const SERVER_NAME = /^(?!.*__)[\w-]{0,60}[A-Za-z0-9]$/;
 
-function mountOf({ mcp_servers }: Config, server: string): MountConfig {
+function requireMount({ mcp_servers }: Config, server: string): MountConfig {
   if (Object.hasOwn(mcp_servers, server)) return mcp_servers[server] as MountConfig;
   throw new OwnerError(`No server is mounted as ${server}. \`openprogram mcp list\` shows the names.`);
 }
 
-async function offersOf(config: Config, server: string, mount = mountOf(config, server)): Promise<RemoteTool[]> {
-  const { survey } = await import("../../tools/mounts/connection.ts");
-  return withProgress(`Starting ${server}…`, () => survey(server, mount, config.limits.tool_seconds));
+async function fetchRemoteTools(
+  config: Config,
+  server: string,
+  mount = requireMount(config, server),
+): Promise<RemoteTool[]> {
+  const { listRemoteTools } = await import("../../tools/mounts/connection.ts");
+  return withProgress(`Starting ${server}…`, () => listRemoteTools(server, mount, config.limits.tool_seconds));
 }
 
-const argumentsOf = (offer: RemoteTool): string[] => Object.keys(offer.inputSchema.properties ?? {});
+const listArguments = (remoteTool: RemoteTool): string[] => Object.keys(remoteTool.inputSchema.properties ?? {});
 
-function printOffers(offers: RemoteTool[], { tools }: MountConfig, json?: true): Promise<void> {
-  const listed = offers.map(({ name, description, inputSchema }) => {
+function printRemoteTools(remoteTools: RemoteTool[], { tools }: MountConfig, json?: true): Promise<void> {
+  const listed = remoteTools.map(({ name, description, inputSchema }) => {
     return { name, description, inputSchema, grant: Object.hasOwn(tools, name) ? tools[name] : null };
   });
   return printList(listed, {
@@ -39,7 +43,7 @@ function printOffers(offers: RemoteTool[], { tools }: MountConfig, json?: true):
     columns: {
       TOOL: ({ name }) => name,
       GRANT: ({ grant }) => (grant ? `${grant.capability ?? "no label"}${grant.read_only ? ", read-only" : ""}` : "-"),
-      ARGUMENTS: (offer) => argumentsOf(offer).join(",") || "-",
+      ARGUMENTS: (remoteTool) => listArguments(remoteTool).join(",") || "-",
       DESCRIPTION: ({ description }) => description,
     },
   });
@@ -52,21 +56,21 @@ function locate(program: string): string {
   throw new OwnerError(`There is no program ${program}. Give the path of an executable file, and each argument apart.`);
 }
 
-function variableOf(flag: string): [string, string] {
+function parseVariable(flag: string): [string, string] {
   const [, name, value = name && process.env[name]] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(flag) ?? [];
   if (name && value !== undefined) return [name, value];
   throw new UsageError("--env takes NAME=VALUE, or the NAME of a variable that is set.");
 }
 
-function assertGrantable(server: string, name: string, offers: RemoteTool[], writes: string[]): void {
-  const offer = offers.find((each) => each.name === name);
+function assertGrantable(server: string, name: string, remoteTools: RemoteTool[], writes: string[]): void {
+  const remoteTool = remoteTools.find((each) => each.name === name);
   const refuse = (why: string): never => {
     throw new OwnerError(`Nothing was granted: ${why}.`);
   };
-  if (!offer) refuse(`${server} has no tool ${name}. \`openprogram mcp list ${server}\` shows what it has`);
-  if (reservedCapability(name)) refuse(`${name} is a reserved name, which never runs for a client`);
+  if (!remoteTool) refuse(`${server} has no tool ${name}. \`openprogram mcp list ${server}\` shows what it has`);
+  if (getReservedCapability(name)) refuse(`${name} is a reserved name, which never runs for a client`);
   if (!isToolName(`${server}__${name}`)) refuse(`${server}__${name} is not 1 to 64 letters, digits, "_" or "-"`);
-  const stray = writes.find((key) => !argumentsOf(offer as RemoteTool).includes(key));
+  const stray = writes.find((key) => !listArguments(remoteTool as RemoteTool).includes(key));
   if (stray !== undefined) refuse(`${name} has no argument ${stray}`);
 }
 
@@ -81,7 +85,7 @@ function withdrawals({ mcp_server, permissions }: Config, names: string[]): Chan
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "mcp add",
     summary: "Mount a stdio MCP server and show what it offers. Nothing is granted yet.",
     details: `The server is started once, and added only if it answers. Its program, and arguments that start with ./ or ../,
@@ -95,22 +99,22 @@ are stored as full paths.
     async run([server, program, given], flags) {
       if (!SERVER_NAME.test(server))
         throw new UsageError(`A server's name is a short word of letters, digits, "-" and single "_", such as docs.`);
-      const env = Object.fromEntries((flags.env ?? []).map(variableOf));
+      const env = Object.fromEntries((flags.env ?? []).map(parseVariable));
       const home = findHome();
       const config = loadConfig(home);
       if (Object.hasOwn(config.mcp_servers, server))
         throw new OwnerError(`${server} is mounted already. Choose another name, or \`openprogram mcp remove\` it.`);
       const args = given.map((argument) => (/^\.\.?(\/|$)/.test(argument) ? resolve(argument) : argument));
       const mount = { command: locate(program), args, env, tools: {} };
-      const offers = await offersOf(config, server, mount);
+      const remoteTools = await fetchRemoteTools(config, server, mount);
       editConfig(home, [{ path: ["mcp_servers", server], value: mount }]);
-      await printOffers(offers, mount);
+      await printRemoteTools(remoteTools, mount);
       await print(
         `\nAdded ${server}, with nothing granted. Next: openprogram mcp grant ${server} <tool…> --capability <C> [--read-only]`,
       );
     },
   }),
-  command({
+  defineCommand({
     name: "mcp grant",
     summary: "Grant tools of a mounted server, with your labels. Each is then called <server>__<tool>.",
     details: `A label is your own claim, and nothing checks it: a file reader labelled reply gives your keys to every client.
@@ -131,27 +135,28 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
         throw new UsageError(`Say what a caller gains with --capability, one of ${CAPABILITIES.join(", ")}.`);
       if (read_only && writes) throw new UsageError("A tool that writes is not read-only. Drop one of the two flags.");
       const home = findHome();
-      const offers = await offersOf(loadConfig(home), server);
-      for (const name of names) assertGrantable(server, name, offers, writes ?? []);
+      const remoteTools = await fetchRemoteTools(loadConfig(home), server);
+      for (const name of names) assertGrantable(server, name, remoteTools, writes ?? []);
       const value = { capability, read_only, writes };
       editConfig(
         home,
         names.map((name) => ({ path: ["mcp_servers", server, "tools", name], value })),
       );
-      const next = pairedHolds(capability)
+      const next = isPairedCapability(capability)
         ? `Next: openprogram tools expose ${names.map((name) => `${server}__${name}`).join(" ")}`
         : `No client holds ${capability}, so the gate will refuse every call.`;
       await print(`Granted ${names.join(", ")}. ${next}`);
     },
   }),
-  command({
+  defineCommand({
     name: "mcp list",
     summary: "List the mounted servers, or start one and list all that it offers.",
     operands: ["[server]"],
     flags: JSON_FLAG,
     async run([server], { json }) {
       const config = loadConfig(findHome());
-      if (server !== undefined) return printOffers(await offersOf(config, server), mountOf(config, server), json);
+      if (server !== undefined)
+        return printRemoteTools(await fetchRemoteTools(config, server), requireMount(config, server), json);
       const mounts = Object.entries(config.mcp_servers).map(([name, { command, args, env, tools }]) => {
         return { name, command, args, variables: Object.keys(env), tools };
       });
@@ -166,7 +171,7 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
       });
     },
   }),
-  command({
+  defineCommand({
     name: "mcp remove",
     summary: "Unmount a server, or take back only the grants that are named.",
     details: "The tools' names also leave mcp_server.exposed_tools and permissions.allow.",
@@ -174,7 +179,7 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
     run([server, names]) {
       const home = findHome();
       const config = loadConfig(home);
-      const granted = Object.keys(mountOf(config, server).tools);
+      const granted = Object.keys(requireMount(config, server).tools);
       const stray = names.find((name) => !granted.includes(name));
       if (stray !== undefined)
         throw new OwnerError(`${server} has no grant ${stray}. \`openprogram mcp list\` shows the grants.`);
@@ -182,7 +187,7 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
       const paths = whole ? [["mcp_servers", server]] : names.map((name) => ["mcp_servers", server, "tools", name]);
       const gone = (whole ? granted : names).map((name) => `${server}__${name}`);
       editConfig(home, [...paths.map((path) => ({ path, value: undefined })), ...withdrawals(config, gone)]);
-      return print(printable(`Removed ${whole ? server : gone.join(", ")}. ${RESTART}`));
+      return print(toPrintable(`Removed ${whole ? server : gone.join(", ")}. ${RESTART}`));
     },
   }),
 ];

@@ -1,19 +1,19 @@
-import { MOST_RESULT_BYTES } from "../../base/clip.ts";
+import { MAX_RESULT_BYTES } from "../../base/clip.ts";
 import { UsageError } from "../../base/errors.ts";
 import { findHome } from "../../config/home.ts";
 import { authenticate, TOKEN_VARIABLE } from "../../policy/tokens.ts";
-import { type Command, command } from "../command.ts";
+import { type Command, defineCommand } from "../command.ts";
 
 /** Room for `session_get`'s notice and the start of one message. */
-const LEAST_RESULT_BYTES = 400;
+const MIN_RESULT_BYTES = 400;
 
-function resultBytesOf(flag = "1048576"): number {
-  if (/^\d+$/.test(flag) && Number(flag) >= LEAST_RESULT_BYTES) return Math.min(Number(flag), MOST_RESULT_BYTES);
-  throw new UsageError(`--result-bytes takes a whole number of bytes, at least ${LEAST_RESULT_BYTES}.`);
+function parseResultBytes(flag = "1048576"): number {
+  if (/^\d+$/.test(flag) && Number(flag) >= MIN_RESULT_BYTES) return Math.min(Number(flag), MAX_RESULT_BYTES);
+  throw new UsageError(`--result-bytes takes a whole number of bytes, at least ${MIN_RESULT_BYTES}.`);
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "mcp serve",
     summary: `Serve MCP on stdio to a client that has the token in ${TOKEN_VARIABLE}.`,
     flags: {
@@ -21,7 +21,7 @@ export const commands: Command[] = [
       "result-bytes": { value: "N", help: "The size that a result's text must fit. The default is 1 MiB." },
     },
     async run(_, flags) {
-      const options = { lenient: flags.lenient ?? false, resultBytes: resultBytesOf(flags["result-bytes"]) };
+      const options = { lenient: flags.lenient ?? false, resultBytes: parseResultBytes(flags["result-bytes"]) };
       const home = findHome();
       // Before stdin, the config, the database or any tool is touched.
       const token = authenticate(home, process.env[TOKEN_VARIABLE]);

@@ -1,12 +1,12 @@
 import { rmSync } from "node:fs";
-import { codeOf, messageOf, OwnerError } from "../../base/errors.ts";
+import { getErrorCode, getErrorMessage, OwnerError } from "../../base/errors.ts";
 import { findHome } from "../../config/home.ts";
 import { createToken } from "../../policy/tokens.ts";
-import { type Command, command } from "../command.ts";
+import { type Command, defineCommand } from "../command.ts";
 import { print } from "../output.ts";
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "mcp token create",
     summary: "Make the token that clients authenticate with, and print it.",
     run() {
@@ -19,7 +19,7 @@ export const commands: Command[] = [
       return print(token);
     },
   }),
-  command({
+  defineCommand({
     name: "mcp token revoke",
     summary: "Delete the token, so that no client can start a server.",
     run() {
@@ -27,8 +27,9 @@ export const commands: Command[] = [
       try {
         rmSync(token);
       } catch (error) {
-        if (codeOf(error) === "ENOENT") throw new OwnerError(`There is no token at ${token}, so nothing was revoked.`);
-        throw new OwnerError(`Cannot delete the token (${messageOf(error)}). Delete ${token} by hand.`);
+        if (getErrorCode(error) === "ENOENT")
+          throw new OwnerError(`There is no token at ${token}, so nothing was revoked.`);
+        throw new OwnerError(`Cannot delete the token (${getErrorMessage(error)}). Delete ${token} by hand.`);
       }
       return print("The token is revoked. Running servers keep their access until they exit, so restart your clients.");
     },

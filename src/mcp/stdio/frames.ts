@@ -1,8 +1,8 @@
 import { isObject, type JsonObject } from "../../base/json.ts";
 
-export const LINE_BYTES = 16 * 1024 * 1024;
-const MOST_DEPTH = 128;
-const MOST_ID_LENGTH = 1024;
+export const MAX_LINE_BYTES = 16 * 1024 * 1024;
+const MAX_DEPTH = 128;
+const MAX_ID_LENGTH = 1024;
 
 const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
@@ -24,7 +24,7 @@ const fault = (code: number, message: string, id?: RequestId): Incoming => ({ ki
 
 /** Ids and progress tokens come back in our frames, so their size is bounded too. */
 export function isId(value: unknown): value is RequestId {
-  return Number.isSafeInteger(value) || (typeof value === "string" && value.length <= MOST_ID_LENGTH);
+  return Number.isSafeInteger(value) || (typeof value === "string" && value.length <= MAX_ID_LENGTH);
 }
 
 /** Measured on the text, so that a line which is all brackets never gets built. */
@@ -36,19 +36,18 @@ function nestsTooDeep(line: string): boolean {
     if (letter === '"') quoted = !quoted;
     else if (quoted) at += letter === "\\" ? 1 : 0;
     else if (letter === "]" || letter === "}") depth--;
-    else if ((letter === "[" || letter === "{") && ++depth > MOST_DEPTH) return true;
+    else if ((letter === "[" || letter === "{") && ++depth > MAX_DEPTH) return true;
   }
   return false;
 }
 
-function understand(bytes: Uint8Array): Incoming | undefined {
+function parseFrame(bytes: Uint8Array): Incoming | undefined {
   let message: unknown;
   try {
     // `trim` takes a carriage return and a byte-order mark with it.
     const line = utf8.decode(bytes).trim();
     if (!line) return undefined;
-    if (nestsTooDeep(line))
-      return fault(INVALID_REQUEST, `The message nests more than ${MOST_DEPTH} deep. Flatten it.`);
+    if (nestsTooDeep(line)) return fault(INVALID_REQUEST, `The message nests more than ${MAX_DEPTH} deep. Flatten it.`);
     message = JSON.parse(line);
   } catch {
     return fault(PARSE_ERROR, "The line is not JSON in UTF-8. Send one JSON-RPC message a line.");
@@ -75,7 +74,7 @@ export function createFrameReader(): (chunk: Uint8Array) => Incoming[] {
 
   function append(piece: Uint8Array): void {
     if (size + piece.length > line.length) {
-      const longer = new Uint8Array(Math.min(2 * (size + piece.length), LINE_BYTES));
+      const longer = new Uint8Array(Math.min(2 * (size + piece.length), MAX_LINE_BYTES));
       longer.set(line);
       line = longer;
     }
@@ -88,15 +87,15 @@ export function createFrameReader(): (chunk: Uint8Array) => Incoming[] {
       const lineFeed = chunk.indexOf(10, start);
       const piece = chunk.subarray(start, lineFeed < 0 ? chunk.length : lineFeed);
       start += piece.length + 1;
-      if (size + piece.length <= LINE_BYTES) append(piece);
-      else if (size <= LINE_BYTES) {
+      if (size + piece.length <= MAX_LINE_BYTES) append(piece);
+      else if (size <= MAX_LINE_BYTES) {
         // Refused at once. The rest of the line is passed over as it comes.
         line = new Uint8Array();
         messages.push(fault(INVALID_REQUEST, "The line is longer than 16 MiB. Send less at once."));
       }
       size += piece.length;
       if (lineFeed < 0) break;
-      const message = understand(line.subarray(0, size));
+      const message = parseFrame(line.subarray(0, size));
       if (message) messages.push(message);
       line = new Uint8Array();
       size = 0;

@@ -1,7 +1,7 @@
 /** Writes one line. It returns a promise only when the reader is behind, and throws or rejects once the reader is gone. */
 export type Sink = (line: string) => Promise<unknown> | undefined;
 
-type Letter = {
+type QueuedLine = {
   line: string;
   /** The line waits for this, and so do those behind it. */
   after?: Promise<void>;
@@ -10,7 +10,7 @@ type Letter = {
 };
 
 export type Outbox = {
-  post(letter: Letter): void;
+  post(queued: QueuedLine): void;
   /** Resolves once no line waits. */
   emptied(): Promise<void>;
   /** The memory that waiting lines take, roughly. */
@@ -31,31 +31,31 @@ export function stdoutSink(): Sink {
 
 /** Lines wait here, and not in the stream's buffer, where a cancel could no longer take them back. */
 export function createOutbox(sink: Sink, events?: { onWritten(): void; onBroken(): void }): Outbox {
-  const letters: Letter[] = [];
+  const queue: QueuedLine[] = [];
   let bytes = 0;
   let broken = false;
   let delivery = Promise.resolve();
 
   async function deliver(): Promise<void> {
-    for (let letter = letters[0]; letter; letter = letters[0]) {
-      if (letter.after) await letter.after;
+    for (let queued = queue[0]; queued; queued = queue[0]) {
+      if (queued.after) await queued.after;
       try {
-        const pending = !broken && letter.wanted?.() !== false && sink(letter.line);
+        const pending = !broken && queued.wanted?.() !== false && sink(queued.line);
         if (pending) await pending;
       } catch {
         broken = true;
         events?.onBroken();
       }
-      letters.shift();
-      bytes -= letter.line.length + OVERHEAD_BYTES;
+      queue.shift();
+      bytes -= queued.line.length + OVERHEAD_BYTES;
       events?.onWritten();
     }
   }
 
   return {
-    post(letter) {
-      bytes += letter.line.length + OVERHEAD_BYTES;
-      if (letters.push(letter) === 1) delivery = deliver();
+    post(queued) {
+      bytes += queued.line.length + OVERHEAD_BYTES;
+      if (queue.push(queued) === 1) delivery = deliver();
     },
     emptied: () => delivery,
     get bytes() {

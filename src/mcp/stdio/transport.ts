@@ -1,7 +1,7 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
-import { inputRead } from "../../base/abort.ts";
-import { byteLength, FRAME_BYTES } from "../../base/clip.ts";
+import { yieldToStdin } from "../../base/abort.ts";
+import { byteLength, MAX_FRAME_BYTES } from "../../base/clip.ts";
 import { isObject, type JsonObject } from "../../base/json.ts";
 import { log } from "../../base/log.ts";
 import {
@@ -16,7 +16,7 @@ import {
 import { createOutbox, OVERHEAD_BYTES, type Sink } from "./outbox.ts";
 
 /** A request, from the moment it is read to the moment its response is written or dropped. */
-export type Request = {
+export type McpRequest = {
   id: RequestId;
   progressToken?: RequestId;
   /** Aborts when the request is cancelled, with the reason. */
@@ -28,14 +28,14 @@ export type Request = {
 
 export type StdioTransport = Transport & {
   /** The request that the SDK knows by this id. */
-  request(ticket: RequestId): Request;
+  request(ticket: RequestId): McpRequest;
   /** Resolves when input ends, output breaks or the client has stalled. */
   ended: Promise<void>;
   /** Resolves when every request that was read has had its response written or dropped. */
   idle(): Promise<void>;
 };
 
-type Entry = Request & { method: string; silenced: boolean };
+type InFlightRequest = McpRequest & { method: string; silenced: boolean };
 
 /** With this much unread by the client, no further request is started and progress is dropped. */
 const HOLD_BYTES = 8 * 1024 * 1024;
@@ -57,8 +57,8 @@ const BAD_HANDSHAKE = {
  * reuse a cancelled request's id while that request is still winding down.
  */
 export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): StdioTransport {
-  const byTicket = new Map<RequestId, Entry>();
-  const inFlight = new Map<unknown, Entry>();
+  const byTicket = new Map<RequestId, InFlightRequest>();
+  const inFlight = new Map<unknown, InFlightRequest>();
   const inbox: { message: JSONRPCMessage; bytes: number }[] = [];
   const ended = Promise.withResolvers<void>();
   let inboxBytes = 0;
@@ -84,14 +84,14 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
   const refuse = (code: number, message: string, id?: RequestId): void =>
     outbox.post({ line: frame({ id, error: { code, message } }) });
 
-  function land(entry: Entry): void {
+  function releaseId(entry: InFlightRequest): void {
     if (inFlight.get(entry.id) === entry) inFlight.delete(entry.id);
   }
 
-  function createEntry(id: RequestId, method: string, progressToken?: RequestId): Entry {
+  function createEntry(id: RequestId, method: string, progressToken?: RequestId): InFlightRequest {
     const controller = new AbortController();
     const wanted = (): boolean => !controller.signal.aborted;
-    const entry: Entry = {
+    const entry: InFlightRequest = {
       id,
       method,
       progressToken,
@@ -99,7 +99,7 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
       silenced: false,
       cancel(reason) {
         entry.silenced ||= reason !== "prompt_cancel";
-        if (entry.silenced) land(entry);
+        if (entry.silenced) releaseId(entry);
         controller.abort(reason);
       },
       progress(progress, message) {
@@ -179,7 +179,7 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
 
   const transport: StdioTransport = {
     ended: ended.promise,
-    request: (ticket) => byTicket.get(ticket) as Entry,
+    request: (ticket) => byTicket.get(ticket) as InFlightRequest,
     idle: () => until(() => byTicket.size === 0 && outbox.bytes === 0),
     async start() {
       read().then(ended.resolve, () => ended.resolve());
@@ -195,10 +195,10 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
         "error" in response && entry.method === "initialize" ? { id, error: BAD_HANDSHAKE } : { ...response, id },
       );
       outbox.post({
-        line: byteLength(whole) <= FRAME_BYTES ? whole : frame({ id, error: TOO_LARGE }),
-        after: inputRead(),
+        line: byteLength(whole) <= MAX_FRAME_BYTES ? whole : frame({ id, error: TOO_LARGE }),
+        after: yieldToStdin(),
         wanted() {
-          land(entry);
+          releaseId(entry);
           return !entry.silenced;
         },
       });

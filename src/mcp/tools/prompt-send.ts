@@ -1,21 +1,21 @@
-import { unlessAborted } from "../../base/abort.ts";
+import { raceAbort } from "../../base/abort.ts";
 import type { Origin } from "../../store/audit.ts";
 import { createSession, findSession } from "../../store/sessions.ts";
 import { openTurn, type Turn } from "../../store/turns.ts";
-import type { Runtime } from "../../tools/services.ts";
+import type { Services } from "../../tools/services.ts";
 import { runTurn } from "../../turn/effects.ts";
 import type { ActiveRequests, Activity } from "../active-requests.ts";
-import { cancelled, ProtocolError, ToolFailure } from "../errors.ts";
+import { createCancelledError, ProtocolError, ToolFailure } from "../errors.ts";
 import { createProgress } from "../progress.ts";
 import { INVALID_PARAMS } from "../stdio/frames.ts";
-import type { Request } from "../stdio/transport.ts";
+import type { McpRequest } from "../stdio/transport.ts";
 
 type Prompt = { prompt: string; session_id?: string };
 
 export type Answer = { session_id: string; text: string; assistant_msg_id: string; failed: boolean };
 
 function takeLease(
-  { store, authority }: Runtime,
+  { store, authority }: Services,
   { prompt, session_id }: Prompt,
   origin: Origin,
 ): { turn: Turn; agent: string } {
@@ -37,32 +37,32 @@ function takeLease(
 
 /** One turn, from the lease to the machine's output. */
 export async function promptSend(
-  runtime: Runtime,
+  services: Services,
   requests: ActiveRequests,
-  { request, activity, origin }: { request: Request; activity: Activity; origin: Origin },
+  { request, activity, origin }: { request: McpRequest; activity: Activity; origin: Origin },
   args: Prompt,
 ): Promise<Answer> {
   const { signal } = request;
   // Whoever has just cancelled a turn and tries again should not be told that the session is busy.
   const ending = args.session_id && requests.cancelling(args.session_id);
-  if (ending) await unlessAborted(signal, ending);
-  const { turn, agent } = await runtime.store.write(() => takeLease(runtime, args, origin), { signal });
+  if (ending) await raceAbort(signal, ending);
+  const { turn, agent } = await services.store.write(() => takeLease(services, args, origin), { signal });
   const { session_id } = turn.origin;
 
   using progress = createProgress(request);
   progress.say(`session ${session_id}`);
   progress.startHeartbeat();
   activity.sessionId = session_id;
-  activity.turn = runTurn(runtime, turn, agent, progress);
+  activity.turn = runTurn(services, turn, agent, progress);
   if (signal.aborted) activity.turn.cancel(signal.reason);
 
   const output = await activity.turn.done;
-  if (output.outcome === "cancelled") throw cancelled();
+  if (output.outcome === "cancelled") throw createCancelledError();
   if (output.outcome === "unsaved") {
     const text = output.ending.kind === "answer" ? output.ending.text : undefined;
-    throw new ToolFailure({ error: output.cause, reason_code: "STORE_UNAVAILABLE", session_id, text });
+    throw new ToolFailure({ error: output.message, reason_code: "STORE_UNAVAILABLE", session_id, text });
   }
-  if (output.outcome === "failed" && output.reason === "STORE_UNAVAILABLE")
-    throw new ToolFailure({ error: output.text, reason_code: output.reason, session_id });
+  if (output.outcome === "failed" && output.code === "STORE_UNAVAILABLE")
+    throw new ToolFailure({ error: output.text, reason_code: output.code, session_id });
   return { session_id, text: output.text, assistant_msg_id: output.messageId, failed: output.outcome === "failed" };
 }

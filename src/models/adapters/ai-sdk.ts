@@ -7,18 +7,18 @@ import type {
   LanguageModelV4ToolResultOutput,
   SharedV4ProviderOptions,
 } from "@ai-sdk/provider";
-import { messageOf } from "../../base/errors.ts";
+import { getErrorMessage } from "../../base/errors.ts";
 import type { Part } from "../../store/messages.ts";
 import type { Agent } from "../agents.ts";
-import { callsIn, type Entry, type Result } from "../messages.ts";
-import { type Ask, type ModelRequest, ProviderError, post, type Reply } from "../request.ts";
+import { getAnsweredCalls, type ModelMessage, type Result } from "../messages.ts";
+import { type Adapter, type ModelRequest, ProviderError, post, type Reply } from "../request.ts";
 
 const CACHED = { anthropic: { cacheControl: { type: "ephemeral" } } };
 
 /** Gemini's names must begin with a letter or "_". They may hold a dot, as ours may not, so this one is never taken. */
 const NAME_PREFIX = "tool.";
 
-const nameFor = ({ provider }: Agent, name: string): string =>
+const toProviderToolName = ({ provider }: Agent, name: string): string =>
   provider.type === "google" && /^[\d-]/.test(name) ? NAME_PREFIX + name : name;
 
 /** Each package loads on first use. With an address and a key, even an empty one, it reads no variable. */
@@ -29,7 +29,7 @@ async function openModel({ provider, modelId }: Agent, send: typeof post): Promi
   return (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings)(modelId);
 }
 
-function outputOf({ text, isError, images }: Result): LanguageModelV4ToolResultOutput {
+function toToolOutput({ text, isError, images }: Result): LanguageModelV4ToolResultOutput {
   if (images.length === 0) return { type: isError ? "error-text" : "text", value: text };
   const files = images.map(
     ({ data, mimeType }) => ({ type: "file", data: { type: "data", data }, mediaType: mimeType }) as const,
@@ -37,27 +37,38 @@ function outputOf({ text, isError, images }: Result): LanguageModelV4ToolResultO
   return { type: "content", value: [{ type: "text", text }, ...files] };
 }
 
-function messagesOf(entry: Entry, agent: Agent): LanguageModelV4Message[] {
+function toSdkMessages(entry: ModelMessage, agent: Agent): LanguageModelV4Message[] {
   if (entry.role === "user") return [{ role: "user", content: [{ type: "text", text: entry.text }] }];
   const content = entry.blocks.map((block) => {
     const providerOptions = block.metadata as SharedV4ProviderOptions | undefined;
     if (block.type !== "call") return { type: block.type, text: block.text, providerOptions };
     const { id, name, input } = block;
-    return { type: "tool-call", toolCallId: id, toolName: nameFor(agent, name), input, providerOptions } as const;
+    return {
+      type: "tool-call",
+      toolCallId: id,
+      toolName: toProviderToolName(agent, name),
+      input,
+      providerOptions,
+    } as const;
   });
-  const results = callsIn(entry).map(
+  const results = getAnsweredCalls(entry).map(
     ({ id, name, result }) =>
-      ({ type: "tool-result", toolCallId: id, toolName: nameFor(agent, name), output: outputOf(result) }) as const,
+      ({
+        type: "tool-result",
+        toolCallId: id,
+        toolName: toProviderToolName(agent, name),
+        output: toToolOutput(result),
+      }) as const,
   );
   const message = { role: "assistant", content } as const;
   return results.length > 0 ? [message, { role: "tool", content: results }] : [message];
 }
 
-function promptOf({ agent, history }: ModelRequest): LanguageModelV4Prompt {
+function buildPrompt({ agent, history }: ModelRequest): LanguageModelV4Prompt {
   const system: LanguageModelV4Prompt = agent.instructions.trim()
     ? [{ role: "system", content: agent.instructions }]
     : [];
-  const messages = history.flatMap((entry) => messagesOf(entry, agent));
+  const messages = history.flatMap((entry) => toSdkMessages(entry, agent));
   // Anthropic caches up to a mark: the instructions, the end of the last request, and the end of this one.
   const ends = messages.filter(({ role }) => role !== "assistant").slice(-2);
   for (const message of [...system, ...ends]) message.providerOptions = CACHED;
@@ -65,7 +76,7 @@ function promptOf({ agent, history }: ModelRequest): LanguageModelV4Prompt {
 }
 
 /** A reason that we do not know is a plain stop, unless nothing came before it. */
-function finishOf({ unified, raw }: LanguageModelV4FinishReason, saidSomething: boolean): Reply["finish"] {
+function toFinishReason({ unified, raw }: LanguageModelV4FinishReason, saidSomething: boolean): Reply["finish"] {
   if (unified === "length") return "length";
   if (unified === "content-filter") return "filtered";
   return unified === "stop" || unified === "tool-calls" || (unified === "other" && raw && saidSomething)
@@ -105,12 +116,13 @@ async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, requ
         break;
       case "tool-call": {
         const { toolCallId: id, toolName, input, providerMetadata: metadata } = chunk;
-        const name = request.tools.find((tool) => nameFor(request.agent, tool.name) === toolName)?.name ?? toolName;
+        const name =
+          request.tools.find((tool) => toProviderToolName(request.agent, tool.name) === toolName)?.name ?? toolName;
         reply.parts.push({ type: "call", id, name, input, metadata });
         break;
       }
       case "finish":
-        reply.finish = finishOf(chunk.finishReason, reply.parts.length > 0);
+        reply.finish = toFinishReason(chunk.finishReason, reply.parts.length > 0);
         reply.inputTokens = chunk.usage.inputTokens.total;
         reply.outputTokens = chunk.usage.outputTokens.total;
         break;
@@ -122,15 +134,19 @@ async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, requ
 }
 
 /** The packages give an error that came inside a stream the status that it stands for. */
-function errorOf(error: unknown): ProviderError {
+function toProviderError(error: unknown): ProviderError {
   if (error instanceof ProviderError) return error;
   const { statusCode = 0, code, data } = (error ?? {}) as { statusCode?: number; code?: unknown; data?: unknown };
-  if (statusCode < 400) return new ProviderError("broken", messageOf(error));
-  return new ProviderError("refused", JSON.stringify({ error: { message: messageOf(error), code, data } }), statusCode);
+  if (statusCode < 400) return new ProviderError("broken", getErrorMessage(error));
+  return new ProviderError(
+    "refused",
+    JSON.stringify({ error: { message: getErrorMessage(error), code, data } }),
+    statusCode,
+  );
 }
 
 /** Anthropic's Messages, OpenAI's Responses and Google's Gemini API, each through its AI SDK package. */
-export const ask: Ask = async (request) => {
+export const ask: Adapter = async (request) => {
   const { agent, tools, maxOutputTokens, sessionId, signal } = request;
   let sent = false;
   const model = await openModel(agent, async (url, init) => {
@@ -139,10 +155,12 @@ export const ask: Ask = async (request) => {
     if (response.headers.get("content-type")?.includes("json")) throw new ProviderError("foreign", "no event stream");
     return response;
   });
-  const functions = tools.map((tool) => ({ ...tool, type: "function", name: nameFor(agent, tool.name) }) as const);
+  const functions = tools.map(
+    (tool) => ({ ...tool, type: "function", name: toProviderToolName(agent, tool.name) }) as const,
+  );
   try {
     const { stream } = await model.doStream({
-      prompt: promptOf(request),
+      prompt: buildPrompt(request),
       tools: functions.length > 0 ? functions : undefined,
       maxOutputTokens,
       abortSignal: signal,
@@ -151,6 +169,6 @@ export const ask: Ask = async (request) => {
     });
     return await readReply(stream, request);
   } catch (error) {
-    throw sent ? errorOf(error) : error;
+    throw sent ? toProviderError(error) : error;
   }
 };

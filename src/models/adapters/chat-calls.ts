@@ -7,19 +7,19 @@ type Piece = { index?: number; id: string; name: string; input: string; extra?: 
 /** `restated` is the last piece of arguments, if it began with all that came before it. */
 type Gathered = Piece & { restated?: string };
 
-const stringOf = (value: unknown): string => (typeof value === "string" ? value : "");
+const asString = (value: unknown): string => (typeof value === "string" ? value : "");
 const opens = (input: string): boolean => input.trimStart().startsWith("{");
 const isWhole = (input: string): boolean => input.trimEnd().endsWith("}") && parseJson(input) !== undefined;
 const isBlank = (input: string): boolean => /^\s*\{\s*\}\s*$/.test(input);
 const isSame = (one: string, other: string): boolean => Bun.deepEquals(parseJson(one), parseJson(other));
 
-function pieceOf({ index, id, function: call, extra_content }: JsonObject): Piece {
+function toPiece({ index, id, function: call, extra_content }: JsonObject): Piece {
   const { name, arguments: input } = isObject(call) ? call : ({} as JsonObject);
   return {
     index: typeof index === "number" ? index : undefined,
-    id: stringOf(id),
-    name: stringOf(name),
-    input: typeof input === "string" || input == null ? stringOf(input) : JSON.stringify(input),
+    id: asString(id),
+    name: asString(name),
+    input: typeof input === "string" || input == null ? asString(input) : JSON.stringify(input),
     extra: extra_content ?? undefined,
   };
 }
@@ -70,7 +70,7 @@ export function gatherCalls(offered: string[]): { add(toolCalls: JsonObject[]): 
     add(toolCalls) {
       // One event never names the same call twice.
       const named = new Set<Gathered>();
-      for (const piece of toolCalls.map(pieceOf)) {
+      for (const piece of toolCalls.map(toPiece)) {
         let call = addressee(calls, piece);
         if (!call || (piece.name && named.has(call)) || beginsAnother(call, piece, offered)) {
           call = { index: piece.index, id: "", name: "", input: "" };

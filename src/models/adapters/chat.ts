@@ -1,13 +1,13 @@
 import type { JsonObject } from "../../base/json.ts";
-import type { Lessons } from "../compat.ts";
-import { type AnsweredCall, type Block, callsIn, type Entry } from "../messages.ts";
-import { type Ask, type ModelRequest, post } from "../request.ts";
+import type { CompatFlags } from "../compat.ts";
+import { type AnsweredCall, type Block, getAnsweredCalls, type ModelMessage } from "../messages.ts";
+import { type Adapter, type ModelRequest, post } from "../request.ts";
 import { readChatReply } from "./chat-reply.ts";
 
 type ChatMessage = JsonObject & { role: string; content: string | null | JsonObject[] };
 
 /** Reasoning goes back in the field that it came in, unless it came as OpenRouter's signed blocks. */
-function reasoningOf(blocks: Block[], { alwaysReasoning }: Lessons): JsonObject {
+function toReasoningFields(blocks: Block[], { alwaysReasoning }: CompatFlags): JsonObject {
   const block = blocks.find((block) => block.type === "reasoning");
   const { field, details } = block?.metadata?.chat ?? {};
   if (details) return { reasoning_details: details };
@@ -17,7 +17,7 @@ function reasoningOf(blocks: Block[], { alwaysReasoning }: Lessons): JsonObject 
 }
 
 /** A tool message holds text alone, so the images of a step follow its results. */
-function imagesOf(calls: AnsweredCall[]): ChatMessage[] {
+function toImageMessages(calls: AnsweredCall[]): ChatMessage[] {
   const content = calls.flatMap(({ name, result }) =>
     result.images.flatMap(({ mimeType, data }) => [
       { type: "text", text: `[image returned by the tool ${name}]` },
@@ -27,11 +27,11 @@ function imagesOf(calls: AnsweredCall[]): ChatMessage[] {
   return content.length > 0 ? [{ role: "user", content }] : [];
 }
 
-function messagesOf(entry: Entry, lessons: Lessons): ChatMessage[] {
+function toChatMessages(entry: ModelMessage, compat: CompatFlags): ChatMessage[] {
   if (entry.role === "user") return [{ role: "user", content: entry.text }];
   const content = entry.blocks.map((block) => (block.type === "text" ? block.text : "")).join("");
-  const message = { role: "assistant", content: content || null, ...reasoningOf(entry.blocks, lessons) };
-  const calls = callsIn(entry);
+  const message = { role: "assistant", content: content || null, ...toReasoningFields(entry.blocks, compat) };
+  const calls = getAnsweredCalls(entry);
   if (calls.length === 0) return [message];
   const tool_calls = calls.map(({ id, name, input, metadata }) => ({
     id,
@@ -40,7 +40,7 @@ function messagesOf(entry: Entry, lessons: Lessons): ChatMessage[] {
     extra_content: metadata?.chat?.extra_content,
   }));
   const results = calls.map(({ id, result }) => ({ role: "tool", tool_call_id: id, content: result.text }));
-  return [{ ...message, tool_calls }, ...results, ...imagesOf(calls)];
+  return [{ ...message, tool_calls }, ...results, ...toImageMessages(calls)];
 }
 
 function markForCache(message: ChatMessage): void {
@@ -48,9 +48,9 @@ function markForCache(message: ChatMessage): void {
   message.content = blocks.with(-1, { ...blocks.at(-1), cache_control: { type: "ephemeral" } });
 }
 
-function bodyOf({ agent, history, tools, maxOutputTokens, lessons }: ModelRequest): JsonObject {
+function buildBody({ agent, history, tools, maxOutputTokens, compat }: ModelRequest): JsonObject {
   const system: ChatMessage[] = agent.instructions.trim() ? [{ role: "system", content: agent.instructions }] : [];
-  const messages = [...system, ...history.flatMap((entry) => messagesOf(entry, lessons))];
+  const messages = [...system, ...history.flatMap((entry) => toChatMessages(entry, compat))];
   // Behind OpenRouter too, Anthropic's models cache only what is marked.
   if (/^~?anthropic\//.test(agent.modelId)) [...system, ...messages.slice(-1)].forEach(markForCache);
   const functions = tools.map(({ name, description, inputSchema }) => ({
@@ -61,9 +61,9 @@ function bodyOf({ agent, history, tools, maxOutputTokens, lessons }: ModelReques
     model: agent.modelId,
     messages,
     tools: functions.length > 0 ? functions : undefined,
-    [lessons.maxCompletionTokens ? "max_completion_tokens" : "max_tokens"]: maxOutputTokens,
+    [compat.maxCompletionTokens ? "max_completion_tokens" : "max_tokens"]: maxOutputTokens,
     stream: true,
-    stream_options: lessons.noStreamOptions ? undefined : { include_usage: true },
+    stream_options: compat.noStreamOptions ? undefined : { include_usage: true },
   };
 }
 
@@ -71,14 +71,14 @@ function bodyOf({ agent, history, tools, maxOutputTokens, lessons }: ModelReques
  * Chat completions, as "OpenAI-compatible" servers speak it. No library reads the stream, as one that validates
  * it would refuse, or merge, the calls of servers that bend it.
  */
-export const ask: Ask = async (request) => {
+export const ask: Adapter = async (request) => {
   const { baseUrl, key } = request.agent.provider;
   const url = new URL(baseUrl);
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, "")}/chat/completions`;
   const response = await post(url, {
     method: "POST",
     headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
-    body: JSON.stringify(bodyOf(request)),
+    body: JSON.stringify(buildBody(request)),
     signal: request.signal,
   });
   return readChatReply(response, request);

@@ -1,6 +1,6 @@
 import { dlopen } from "bun:ffi";
 import { isObject } from "../../base/json.ts";
-import { minimalEnvironment } from "../processes/groups.ts";
+import { getMinimalEnvironment } from "../processes/groups.ts";
 
 const C_LIBRARIES = ["libc.so.6", "libSystem.B.dylib", "libc.so"];
 
@@ -24,7 +24,7 @@ function withMinimalEnvironment<Spawn>(spawn: Spawn): Spawn {
   const start = spawn as (...parameters: unknown[]) => unknown;
   const filled = (options: unknown): object => {
     const given = isObject(options) ? options : {};
-    return { ...given, env: given.env ?? minimalEnvironment() };
+    return { ...given, env: given.env ?? getMinimalEnvironment() };
   };
   return ((first: unknown, options: unknown) =>
     Array.isArray(first) ? start(first, filled(options)) : start(filled(first))) as Spawn;

@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { messageOf } from "../../base/errors.ts";
+import { getErrorMessage } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
-import { anyObject, explain, string } from "../../base/validation.ts";
+import { anyObject, describeIssues, string } from "../../base/validation.ts";
 import { seconds } from "../../config/schema.ts";
 import { compileSchema } from "../json-schema.ts";
 import { isToolName, type Tool } from "../tool.ts";
@@ -27,7 +27,7 @@ const definition = v.object(
 
 async function toTool(exported: unknown, source: string): Promise<Tool> {
   const parsed = v.safeParse(definition, exported);
-  if (!parsed.success) throw new Error(explain(parsed.issues, "a default export"));
+  if (!parsed.success) throw new Error(describeIssues(parsed.issues, "a default export"));
   const { execute, inputSchema, ...labels } = parsed.output;
   // A copy, which the module cannot change and which is known to be JSON.
   const schema = JSON.parse(JSON.stringify(inputSchema));
@@ -40,7 +40,7 @@ async function toTool(exported: unknown, source: string): Promise<Tool> {
   };
 }
 
-async function exportsOf(path: string): Promise<unknown[]> {
+async function loadExports(path: string): Promise<unknown[]> {
   const late = Promise.withResolvers<never>();
   const timer = setTimeout(
     late.reject,
@@ -50,7 +50,7 @@ async function exportsOf(path: string): Promise<unknown[]> {
   try {
     return [(await Promise.race([import(path), late.promise])).default].flat();
   } catch (error) {
-    log(`left out the module ${path}: ${messageOf(error instanceof AggregateError ? error.errors[0] : error)}`);
+    log(`left out the module ${path}: ${getErrorMessage(error instanceof AggregateError ? error.errors[0] : error)}`);
     return [];
   } finally {
     clearTimeout(timer);
@@ -67,12 +67,12 @@ export async function loadModules(directory: string, taken: ReadonlySet<string>)
       .sort();
     if (files.length > 0) confineModules();
   } catch (error) {
-    log(`left out every module in ${directory}: ${messageOf(error)}`);
+    log(`left out every module in ${directory}: ${getErrorMessage(error)}`);
     return tools;
   }
 
   const modules = await Promise.all(
-    files.map(async (file) => ({ file, exports: await exportsOf(join(directory, file)) })),
+    files.map(async (file) => ({ file, exports: await loadExports(join(directory, file)) })),
   );
   for (const { file, exports } of modules) {
     for (const exported of exports) {
@@ -83,7 +83,7 @@ export async function loadModules(directory: string, taken: ReadonlySet<string>)
       } catch (error) {
         const name = (exported as { name?: unknown } | undefined)?.name;
         log(
-          `left out ${typeof name === "string" ? `the tool ${name}` : "a tool"} in ${join(directory, file)}: ${messageOf(error)}`,
+          `left out ${typeof name === "string" ? `the tool ${name}` : "a tool"} in ${join(directory, file)}: ${getErrorMessage(error)}`,
         );
       }
     }

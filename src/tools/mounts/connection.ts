@@ -4,7 +4,7 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { PaginatedResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import * as v from "valibot";
 import { version } from "../../../package.json";
-import { messageOf, OwnerError } from "../../base/errors.ts";
+import { getErrorMessage, OwnerError } from "../../base/errors.ts";
 import { expandTilde } from "../../base/paths.ts";
 import { anyObject } from "../../base/validation.ts";
 import type { MountConfig } from "../../config/schema.ts";
@@ -16,12 +16,12 @@ const remoteTool = v.object({ name: v.string(), description: v.nullish(v.string(
 export type RemoteTool = v.InferOutput<typeof remoteTool>;
 
 const LINE_BYTES = 32 * 1024 * 1024;
-const MOST_PAGES = 100;
-const LAST_WORDS = 2000;
-const EXIT_PATIENCE_MS = 250;
+const MAX_PAGES = 100;
+const STDERR_TAIL_LENGTH = 2000;
+const EXIT_TIMEOUT_MS = 250;
 
 /** The SDK's own stdio transport would leave the server's children alive: it starts no process group. */
-function groupTransport(
+function createGroupTransport(
   { command, args, env }: MountConfig,
   say: (text: string) => void,
 ): Transport & { exited: Promise<number> } {
@@ -49,11 +49,11 @@ function groupTransport(
     for await (const text of child.stderr.pipeThrough(new TextDecoderStream())) say(text);
   }
 
-  const transport: ReturnType<typeof groupTransport> = {
+  const transport: ReturnType<typeof createGroupTransport> = {
     exited: Promise.all([child.exited.finally(close), readStderr().catch(close)]).then(([code]) => code),
     async start() {
       readMessages()
-        .catch((error) => say(`(its stdout broke off: ${messageOf(error)})\n`))
+        .catch((error) => say(`(its stdout broke off: ${getErrorMessage(error)})\n`))
         .then(close)
         .then(transport.onclose);
     },
@@ -69,18 +69,18 @@ export const createClient = (): Client =>
   new Client({ name: "openprogram", version }, { capabilities: { elicitation: { form: {}, url: {} } } });
 
 /** Starts the server, connects `client` to it and gives all that it offers. Its stderr goes to `say`. */
-export async function link(
+export async function connectMount(
   client: Client,
   mount: MountConfig,
   seconds: number,
   say: (text: string) => void,
 ): Promise<RemoteTool[]> {
-  const transport = groupTransport(mount, say);
+  const transport = createGroupTransport(mount, say);
   const options = { timeout: seconds * 1000 };
   try {
     await client.connect(transport, options);
     const tools: RemoteTool[] = [];
-    for (let pages = 0, cursor: string | undefined; pages === 0 || (cursor && pages < MOST_PAGES); pages++) {
+    for (let pages = 0, cursor: string | undefined; pages === 0 || (cursor && pages < MAX_PAGES); pages++) {
       const page = await client.request({ method: "tools/list", params: { cursor } }, PaginatedResultSchema, options);
       for (const listed of [page.tools].flat()) if (v.is(remoteTool, listed)) tools.push(v.parse(remoteTool, listed));
       cursor = page.nextCursor;
@@ -89,21 +89,21 @@ export async function link(
   } catch (error) {
     await transport.close();
     // An exit of its own says more than the broken pipe that it leaves. Codes above 128 are signals, such as ours.
-    const code = await Promise.race([transport.exited, Bun.sleep(EXIT_PATIENCE_MS)]);
+    const code = await Promise.race([transport.exited, Bun.sleep(EXIT_TIMEOUT_MS)]);
     throw typeof code === "number" && code <= 128 ? new Error(`it exited with code ${code}`) : error;
   }
 }
 
 /** For the owner's commands: starts a server as a mount, asks what it offers, granted or not, and stops it. */
-export async function survey(server: string, mount: MountConfig, seconds: number): Promise<RemoteTool[]> {
+export async function listRemoteTools(server: string, mount: MountConfig, seconds: number): Promise<RemoteTool[]> {
   const client = createClient();
   let said = "";
   try {
-    return await link(client, mount, seconds, (text) => {
-      said = (said + text).slice(-LAST_WORDS);
+    return await connectMount(client, mount, seconds, (text) => {
+      said = (said + text).slice(-STDERR_TAIL_LENGTH);
     });
   } catch (error) {
-    const cause = `${messageOf(error)}.\n${said}`.trim();
+    const cause = `${getErrorMessage(error)}.\n${said}`.trim();
     throw new OwnerError(
       `The server ${server} did not list its tools: ${cause}\nA mount speaks MCP on stdio and starts in / with few variables, so check its command, use full paths, and give it its env.`,
     );

@@ -1,16 +1,16 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { ElicitRequestSchema, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf } from "../../base/errors.ts";
+import { getErrorMessage } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { log } from "../../base/log.ts";
 import type { MountConfig } from "../../config/schema.ts";
 import { compileSchema } from "../json-schema.ts";
 import type { Tool, ToolContext } from "../tool.ts";
-import { createClient, link, type RemoteTool } from "./connection.ts";
+import { connectMount, createClient, type RemoteTool } from "./connection.ts";
 
 export type Mount = {
   /** The granted tools that the server has. Never rejects. With `patienceMs`, waits only that long after a start. */
-  tools(patienceMs?: number): Promise<Map<string, Tool>>;
+  tools(timeoutMs?: number): Promise<Map<string, Tool>>;
 };
 
 const LISTING_RETRY_MS = 30_000;
@@ -63,7 +63,7 @@ export function createMount(server: string, config: MountConfig, startSeconds: n
           execute,
         });
       } catch (error) {
-        log(`left out the tool ${name}: ${messageOf(error)}`);
+        log(`left out the tool ${name}: ${getErrorMessage(error)}`);
       }
     }
     return found;
@@ -78,10 +78,12 @@ export function createMount(server: string, config: MountConfig, startSeconds: n
       return { action: "decline" };
     });
     try {
-      tools = await granted(await link(client, config, startSeconds, (text) => log(`${server}: ${text.trimEnd()}`)));
+      tools = await granted(
+        await connectMount(client, config, startSeconds, (text) => log(`${server}: ${text.trimEnd()}`)),
+      );
       return client;
     } catch (error) {
-      log(`the mount ${server} did not start (${messageOf(error)}); check mcp_servers.${server} in config.json`);
+      log(`the mount ${server} did not start (${getErrorMessage(error)}); check mcp_servers.${server} in config.json`);
       throw error;
     }
   }
@@ -101,13 +103,13 @@ export function createMount(server: string, config: MountConfig, startSeconds: n
   }
 
   return {
-    async tools(patienceMs) {
-      const listing = patienceMs !== undefined;
+    async tools(timeoutMs) {
+      const listing = timeoutMs !== undefined;
       // Every turn lists the tools, and must not pay for a broken mount each time.
       const failedLately = listing && !running && Date.now() < startedAt + LISTING_RETRY_MS;
       if (!tools && !failedLately) {
         const started = connect().catch(() => {});
-        await (listing ? Promise.race([started, Bun.sleep(startedAt + patienceMs - Date.now())]) : started);
+        await (listing ? Promise.race([started, Bun.sleep(startedAt + timeoutMs - Date.now())]) : started);
       }
       return tools ?? new Map();
     },

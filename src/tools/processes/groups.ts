@@ -4,7 +4,7 @@ import type { SpawnOptions } from "../tool.ts";
 type Leader = Subprocess<"pipe", "pipe", "pipe">;
 
 const INHERITED = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
-const PARTING_MS = 200;
+const STOP_TIMEOUT_MS = 200;
 
 /** Process groups that may still have a member, by their leader's id. */
 const groups = new Map<number, Leader>();
@@ -13,7 +13,7 @@ let reaper: Subprocess<"pipe"> | undefined;
 /** Taken now, as modules are given a `process.exit` that throws. */
 export const exit: (code?: number) => never = process.exit.bind(process);
 
-export function minimalEnvironment(): NodeJS.ProcessEnv {
+export function getMinimalEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(INHERITED.flatMap((name) => (name in process.env ? [[name, process.env[name]]] : [])));
 }
 
@@ -37,7 +37,7 @@ export function startGroup(argv: string[], { cwd = "/", env }: SpawnOptions): Le
   if (!reaper) tellReaper();
   const child = spawn(argv, {
     cwd,
-    env: { ...minimalEnvironment(), ...env },
+    env: { ...getMinimalEnvironment(), ...env },
     detached: true,
     stdio: ["pipe", "pipe", "pipe"],
   });
@@ -63,10 +63,10 @@ export function killAllGroups(): void {
 }
 
 /** Asks what still runs to leave, as MCP advises for a mount: by the end of its input, and then by SIGTERM. */
-export async function dismissAllGroups(): Promise<void> {
+export async function stopAllGroups(): Promise<void> {
   for (const ask of [(leader: Leader) => leader.stdin.end(), (leader: Leader) => signalGroup(leader.pid, "SIGTERM")]) {
     const leaders = [...groups.values()];
     void Promise.allSettled(leaders.map(async (leader) => ask(leader)));
-    await Promise.race([Promise.all(leaders.map((leader) => leader.exited)), Bun.sleep(PARTING_MS)]);
+    await Promise.race([Promise.all(leaders.map((leader) => leader.exited)), Bun.sleep(STOP_TIMEOUT_MS)]);
   }
 }

@@ -1,4 +1,4 @@
-import { MARK } from "../../base/clip.ts";
+import { CLIP_MARK } from "../../base/clip.ts";
 import type { ToolContext } from "../tool.ts";
 import { signalGroup, startGroup } from "./groups.ts";
 
@@ -23,7 +23,7 @@ function collect(stream: ReadableStream<Uint8Array>): { ended: Promise<void>; te
     }
   };
   const text = (): string =>
-    Buffer.concat(chunks).toString("utf8", 0, OUTPUT_BYTES) + (size > OUTPUT_BYTES ? MARK : "");
+    Buffer.concat(chunks).toString("utf8", 0, OUTPUT_BYTES) + (size > OUTPUT_BYTES ? CLIP_MARK : "");
   return { ended: read().catch(() => {}), text };
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { createFrameReader, LINE_BYTES } from "../../../src/mcp/stdio/frames.ts";
+import { createFrameReader, MAX_LINE_BYTES } from "../../../src/mcp/stdio/frames.ts";
 
 const ping = (id, params = undefined) => JSON.stringify({ jsonrpc: "2.0", id, method: "ping", params });
 const read = (line) => createFrameReader()(Buffer.concat([Buffer.from(line), Buffer.from("\n")]));
@@ -34,7 +34,7 @@ test.each([
 
 test("a line of 16 MiB is taken, and a longer one is refused once, before it has ended", () => {
   const reader = createFrameReader();
-  const line = Buffer.alloc(LINE_BYTES, " ");
+  const line = Buffer.alloc(MAX_LINE_BYTES, " ");
   line.write(ping(1));
   expect([reader(line), reader(Buffer.from("\n"))]).toMatchObject([[], [{ id: 1 }]]);
   expect([reader(line), reader(Buffer.from(" ")), reader(line)]).toMatchObject([[], [{ code: -32600 }], []]);

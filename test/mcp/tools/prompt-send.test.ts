@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
-import { clientIdOf } from "../../../src/policy/tokens.ts";
+import { deriveClientId } from "../../../src/policy/tokens.ts";
 import { call, reject, say, stall } from "../../support/model.ts";
 import { createSite, tool } from "../../support/site.ts";
 
@@ -104,7 +104,7 @@ test("the audit log tells a turn's story in ids, codes and counts alone", async 
   site.model.script(call(["lookup", { q: "private argument" }], "a private name"), say("private answer"), reject(400));
   const turn = peer.begin("prompt_send", { prompt: "private prompt" }, 41);
   await turn.response();
-  const client_id = clientIdOf(site.token);
+  const client_id = deriveClientId(site.token);
   const origin = { time: expect.any(Number), client_id, request_id: 41, session_id: await turn.reported("session ") };
   expect(await site.audit()).toEqual([
     { time: expect.any(Number), event: "mcp.connection.opened", client_id },

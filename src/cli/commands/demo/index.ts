@@ -1,7 +1,7 @@
-import { type Command, command } from "../../command.ts";
+import { type Command, defineCommand } from "../../command.ts";
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "demo",
     summary: "Tour the real server with a scripted model, in a throwaway state directory.",
     run: async () => (await import("./tour.ts")).tour(),

@@ -16,7 +16,7 @@ function takeOverFetch(): void {
     return { say: prompts.length > 1 ? `You first said: ${prompts[0]}` : "Hello! I am a script, not a real model." };
   }
 
-  function eventsOf(move: Move): string {
+  function toEvents(move: Move): string {
     const event = (delta: object, finish_reason?: string): string =>
       `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`;
     if ("say" in move) return event({ content: move.say }, move.stall ? undefined : "stop");
@@ -28,7 +28,7 @@ function takeOverFetch(): void {
     const move = nextMove(JSON.parse(body as string).messages);
     const stream = new ReadableStream({
       start(controller) {
-        controller.enqueue(new TextEncoder().encode(eventsOf(move)));
+        controller.enqueue(new TextEncoder().encode(toEvents(move)));
         if ("stall" in move) signal?.addEventListener("abort", () => controller.error(signal.reason));
         else controller.close();
       },

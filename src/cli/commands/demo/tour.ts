@@ -1,20 +1,20 @@
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { messageOf } from "../../../base/errors.ts";
-import { writePrivate } from "../../../base/files.ts";
+import { getErrorMessage } from "../../../base/errors.ts";
+import { writePrivateFile } from "../../../base/files.ts";
 import type { JsonObject } from "../../../base/json.ts";
-import { printable } from "../../../base/log.ts";
-import { launchOf } from "../../../clients/entry.ts";
-import { type Launch, launchServer, type Server } from "../../../clients/launch.ts";
-import { type Home, homeAt } from "../../../config/home.ts";
+import { toPrintable } from "../../../base/log.ts";
+import { buildLaunch } from "../../../clients/entry.ts";
+import { type Launch, launchServer, type ServerConnection } from "../../../clients/launch.ts";
+import { describeHome, type Home } from "../../../config/home.ts";
 import { writePage } from "../../../inspect/page.ts";
 import type { Answer } from "../../../mcp/tools/prompt-send.ts";
 import { MEMORY_TOOLS } from "../../../memory/tools.ts";
 import { createToken } from "../../../policy/tokens.ts";
 import { readAudit } from "../../../store/audit.ts";
 import { openStore, type Store } from "../../../store/database.ts";
-import { paint, print, table } from "../../output.ts";
+import { formatTable, paint, print } from "../../output.ts";
 import { SCRIPTED_MODEL } from "./model.ts";
 
 const CONFIG = {
@@ -28,17 +28,17 @@ const DEPLOY_TOOL = `export default { name: "deploy", capability: "reply", readO
 
 const heading = (text: string): Promise<void> => print(`\n${paint("bold", text)}`);
 const sent = (tool: string, text = ""): Promise<void> =>
-  print(`  → ${paint("cyan", tool.padEnd(13))}  ${printable(text)}`.trimEnd());
-const received = (text: string): Promise<void> => print(`  ← ${printable(text)}`);
+  print(`  → ${paint("cyan", tool.padEnd(13))}  ${toPrintable(text)}`.trimEnd());
+const received = (text: string): Promise<void> => print(`  ← ${toPrintable(text)}`);
 
 function prepare(home: Home): Launch {
-  writePrivate(home.config, JSON.stringify(CONFIG));
-  writePrivate(join(home.tools, "deploy.js"), DEPLOY_TOOL);
-  writePrivate(join(home.tools, "scripted-model.js"), SCRIPTED_MODEL);
-  return launchOf(home, createToken(home) as string);
+  writePrivateFile(home.config, JSON.stringify(CONFIG));
+  writePrivateFile(join(home.tools, "deploy.js"), DEPLOY_TOOL);
+  writePrivateFile(join(home.tools, "scripted-model.js"), SCRIPTED_MODEL);
+  return buildLaunch(home, createToken(home) as string);
 }
 
-async function ask(server: Server, prompt: string, session_id?: string): Promise<string> {
+async function ask(server: ServerConnection, prompt: string, session_id?: string): Promise<string> {
   await sent("prompt_send", prompt);
   const answer = await server.call<Answer>("prompt_send", { prompt, session_id });
   if (answer.failed) throw new Error(`a turn of the demo failed: ${answer.text}`);
@@ -46,19 +46,21 @@ async function ask(server: Server, prompt: string, session_id?: string): Promise
   return answer.session_id;
 }
 
-async function show(server: Server, tool: string, args: JsonObject, gist: string): Promise<void> {
+async function show(server: ServerConnection, tool: string, args: JsonObject, gist: string): Promise<void> {
   await sent(tool, gist);
   await received(JSON.stringify(await server.call(tool, args)));
 }
 
-async function cancelMidway(server: Server, session_id: string): Promise<void> {
+async function cancelMidway(server: ServerConnection, session_id: string): Promise<void> {
   const prompt = "Tell me a long story.";
   await sent("prompt_send", prompt);
   const streamed = Promise.withResolvers<string>();
   const onprogress = ({ message = "" }): void => {
     if (!message.startsWith("session ")) streamed.resolve(message);
   };
-  const ending = server.call("prompt_send", { prompt, session_id }, { onprogress }).then(JSON.stringify, messageOf);
+  const ending = server
+    .call("prompt_send", { prompt, session_id }, { onprogress })
+    .then(JSON.stringify, getErrorMessage);
   await received(`${await Promise.race([streamed.promise, ending])}… (progress)`);
   await sent("prompt_cancel");
   const { cancelled } = await server.call<{ cancelled: boolean }>("prompt_cancel", { session_id });
@@ -92,12 +94,12 @@ async function showAudit(store: Store): Promise<void> {
   const rows = records
     .filter(({ event }) => event !== "turn.started")
     .map(({ event, tool, outcome, reason }) => [event, [tool, outcome, reason].filter(Boolean).join(" ")]);
-  await print(table(["EVENT", "DETAIL"], rows).replace(/^/gm, "  "));
+  await print(formatTable(["EVENT", "DETAIL"], rows).replace(/^/gm, "  "));
 }
 
 export async function tour(): Promise<void> {
   const folder = mkdtempSync(resolve(tmpdir(), "openprogram-demo-"));
-  const home = homeAt(join(folder, "state"));
+  const home = describeHome(join(folder, "state"));
   const page = join(folder, "turns.html");
   await print(paint("bold", "A tour of the real server, in a throwaway state directory"));
   await print("The model is scripted: it is no real one, and opens no socket. Everything else is real.");
@@ -110,5 +112,5 @@ export async function tour(): Promise<void> {
     rmSync(existsSync(page) ? home.directory : folder, { recursive: true, force: true });
   }
   await heading("7. This page replays these turns on the statechart");
-  await print(`  ${printable(page)}`);
+  await print(`  ${toPrintable(page)}`);
 }

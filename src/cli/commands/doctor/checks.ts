@@ -1,21 +1,21 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { messageOf } from "../../../base/errors.ts";
+import { getErrorMessage } from "../../../base/errors.ts";
 import { expandTilde } from "../../../base/paths.ts";
 import { isCached } from "../../../clients/bun-path.ts";
-import type { Client } from "../../../clients/catalogue.ts";
-import { ownCommand } from "../../../clients/entry.ts";
-import { environmentOf, type Launch, launchServer, type Server } from "../../../clients/launch.ts";
-import { readEntry, waitsFor } from "../../../clients/settings.ts";
-import { defaultDirectory, type Home } from "../../../config/home.ts";
+import type { ClientApp } from "../../../clients/catalogue.ts";
+import { getOwnCommand } from "../../../clients/entry.ts";
+import { getLaunchEnvironment, type Launch, launchServer, type ServerConnection } from "../../../clients/launch.ts";
+import { hasTimeoutOfAtLeast, readEntry } from "../../../clients/settings.ts";
+import { getDefaultDirectory, type Home } from "../../../config/home.ts";
 import type { Config } from "../../../config/schema.ts";
 import { TOKEN_VARIABLE } from "../../../policy/tokens.ts";
 import type { Store } from "../../../store/database.ts";
-import { survey } from "../../../tools/mounts/connection.ts";
-import { counted } from "../../output.ts";
+import { listRemoteTools } from "../../../tools/mounts/connection.ts";
+import { formatCount } from "../../output.ts";
 import type { Finding } from "../../report.ts";
 import { tryAgent } from "../../trial.ts";
-import type { Standing } from "../tools/status.ts";
+import type { ToolStatus } from "../tools/status.ts";
 
 /** We make these private, but a folder or a config that was there before may not be. */
 export function checkPrivacy({ directory, config }: Home): Finding[] {
@@ -23,7 +23,12 @@ export function checkPrivacy({ directory, config }: Home): Finding[] {
   return open.map((path) => ["note", "privacy", `Other users may read ${path}. Run \`chmod go= ${path}\`.`]);
 }
 
-export async function checkAgent(config: Config, store: Store, server: Server, name: string): Promise<Finding> {
+export async function checkAgent(
+  config: Config,
+  store: Store,
+  server: ServerConnection,
+  name: string,
+): Promise<Finding> {
   const model = config.agents[name]?.model;
   // A server that only shares tools is a whole installation.
   if (!model && name === "main" && config.mcp_server.exposed_tools.length > 0)
@@ -34,19 +39,19 @@ export async function checkAgent(config: Config, store: Store, server: Server, n
 
 export async function checkMount({ mcp_servers, limits }: Config, name: string): Promise<Finding> {
   const mount = mcp_servers[name] as Config["mcp_servers"][string];
-  const offered = (await survey(name, mount, limits.tool_seconds)).map((offer) => offer.name);
+  const offered = (await listRemoteTools(name, mount, limits.tool_seconds)).map((offer) => offer.name);
   const granted = Object.keys(mount.tools);
   const missing = granted.filter((tool) => !offered.includes(tool)).join(" ");
   if (missing)
     return ["failed", "mount", `${name} does not offer ${missing}. Run \`openprogram mcp remove ${name} ${missing}\`.`];
-  return ["ok", "mount", `${name} offers ${counted(offered.length, "tool")}, with ${granted.length} granted.`];
+  return ["ok", "mount", `${name} offers ${formatCount(offered.length, "tool")}, with ${granted.length} granted.`];
 }
 
 /** The gate's verdicts come from a process of their own, where the owner's modules see what the server's would. */
-export async function checkTools(launch: Launch, server: Server): Promise<Finding[]> {
-  const child = Bun.spawn([...ownCommand(), "tools", "list", "--json"], {
+export async function checkTools(launch: Launch, server: ServerConnection): Promise<Finding[]> {
+  const child = Bun.spawn([...getOwnCommand(), "tools", "list", "--json"], {
     cwd: "/",
-    env: environmentOf(launch),
+    env: getLaunchEnvironment(launch),
     stderr: "pipe",
   });
   const [stdout, stderr, code, offered] = await Promise.all([
@@ -58,7 +63,7 @@ export async function checkTools(launch: Launch, server: Server): Promise<Findin
   if (code !== 0 || !stdout || !offered)
     return [["failed", "tools", `Loading them failed. Mend the modules in tools/.\n${stderr}`.trim()]];
 
-  const exposed = (JSON.parse(stdout) as Standing[]).filter((standing) => standing.exposed);
+  const exposed = (JSON.parse(stdout) as ToolStatus[]).filter((status) => status.exposed);
   // A grant that its server does not offer is `checkMount`'s to report.
   const leftOut = [...stderr.matchAll(/^openprogram: left out (?!.*the server has only)(.*?)\.?$/gm)];
   const findings: Finding[] = leftOut.map(([, why]) => ["failed", "tools", `Left out ${why}. Mend it or remove it.`]);
@@ -75,18 +80,18 @@ export async function checkTools(launch: Launch, server: Server): Promise<Findin
 }
 
 /** Starts the server from the entry that the client has, if that is for this state directory. */
-export async function checkEntry(home: Home, { limits }: Config, token: string, client: Client): Promise<Finding[]> {
+export async function checkEntry(home: Home, { limits }: Config, token: string, client: ClientApp): Promise<Finding[]> {
   const renew = `Run \`openprogram mcp config ${client.name} --install\`.`;
   let entry: Launch | undefined;
   try {
     entry = readEntry(client);
   } catch (error) {
-    return [["note", "client", `${client.title}'s file cannot be checked: ${messageOf(error)}`]];
+    return [["note", "client", `${client.title}'s file cannot be checked: ${getErrorMessage(error)}`]];
   }
   if (!entry) return [];
   const finding = (mark: Finding[0], text: string): Finding[] => [[mark, "client", `${client.title}: ${text}`]];
 
-  const directory = expandTilde(entry.env.OPENPROGRAM_HOME || defaultDirectory());
+  const directory = expandTilde(entry.env.OPENPROGRAM_HOME || getDefaultDirectory());
   if (resolve(directory) !== home.directory)
     return finding("note", `The entry is for ${directory}, and was not tried.`);
   const words = [entry.command, ...entry.args];
@@ -99,10 +104,10 @@ export async function checkEntry(home: Home, { limits }: Config, token: string, 
   try {
     await (await launchServer(entry))[Symbol.asyncDispose]();
   } catch (error) {
-    return finding("failed", `${messageOf(error)}\n${renew}`);
+    return finding("failed", `${getErrorMessage(error)}\n${renew}`);
   }
   if (words.some(isCached)) return finding("note", `The entry points into a cache that may be swept. ${renew}`);
-  if (!waitsFor(client, limits.turn_seconds))
+  if (!hasTimeoutOfAtLeast(client, limits.turn_seconds))
     return finding("note", `Its timeout is below limits.turn_seconds. ${renew}`);
   if (placeholder) return finding("note", "The entry starts the server, if the client fills in its token.");
   return finding("ok", "The entry starts the server.");

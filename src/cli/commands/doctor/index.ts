@@ -1,18 +1,18 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { OwnerError } from "../../../base/errors.ts";
-import { keepSecret } from "../../../base/log.ts";
-import { freshBundle, ROOT } from "../../../build/stamp.ts";
+import { registerSecret } from "../../../base/log.ts";
+import { findFreshBundle, ROOT } from "../../../build/stamp.ts";
 import { CLIENTS } from "../../../clients/catalogue.ts";
-import { launchOf } from "../../../clients/entry.ts";
+import { buildLaunch } from "../../../clients/entry.ts";
 import { launchServer } from "../../../clients/launch.ts";
 import { findHome, type Home } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import { readToken } from "../../../policy/tokens.ts";
 import { openStore, type Store } from "../../../store/database.ts";
 import { assertIntact } from "../../../store/integrity.ts";
-import { type Command, command } from "../../command.ts";
-import { counted, print, withProgress } from "../../output.ts";
+import { type Command, defineCommand } from "../../command.ts";
+import { formatCount, print, withProgress } from "../../output.ts";
 import { type Finding, report } from "../../report.ts";
 import { checkAgent, checkEntry, checkMount, checkPrivacy, checkTools } from "./checks.ts";
 
@@ -54,12 +54,12 @@ async function examine(home: Home): Promise<number> {
   const store = await obtain("database", home.database, () => openChecked(home));
   using _ = { [Symbol.dispose]: () => store?.close() };
   if (!token || !config || !store) return failures;
-  keepSecret(token);
+  registerSecret(token);
 
-  const launch = launchOf(home, token);
+  const launch = buildLaunch(home, token);
   await using server = await obtain("server", "It starts in a client's environment.", () => launchServer(launch));
   if (!server) return failures;
-  if (!Bun.isStandaloneExecutable && !freshBundle())
+  if (!Bun.isStandaloneExecutable && !findFreshBundle())
     await report(
       "note",
       "bundle",
@@ -87,7 +87,7 @@ async function openChecked(home: Home): Promise<Store> {
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "doctor",
     summary: "Start the real server as a client would, try it, and name each fix.",
     details: "Each agent's model gets one short prompt, whose session is deleted again.",
@@ -98,7 +98,7 @@ export const commands: Command[] = [
           `There is no token or state at ${home.directory}. Run \`openprogram init\`, or correct OPENPROGRAM_HOME.`,
         );
       const failures = await examine(home);
-      await print(failures > 0 ? `\n${counted(failures, "fault")} to mend.` : "\nNothing to mend.");
+      await print(failures > 0 ? `\n${formatCount(failures, "fault")} to mend.` : "\nNothing to mend.");
       return failures > 0 ? 1 : 0;
     },
   }),

@@ -16,26 +16,27 @@ export type Choices = {
 };
 
 /** What the config file's schema has against this part of one, in words that follow the value's name. */
-const faultIn = (part: object): string | undefined => v.safeParse(configSchema, part).issues?.[0].message;
+const validatePart = (part: object): string | undefined => v.safeParse(configSchema, part).issues?.[0].message;
 
-export const modelFault = (model?: string): string | undefined => faultIn({ agents: { main: { model } } });
-export const urlFault = (base_url?: string): string | undefined => faultIn({ providers: { any: { base_url } } });
+export const validateModel = (model?: string): string | undefined => validatePart({ agents: { main: { model } } });
+export const validateUrl = (base_url?: string): string | undefined =>
+  validatePart({ providers: { any: { base_url } } });
 
 /** The name of the provider that the agent `main` will have. */
-export function providerOf(config: Config, choices: Choices): string | undefined {
+export function getProviderName(config: Config, choices: Choices): string | undefined {
   const model = choices.model ?? config.agents.main?.model;
   return model && splitModel(model).provider;
 }
 
 /** The changes to `config.json` that these choices need. A repeat needs none. */
-export function changesFor(config: Config, choices: Choices): Change[] {
+export function computeChanges(config: Config, choices: Choices): Change[] {
   const { model, baseUrl, key, memory } = choices;
   const changes: Change[] = [];
   const set = (path: string[], value: unknown, old?: unknown): void => {
     if (value && !Bun.deepEquals(value, old)) changes.push({ path, value });
   };
 
-  const name = providerOf(config, choices);
+  const name = getProviderName(config, choices);
   if (!name && baseUrl) throw new UsageError("--base-url needs --model <provider>/<model>.");
   if (name) {
     const provider = findProvider(config, name);

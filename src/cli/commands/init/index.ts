@@ -1,29 +1,29 @@
 import { existsSync } from "node:fs";
 import { isatty } from "node:tty";
-import { messageOf, OwnerError, UsageError } from "../../../base/errors.ts";
-import { printable } from "../../../base/log.ts";
-import { freshBundle, ROOT } from "../../../build/stamp.ts";
+import { getErrorMessage, OwnerError, UsageError } from "../../../base/errors.ts";
+import { toPrintable } from "../../../base/log.ts";
+import { findFreshBundle, ROOT } from "../../../build/stamp.ts";
 import { CLIENT_NAMES, findClient } from "../../../clients/catalogue.ts";
-import { installEntry, launchOf, MASKED_TOKEN, ownCommand, showEntry } from "../../../clients/entry.ts";
-import { launchServer, type Server } from "../../../clients/launch.ts";
+import { buildLaunch, getOwnCommand, installEntry, MASKED_TOKEN, showEntry } from "../../../clients/entry.ts";
+import { launchServer, type ServerConnection } from "../../../clients/launch.ts";
 import { editConfig } from "../../../config/edit.ts";
 import { findHome, type Home } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import { findProvider, splitModel } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
 import { createToken, readToken } from "../../../policy/tokens.ts";
-import { type Command, command } from "../../command.ts";
+import { type Command, defineCommand } from "../../command.ts";
 import { paint, print, withProgress } from "../../output.ts";
 import { report } from "../../report.ts";
 import { TRIAL_PROMPT, tryAgent } from "../../trial.ts";
 import { withStore } from "../../with-store.ts";
-import { type Choices, changesFor, modelFault, urlFault } from "./choices.ts";
+import { type Choices, computeChanges, validateModel, validateUrl } from "./choices.ts";
 
 type Flags = { model?: string; "base-url"?: string; expose?: string[]; client?: string[] };
 
-function choicesOf({ model, "base-url": baseUrl, expose, client = [] }: Flags): Choices {
-  if (modelFault(model)) throw new UsageError(`--model ${modelFault(model)}.`);
-  if (urlFault(baseUrl)) throw new UsageError(`--base-url ${urlFault(baseUrl)}.`);
+function parseChoices({ model, "base-url": baseUrl, expose, client = [] }: Flags): Choices {
+  if (validateModel(model)) throw new UsageError(`--model ${validateModel(model)}.`);
+  if (validateUrl(baseUrl)) throw new UsageError(`--base-url ${validateUrl(baseUrl)}.`);
   if (expose?.some((name) => name !== "memory"))
     throw new UsageError("--expose takes only memory. For other tools, run `openprogram tools expose <name>`.");
   client.forEach(findClient);
@@ -65,15 +65,15 @@ async function installEntries(home: Home, names: string[]): Promise<boolean> {
 
 /** `bun start` builds a checkout. An installed package has nobody else to, as package managers skip install scripts. */
 async function buildIfInstalled(): Promise<void> {
-  if (!ROOT.includes("/node_modules/") || freshBundle()) return;
+  if (!ROOT.includes("/node_modules/") || findFreshBundle()) return;
   try {
     await withProgress("Building the server…", (await import("../../../build/bundle.ts")).buildBundle);
   } catch (error) {
-    await report("note", "build", `The server runs from source, and starts more slowly (${messageOf(error)}).`);
+    await report("note", "build", `The server runs from source, and starts more slowly (${getErrorMessage(error)}).`);
   }
 }
 
-async function showTrial(server: Server): Promise<void> {
+async function showTrial(server: ServerConnection): Promise<void> {
   const { text, failed } = await withProgress("Asking the model…", () =>
     withStore((store) => tryAgent(store, server, "main")),
   );
@@ -91,11 +91,11 @@ async function showGenericEntry(home: Home): Promise<void> {
 /** A checkout is on nobody's PATH, yet every message names the command. */
 function alias(): string {
   const quote = (word: string): string => (/^[\w./=@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  return `alias openprogram=${quote(ownCommand().map(quote).join(" "))}`;
+  return `alias openprogram=${quote(getOwnCommand().map(quote).join(" "))}`;
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "init",
     summary: "Set up the token, the model and your clients. It is safe to repeat.",
     flags: {
@@ -106,11 +106,11 @@ export const commands: Command[] = [
       try: { help: "Also send the model one prompt, or run the demo if there is no model." },
     },
     async run(_, flags) {
-      let choices = choicesOf(flags);
+      let choices = parseChoices(flags);
       const home = findHome();
       const before = loadConfig(home);
       if (isatty(0) && isatty(1)) choices = await (await import("./questions.ts")).askChoices(before, choices);
-      const changes = changesFor(before, choices);
+      const changes = computeChanges(before, choices);
 
       const made = !existsSync(home.token) && createToken(home);
       const token = readToken(home);
@@ -132,14 +132,14 @@ export const commands: Command[] = [
       else await report("note", "tools", "None. Share a memory: `openprogram init --expose memory`.");
 
       await buildIfInstalled();
-      await using server = await launchServer(launchOf(home, token));
+      await using server = await launchServer(buildLaunch(home, token));
       await report("ok", "server", `It starts, and serves ${server.tools.length} tools.`);
       const installed = await installEntries(home, choices.clients);
       if (flags.try && hasModel) await showTrial(server);
 
       if (choices.clients.length === 0 || choices.clients.includes("generic")) await showGenericEntry(home);
       if (!Bun.which("openprogram"))
-        await print(printable(`\nopenprogram is not on your PATH. To have it in this shell:\n${alias()}`));
+        await print(toPrintable(`\nopenprogram is not on your PATH. To have it in this shell:\n${alias()}`));
       return installed ? 0 : 1;
     },
   }),

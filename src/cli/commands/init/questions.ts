@@ -4,7 +4,7 @@ import { CLIENTS } from "../../../clients/catalogue.ts";
 import { BUILT_IN_PROVIDERS, findProvider } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
 import { MEMORY_TOOLS } from "../../../memory/tools.ts";
-import { type Choices, providerOf, urlFault } from "./choices.ts";
+import { type Choices, getProviderName, validateUrl } from "./choices.ts";
 
 const OTHER = "custom";
 
@@ -36,7 +36,7 @@ async function askModel(): Promise<string | undefined> {
 }
 
 function askAddress(): Promise<string> {
-  const validate = (url = ""): string | undefined => urlFault(url) && `It ${urlFault(url)}.`;
+  const validate = (url = ""): string | undefined => validateUrl(url) && `It ${validateUrl(url)}.`;
   return answer(text({ message: "The server's address", placeholder: "http://127.0.0.1:8080/v1", validate }));
 }
 
@@ -55,7 +55,7 @@ async function askKey(config: Config, name: string): Promise<Choices["key"]> {
 export async function askChoices(config: Config, given: Choices): Promise<Choices> {
   const choices = { ...given };
   if (!config.agents.main?.model) choices.model ??= await askModel();
-  const name = providerOf(config, choices);
+  const name = getProviderName(config, choices);
   if (name && !findProvider(config, name)) choices.baseUrl ??= (await askAddress()).trim();
   if (name) choices.key = await askKey(config, name);
 

@@ -1,6 +1,6 @@
-import { callsOf, type Image, type Message, messageName } from "../../../store/messages.ts";
+import { formatMessageId, getToolCalls, type Image, type Message } from "../../../store/messages.ts";
 import type { Session } from "../../../store/sessions.ts";
-import { oneLine } from "../../output.ts";
+import { toOneLine } from "../../output.ts";
 
 type Summary = Omit<Session, "head"> & { head: string | null };
 
@@ -19,43 +19,43 @@ type Exported = {
 
 type Export = Summary & { messages: Exported[] };
 
-const nameOf = (id: number | null): string | null => (id === null ? null : messageName(id));
+const formatOptionalId = (id: number | null): string | null => (id === null ? null : formatMessageId(id));
 
-export function summaryOf({ id, title, agent, source, head, created_at, updated_at }: Session): Summary {
-  return { id, title, agent, source, head: nameOf(head), created_at, updated_at };
+export function toSummary({ id, title, agent, source, head, created_at, updated_at }: Session): Summary {
+  return { id, title, agent, source, head: formatOptionalId(head), created_at, updated_at };
 }
 
 /** The last message of each branch but the active one. */
 export function otherTips(messages: Message[], head: number | null): string[] {
   const taken = new Set([head, ...messages.map(({ parentId }) => parentId)]);
-  return messages.filter(({ id }) => !taken.has(id)).map(({ id }) => messageName(id));
+  return messages.filter(({ id }) => !taken.has(id)).map(({ id }) => formatMessageId(id));
 }
 
-function trafficOf(message: Message): Partial<Exported> {
+function getToolTraffic(message: Message): Partial<Exported> {
   if (message.role === "user") return {};
   if (message.role === "tool") {
     const { callId, name, isError, images = [] } = message;
     return { tool_result: { call_id: callId, name, is_error: isError, images } };
   }
-  const calls = callsOf(message).map(({ id, name, input }) => ({ id, name, arguments: input }));
+  const calls = getToolCalls(message).map(({ id, name, input }) => ({ id, name, arguments: input }));
   const reasoning = (message.parts ?? []).map((part) => (part.type === "reasoning" ? part.text : "")).join("");
   return { reasoning: reasoning || undefined, tool_calls: calls.length > 0 ? calls : undefined };
 }
 
 /** `messages` are those of every branch, oldest first, so that each comes after its parent. */
-export function exportOf(session: Session, messages: Message[]): Export {
+export function toExport(session: Session, messages: Message[]): Export {
   const active = new Set([session.head]);
   for (const { id, parentId } of messages.toReversed()) if (active.has(id)) active.add(parentId);
   return {
-    ...summaryOf(session),
+    ...toSummary(session),
     messages: messages.map((message) => ({
-      id: messageName(message.id),
-      parent_id: nameOf(message.parentId),
+      id: formatMessageId(message.id),
+      parent_id: formatOptionalId(message.parentId),
       active: active.has(message.id),
       role: message.role,
       content: message.text,
       timestamp: message.createdAt,
-      ...trafficOf(message),
+      ...getToolTraffic(message),
     })),
   };
 }
@@ -66,22 +66,22 @@ function fenced(text: string): string {
   return `${fence}\n${text}\n${fence}`;
 }
 
-function blocksOf({ id, role, content, timestamp, reasoning, tool_calls = [], tool_result }: Exported): string[] {
+function toBlocks({ id, role, content, timestamp, reasoning, tool_calls = [], tool_result }: Exported): string[] {
   const heading = `### ${role} · ${id} · ${new Date(timestamp * 1000).toISOString()}`;
   if (tool_result) {
     const { name, call_id, is_error, images } = tool_result;
     return [
       heading,
-      oneLine(`${is_error ? "Error" : "Result"} of \`${name}\` (${call_id}):`),
+      toOneLine(`${is_error ? "Error" : "Result"} of \`${name}\` (${call_id}):`),
       fenced(content),
-      ...images.map(({ mimeType }) => oneLine(`[an image, ${mimeType}, which --json holds]`)),
+      ...images.map(({ mimeType }) => toOneLine(`[an image, ${mimeType}, which --json holds]`)),
     ];
   }
   return [
     heading,
     ...(reasoning ? ["Reasoning:", fenced(reasoning)] : []),
     ...(content.trim() ? [content] : []),
-    ...tool_calls.flatMap((call) => [oneLine(`Calls \`${call.name}\` (${call.id}):`), fenced(call.arguments)]),
+    ...tool_calls.flatMap((call) => [toOneLine(`Calls \`${call.name}\` (${call.id}):`), fenced(call.arguments)]),
   ];
 }
 
@@ -89,13 +89,13 @@ function blocksOf({ id, role, content, timestamp, reasoning, tool_calls = [], to
 export function toMarkdown({ id, title, agent, messages }: Export): string {
   const others = messages.filter(({ active }) => !active);
   return [
-    `# ${oneLine(title) || id}`,
+    `# ${toOneLine(title) || id}`,
     `Session \`${id}\`, agent \`${agent}\`.`,
     "## Active branch",
-    ...messages.filter(({ active }) => active).flatMap(blocksOf),
+    ...messages.filter(({ active }) => active).flatMap(toBlocks),
     ...others.flatMap((message, at) => [
       ...(message.parent_id === others[at - 1]?.id ? [] : [`## Branch after ${message.parent_id}`]),
-      ...blocksOf(message),
+      ...toBlocks(message),
     ]),
   ].join("\n\n");
 }

@@ -1,50 +1,50 @@
 import { OwnerError } from "../../../base/errors.ts";
-import { printable } from "../../../base/log.ts";
+import { toPrintable } from "../../../base/log.ts";
 import { findHome } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import type { Store } from "../../../store/database.ts";
-import { allMessages, messageName, transcript } from "../../../store/messages.ts";
+import { formatMessageId, readAllMessages, readTranscript } from "../../../store/messages.ts";
 import { createSession, deleteSession, listSessions, moveHead, type Session } from "../../../store/sessions.ts";
 import { hasLiveTurn, recoverSession } from "../../../store/turns.ts";
-import { type Command, command, limitOf } from "../../command.ts";
-import { JSON_FLAG, localTime, oneLine, paint, print, printJson, printList } from "../../output.ts";
-import { scrubOrWarn, sessionOf, withStore } from "../../with-store.ts";
-import { exportOf, otherTips, summaryOf, toMarkdown } from "./export.ts";
+import { type Command, defineCommand, parseLimit } from "../../command.ts";
+import { formatLocalTime, JSON_FLAG, paint, print, printJson, printList, toOneLine } from "../../output.ts";
+import { requireSession, truncateLogOrWarn, withStore } from "../../with-store.ts";
+import { otherTips, toExport, toMarkdown, toSummary } from "./export.ts";
 
 /** Call it in the write that changes the session, so that no turn can start in between. */
 function idleSession(store: Store, id: string): Session {
-  if (!hasLiveTurn(store, id)) return sessionOf(store, id);
+  if (!hasLiveTurn(store, id)) return requireSession(store, id);
   throw new OwnerError(`The session ${id} has a live turn. Wait for its answer, or cancel it in its client.`);
 }
 
 function readSession<Result>(id: string, read: (store: Store, session: Session) => Result): Promise<Result> {
   return withStore(async (store) => {
     await recoverSession(store, id);
-    return store.read(() => read(store, sessionOf(store, id)));
+    return store.read(() => read(store, requireSession(store, id)));
   });
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "sessions list",
     summary: "List the sessions, most recently updated first.",
     flags: { ...JSON_FLAG, limit: { value: "N", help: "List only this many." } },
     async run(_, { json, limit }) {
-      const most = limitOf(limit);
+      const most = parseLimit(limit);
       const sessions = await withStore((store) => store.read(() => listSessions(store, most)));
-      return printList(sessions.map(summaryOf), {
+      return printList(sessions.map(toSummary), {
         json,
         empty: "There are no sessions yet. A client's prompt_send starts one.",
         columns: {
           ID: ({ id }) => id,
-          UPDATED: ({ updated_at }) => localTime(updated_at),
+          UPDATED: ({ updated_at }) => formatLocalTime(updated_at),
           AGENT: ({ agent }) => agent,
           TITLE: ({ title }) => title,
         },
       });
     },
   }),
-  command({
+  defineCommand({
     name: "sessions show",
     summary: "Print a session's active branch as a client sees it, with the messages' ids.",
     operands: ["<id>"],
@@ -52,30 +52,30 @@ export const commands: Command[] = [
     async run([id], { json }) {
       const { title, rows, tips } = await readSession(id, (store, session) => ({
         title: session.title,
-        rows: [...transcript(store, session.head)].reverse(),
-        tips: otherTips(allMessages(store, id), session.head),
+        rows: [...readTranscript(store, session.head)].reverse(),
+        tips: otherTips(readAllMessages(store, id), session.head),
       }));
       if (json) return printJson(rows);
       // The indent keeps a message's text from posing as the next one's heading.
       const blocks = rows.map(
         ({ id, role, content, timestamp }) =>
-          `${paint("cyan", role)} ${paint("dim", `${id} ${localTime(timestamp)}`)}\n${printable(content).replace(/^(?=.)/gm, "  ")}`,
+          `${paint("cyan", role)} ${paint("dim", `${id} ${formatLocalTime(timestamp)}`)}\n${toPrintable(content).replace(/^(?=.)/gm, "  ")}`,
       );
       if (tips.length > 0) blocks.push(`Other branches end at ${tips.join(", ")}. \`sessions rewind\` goes to one.`);
-      return print([paint("bold", oneLine(title) || id), ...blocks].join("\n\n"));
+      return print([paint("bold", toOneLine(title) || id), ...blocks].join("\n\n"));
     },
   }),
-  command({
+  defineCommand({
     name: "sessions export",
     summary: "Print all of a session as Markdown: every branch, and the tool traffic.",
     operands: ["<id>"],
     flags: { json: { help: "Print one JSON object, which also holds the images." } },
     async run([id], { json }) {
-      const whole = await readSession(id, (store, session) => exportOf(session, allMessages(store, id)));
-      return json ? printJson(whole) : print(printable(toMarkdown(whole)));
+      const whole = await readSession(id, (store, session) => toExport(session, readAllMessages(store, id)));
+      return json ? printJson(whole) : print(toPrintable(toMarkdown(whole)));
     },
   }),
-  command({
+  defineCommand({
     name: "sessions new",
     summary: "Make an empty session, and print its id for a client to send prompts to.",
     flags: {
@@ -90,12 +90,12 @@ export const commands: Command[] = [
         );
       }
       const { id } = await withStore((store) =>
-        store.write(() => createSession(store, { agent, source: "cli", title: oneLine(title) }), { durable: true }),
+        store.write(() => createSession(store, { agent, source: "cli", title: toOneLine(title) }), { durable: true }),
       );
       return print(id);
     },
   }),
-  command({
+  defineCommand({
     name: "sessions rewind",
     summary: "Make a message the session's last, so that the next turn branches off there.",
     details: "The old branch is kept, and rewinding to its last message goes back to it. Refused during a live turn.",
@@ -103,7 +103,7 @@ export const commands: Command[] = [
     async run([id, message]) {
       const rewind = (store: Store): number => {
         const { head } = idleSession(store, id);
-        const target = allMessages(store, id).find((each) => messageName(each.id) === message);
+        const target = readAllMessages(store, id).find((each) => formatMessageId(each.id) === message);
         if (!target || head === null)
           throw new OwnerError(`The session has no message ${message}. \`openprogram sessions show\` gives the ids.`);
         moveHead(store, id, target.id);
@@ -111,11 +111,11 @@ export const commands: Command[] = [
       };
       const former = await withStore((store) => store.write(() => rewind(store), { durable: true }));
       return print(
-        `The next turn follows ${message}. To undo: openprogram sessions rewind ${id} ${messageName(former)}`,
+        `The next turn follows ${message}. To undo: openprogram sessions rewind ${id} ${formatMessageId(former)}`,
       );
     },
   }),
-  command({
+  defineCommand({
     name: "sessions delete",
     summary: "Delete sessions for good, with all their branches. Their audit records stay.",
     details: "If one is unknown or has a live turn, none is deleted.",
@@ -124,7 +124,7 @@ export const commands: Command[] = [
       const ids = [...new Set(given)];
       await withStore(async (store) => {
         await store.write(() => ids.map((id) => deleteSession(store, idleSession(store, id).id)), { durable: true });
-        await scrubOrWarn(store);
+        await truncateLogOrWarn(store);
       });
       return print(`Deleted ${ids.join(", ")}.`);
     },

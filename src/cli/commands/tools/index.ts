@@ -1,16 +1,16 @@
 import { OwnerError } from "../../../base/errors.ts";
-import { log, printable } from "../../../base/log.ts";
+import { log, toPrintable } from "../../../base/log.ts";
 import { editConfig } from "../../../config/edit.ts";
 import { findHome } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import type { Config } from "../../../config/schema.ts";
-import { createRuntime } from "../../../mcp/services.ts";
+import { createServices } from "../../../mcp/services.ts";
 import { MEMORY_TOOLS } from "../../../memory/tools.ts";
 import { exit, killAllGroups } from "../../../tools/processes/groups.ts";
-import { type Command, command } from "../../command.ts";
-import { JSON_FLAG, print, printJson, RESTART, table, withProgress } from "../../output.ts";
+import { type Command, defineCommand } from "../../command.ts";
+import { formatTable, JSON_FLAG, print, printJson, RESTART, withProgress } from "../../output.ts";
 import { withStore } from "../../with-store.ts";
-import { grantedNames, type Standing, standingsOf } from "./status.ts";
+import { listGrantedNames, listToolStatuses, type ToolStatus } from "./status.ts";
 
 const EXPOSED = ["mcp_server", "exposed_tools"];
 const NOBODY = "0".repeat(16);
@@ -18,16 +18,16 @@ const NOBODY = "0".repeat(16);
 const expand = (names: string[]): string[] => names.flatMap((name) => (name === "memory" ? MEMORY_TOOLS : name));
 
 /** Loads the modules and starts the mounts as a server would, and hands `report` what the gate makes of each tool. */
-async function withStandings(config: Config, report: (standings: Standing[]) => Promise<void>): Promise<void> {
+async function withToolStatuses(config: Config, report: (statuses: ToolStatus[]) => Promise<void>): Promise<void> {
   // A server outlives a module's stray error, and so must the listing of what that server would offer.
   for (const event of ["uncaughtException", "unhandledRejection"])
     process.on(event, (error) => log("a module failed", error));
   try {
-    const standings = await withStore(async (store) => {
-      const runtime = await createRuntime({ home: findHome(), config, store, clientId: NOBODY, resultBytes: 0 });
-      return standingsOf(config, runtime.policy, await withProgress("Loading tools…", runtime.registry.all));
+    const statuses = await withStore(async (store) => {
+      const services = await createServices({ home: findHome(), config, store, clientId: NOBODY, resultBytes: 0 });
+      return listToolStatuses(config, services.policy, await withProgress("Loading tools…", services.registry.listAll));
     });
-    await report(standings);
+    await report(statuses);
   } finally {
     killAllGroups();
     // Fires only if a module has left a timer or a socket, which would keep the process alive.
@@ -35,28 +35,30 @@ async function withStandings(config: Config, report: (standings: Standing[]) => 
   }
 }
 
-function describe(standings: Standing[]): string {
-  const rows = standings.map(({ name, source, capability, exposed, verdict }) => [
+function describe(statuses: ToolStatus[]): string {
+  const rows = statuses.map(({ name, source, capability, exposed, verdict }) => [
     name,
     source ?? "-",
     capability ?? "-",
     exposed ? "yes" : "no",
     verdict,
   ]);
-  const fixes = standings.flatMap(({ name, fix }) => (fix ? [printable(`${name}: ${fix}`)] : []));
-  return [table(["TOOL", "SOURCE", "CAPABILITY", "EXPOSED", "GATE"], rows, 0), fixes.join("\n")].join("\n\n").trimEnd();
+  const fixes = statuses.flatMap(({ name, fix }) => (fix ? [toPrintable(`${name}: ${fix}`)] : []));
+  return [formatTable(["TOOL", "SOURCE", "CAPABILITY", "EXPOSED", "GATE"], rows, 0), fixes.join("\n")]
+    .join("\n\n")
+    .trimEnd();
 }
 
 export const commands: Command[] = [
-  command({
+  defineCommand({
     name: "tools list",
     summary: "List every runtime tool, the gate's verdict on it, and how to change that.",
     details: "It loads your modules and starts the mounts that have grants, but calls no tool.",
     flags: JSON_FLAG,
     run: (_, { json }) =>
-      withStandings(loadConfig(findHome()), (standings) => (json ? printJson(standings) : print(describe(standings)))),
+      withToolStatuses(loadConfig(findHome()), (statuses) => (json ? printJson(statuses) : print(describe(statuses)))),
   }),
-  command({
+  defineCommand({
     name: "tools expose",
     summary: 'Offer tools to clients and their agents. "memory" stands for the four memory tools.',
     operands: ["<name…>"],
@@ -68,9 +70,9 @@ export const commands: Command[] = [
         names.some((name) => name.startsWith(`${server}__`)),
       );
       const trial = { ...config, mcp_server: { exposed_tools: names }, mcp_servers: Object.fromEntries(needed) };
-      return withStandings(trial, (standings) => {
-        const chosen = standings.filter(({ name }) => names.includes(name));
-        const known = [...chosen.filter(({ source }) => source).map(({ name }) => name), ...grantedNames(config)];
+      return withToolStatuses(trial, (statuses) => {
+        const chosen = statuses.filter(({ name }) => names.includes(name));
+        const known = [...chosen.filter(({ source }) => source).map(({ name }) => name), ...listGrantedNames(config)];
         const unknown = names.filter((name) => !known.includes(name));
         if (unknown.length > 0) {
           throw new OwnerError(
@@ -84,7 +86,7 @@ export const commands: Command[] = [
       });
     },
   }),
-  command({
+  defineCommand({
     name: "tools hide",
     summary: 'Stop offering tools. "memory" stands for the four memory tools.',
     operands: ["<name…>"],
@@ -99,7 +101,7 @@ export const commands: Command[] = [
         editConfig(home, [{ path: EXPOSED, value }]);
         lines.push(RESTART);
       }
-      return print(printable(lines.join("\n")));
+      return print(toPrintable(lines.join("\n")));
     },
   }),
 ];

@@ -1,33 +1,33 @@
 import type { Config } from "../../../config/schema.ts";
-import { capabilityOf, type DenyReason, judge, type Policy } from "../../../policy/gate.ts";
+import { evaluatePolicy, getCapability, type Policy, type PolicyDenyCode } from "../../../policy/gate.ts";
 import type { Tool } from "../../../tools/tool.ts";
 
 /** What the gate makes of a tool. A name that no tool answers to has nulls for its labels. */
-export type Standing = {
+export type ToolStatus = {
   name: string;
   description: string | null;
   source: string | null;
   capability: string | null;
   exposed: boolean;
-  verdict: "ALLOWED" | "NOT_EXPOSED" | "UNKNOWN_TOOL" | DenyReason;
+  verdict: "ALLOWED" | "NOT_EXPOSED" | "UNKNOWN_TOOL" | PolicyDenyCode;
   fix: string | null;
 };
 
-export const grantedNames = ({ mcp_servers }: Config): string[] =>
+export const listGrantedNames = ({ mcp_servers }: Config): string[] =>
   Object.entries(mcp_servers).flatMap(([server, { tools }]) => Object.keys(tools).map((name) => `${server}__${name}`));
 
-function fixFor(policy: Policy, tool: Tool, reason: DenyReason): string {
+function suggestFix(policy: Policy, tool: Tool, reason: PolicyDenyCode): string {
   const { permissions } = policy;
   switch (reason) {
     case "HARD_CONSTRAINT_DENIED":
       return "The name is reserved, and no setting lifts that.";
     case "AUTHORITY_CAPABILITY_DENIED":
-      return `No client holds ${capabilityOf(tool)}. Only if a caller gains no more than an answer by it, give it the capability reply in ${tool.source.replace(/^mount /, "mcp_servers.")}.`;
+      return `No client holds ${getCapability(tool)}. Only if a caller gains no more than an answer by it, give it the capability reply in ${tool.source.replace(/^mount /, "mcp_servers.")}.`;
     case "PERMISSION_RULE_DENY":
       return "Take the rule that matches it out of permissions.deny.";
     case "APPROVAL_UNAVAILABLE_NON_INTERACTIVE": {
       const allow = [...permissions.allow, tool.name];
-      if (judge({ ...policy, permissions: { ...permissions, allow } }, tool).kind === "deny")
+      if (evaluatePolicy({ ...policy, permissions: { ...permissions, allow } }, tool).kind === "deny")
         return "It needs an approval that nobody can give. Take the rule that matches it out of permissions.ask.";
       return `It is not read-only. To let it run: openprogram config set permissions.allow '${JSON.stringify(allow)}'`;
     }
@@ -35,9 +35,9 @@ function fixFor(policy: Policy, tool: Tool, reason: DenyReason): string {
 }
 
 /** Exposure is judged last, as a refusal that exposing would not lift is the more useful to hear of. */
-function verdictOn(policy: Policy, tool: Tool, exposed: boolean): Pick<Standing, "verdict" | "fix"> {
-  const verdict = judge(policy, tool);
-  if (verdict.kind === "deny") return { verdict: verdict.reason, fix: fixFor(policy, tool, verdict.reason) };
+function evaluateTool(policy: Policy, tool: Tool, exposed: boolean): Pick<ToolStatus, "verdict" | "fix"> {
+  const verdict = evaluatePolicy(policy, tool);
+  if (verdict.kind === "deny") return { verdict: verdict.code, fix: suggestFix(policy, tool, verdict.code) };
   if (tool.writes.length > 0 && policy.working_dirs.length === 0)
     return { verdict: "HARD_CONSTRAINT_DENIED", fix: "It has nowhere to write. Name a folder in working_dirs." };
   if (!exposed) return { verdict: "NOT_EXPOSED", fix: `To offer it: openprogram tools expose ${tool.name}` };
@@ -45,9 +45,9 @@ function verdictOn(policy: Policy, tool: Tool, exposed: boolean): Pick<Standing,
 }
 
 /** Every tool, and then every name that is exposed or granted and has none. */
-export function standingsOf(config: Config, policy: Policy, tools: Tool[]): Standing[] {
+export function listToolStatuses(config: Config, policy: Policy, tools: Tool[]): ToolStatus[] {
   const exposed = config.mcp_server.exposed_tools;
-  const granted = grantedNames(config);
+  const granted = listGrantedNames(config);
   return [...new Set([...tools.map(({ name }) => name), ...exposed, ...granted])].map((name) => {
     const tool = tools.find((each) => each.name === name);
     const missing = granted.includes(name)
@@ -57,9 +57,9 @@ export function standingsOf(config: Config, policy: Policy, tools: Tool[]): Stan
       name,
       description: tool?.description ?? null,
       source: tool?.source ?? null,
-      capability: tool ? capabilityOf(tool) : null,
+      capability: tool ? getCapability(tool) : null,
       exposed: exposed.includes(name),
-      ...(tool ? verdictOn(policy, tool, exposed.includes(name)) : { verdict: "UNKNOWN_TOOL", fix: missing }),
+      ...(tool ? evaluateTool(policy, tool, exposed.includes(name)) : { verdict: "UNKNOWN_TOOL", fix: missing }),
     };
   });
 }
