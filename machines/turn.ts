@@ -10,12 +10,20 @@ export type Failure = { kind: "failure"; code: string; message: string };
 
 export type TurnResult = { kind: "answer"; text: string } | Failure;
 
-/** What came of one model request. */
-export type ModelOutcome =
-  | TurnResult
-  | { kind: "calls"; calls: ToolCall[] }
+/** Why a model request gave no usable reply. Each kind has its own bound, and past it the turn fails with `message`. */
+export type ModelProblem =
+  | Failure
+  /** The request may succeed if it is simply sent again, after `afterMs` if the provider said so. */
   | { kind: "retry"; code: string; message: string; afterMs?: number }
+  /** The server is not ready yet, as when its model is loading. Waiting for it spends no retry. */
+  | { kind: "not-ready"; code: string; message: string; afterMs: number }
+  /** The server refused something that the next request will do without. That spends no retry either. */
+  | { kind: "adapt"; code: string; message: string }
+  /** The reply held no answer and no call. It is asked for once more. */
+  | { kind: "empty"; code: string; message: string }
   | { kind: "too-long" };
+
+export type ModelOutcome = { kind: "answer"; text: string } | { kind: "calls"; calls: ToolCall[] } | ModelProblem;
 
 /** What the gate made of one call. A refusal is already stored as that call's result. */
 export type GateOutcome = { kind: "allow" } | { kind: "deny" | "approval"; code: string } | Failure;
@@ -64,7 +72,7 @@ const failure = (code: string, message: string): Failure => ({ kind: "failure", 
 /** The ending of a turn whose last step gave this. */
 function endingOf(step: ModelOutcome, { limits }: TurnContext): TurnResult {
   if (step.kind === "answer" || step.kind === "failure") return step;
-  if (step.kind === "retry") return failure(step.code, step.message);
+  if ("code" in step) return failure(step.code, step.message);
   return failure(
     "STEP_LIMIT",
     `The model was still calling tools after ${limits.steps} steps. Send another prompt to go on, or raise limits.turn_steps.`,
@@ -121,12 +129,15 @@ export const turnMachine = setup({
     dropCall: assign(({ context }) => ({ calls: context.calls.slice(1), toolRunning: false })),
     planRetry: assign(({ context }, step: ModelOutcome) => ({
       retries: context.retries + 1,
-      retryMs: (step.kind === "retry" ? step.afterMs : undefined) ?? FIRST_RETRY_MS * 2 ** context.retries,
+      retryMs:
+        ("afterMs" in step ? step.afterMs : step.kind === "retry" ? undefined : 0) ??
+        FIRST_RETRY_MS * 2 ** context.retries,
     })),
   },
   guards: {
     calls: ({ context }, step: ModelOutcome) => step.kind === "calls" && context.steps + 1 < context.limits.steps,
-    retry: ({ context }, step: ModelOutcome) => step.kind === "retry" && context.retries < MAX_RETRIES,
+    retry: ({ context }, step: ModelOutcome) =>
+      "code" in step && step.kind !== "failure" && context.retries < MAX_RETRIES,
     tooLong: (_, step: ModelOutcome) => step.kind === "too-long",
     allowed: (_, ruling: GateOutcome) => ruling.kind === "allow",
     approval: (_, ruling: GateOutcome) => ruling.kind === "approval",

@@ -22,12 +22,15 @@ function edit(text: string, change: Change): string {
   throw new OwnerError(`"${ignored}" cannot be used as a name in the config. Choose another.`);
 }
 
-/** Applies all the changes to `config.json`, or none if the result would not be valid. */
-export function editConfig(home: Home, changes: Change[]): Config {
+/**
+ * Applies all the changes to `config.json`, or none if the result would not be valid. They are computed under the
+ * file's lock, from the config as it is then, so that two edits at once both take effect.
+ */
+export function editConfig(home: Home, computeChanges: (config: Config) => Change[]): Config {
   createHome(home);
   using _ = lockFile(home.config);
   const before = readEditable(home);
-  const after = changes.reduce(edit, before);
+  const after = computeChanges(parseConfig(before, home.config)).reduce(edit, before);
   const config = parseConfig(after, home.config);
   if (after !== before) writePrivateFile(home.config, after);
   return config;

@@ -30,6 +30,10 @@ export const seconds = v.pipe(
   v.maxValue(2_000_000, "must be at most 2000000"),
 );
 
+const boolean = v.boolean("must be true or false");
+
+const absolutePath = v.pipe(string, v.transform(expandTilde), v.check(isAbsolute, "must be an absolute path"));
+
 const oneOf = <const Options extends readonly string[]>(options: Options) =>
   v.picklist(options, `must be one of ${options.join(", ")}`);
 
@@ -59,11 +63,14 @@ const agent = strictObject({
   instructions: v.optional(string, ""),
   context_window: v.optional(count, 128_000),
   max_output_tokens: v.optional(count),
+  description: v.optional(string),
+  tools: v.optional(v.array(string, 'must be a list of tool names, such as ["memory_search"]')),
+  summarise: v.optional(boolean, true),
 });
 
 const grant = strictObject({
   capability: v.optional(oneOf(CAPABILITIES)),
-  read_only: v.optional(v.boolean("must be true or false"), false),
+  read_only: v.optional(boolean, false),
   writes: list(text),
 });
 
@@ -74,7 +81,10 @@ export const configSchema = strictObject({
   providers: named(provider),
   agents: named(agent),
   permissions: v.optional(strictObject({ deny: list(text), ask: list(text), allow: list(text) }), {}),
-  working_dirs: list(v.pipe(string, v.transform(expandTilde), v.check(isAbsolute, "must be an absolute path"))),
+  working_dirs: list(absolutePath),
+  shared_dirs: list(absolutePath),
+  memory: v.optional(strictObject({ semantic: v.optional(boolean, true) }), {}),
+  network: v.optional(strictObject({ proxy: v.optional(string), ca_file: v.optional(absolutePath) }), {}),
   mcp_servers: named(mount),
   limits: v.optional(
     strictObject({
@@ -83,6 +93,7 @@ export const configSchema = strictObject({
       tool_seconds: v.optional(seconds, 60),
       model_idle_seconds: v.optional(seconds, 300),
       concurrent_requests: v.optional(count, 64),
+      daily_tokens: v.optional(count),
     }),
     {},
   ),

@@ -2,23 +2,22 @@ import { log, registerSecret } from "../base/log.ts";
 import type { Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { moveKeysToConfig } from "../config/providers.ts";
-import { deriveClientId, TOKEN_VARIABLE } from "../policy/tokens.ts";
+import { type Identity, TOKEN_VARIABLE } from "../policy/tokens.ts";
 import { openStore } from "../store/database.ts";
 import { exit, killAllGroups, stopAllGroups } from "../tools/processes/groups.ts";
-import { connect } from "./server.ts";
+import { type ConnectionOptions, connect } from "./server.ts";
 import { createServices } from "./services.ts";
 import { stdoutSink } from "./stdio/outbox.ts";
 import { queueConsole } from "./stdio/stderr.ts";
 import { createTransport } from "./stdio/transport.ts";
-
-type ServeOptions = { lenient: boolean; resultBytes: number };
 
 /** We promise to exit within two seconds, and some clients follow a signal with SIGKILL after half of one. */
 const EOF_DEADLINE_MS = 1500;
 const SIGNAL_DEADLINE_MS = 200;
 
 /** The server process, from a proven token to its exit. */
-export async function serve(home: Home, token: string, { lenient, resultBytes }: ServeOptions): Promise<void> {
+export async function serve(home: Home, identity: Identity, options: ConnectionOptions): Promise<void> {
+  const { token, clientId, name } = identity;
   registerSecret(token);
   delete process.env[TOKEN_VARIABLE];
   process.chdir("/");
@@ -27,7 +26,7 @@ export async function serve(home: Home, token: string, { lenient, resultBytes }:
   const config = loadConfig(home);
   moveKeysToConfig(config);
   const store = await openStore(home, token);
-  const services = await createServices({ home, config, store, clientId: deriveClientId(token), resultBytes });
+  const services = createServices(home, config, store, { client_id: clientId, client: name });
 
   const diagnostics = queueConsole();
   // An owner's module may throw from a timer or leave a promise unhandled. Other turns are not to blame.
@@ -35,7 +34,7 @@ export async function serve(home: Home, token: string, { lenient, resultBytes }:
   process.on("unhandledRejection", (error) => log("an unhandled rejection", error));
 
   const transport = createTransport(Bun.stdin.stream(), sink);
-  const connection = await connect(services, transport, { lenient });
+  const connection = await connect(services, identity, transport, options);
 
   async function shutDown(grace: boolean): Promise<never> {
     if (!grace) killAllGroups();

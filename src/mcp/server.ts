@@ -3,14 +3,21 @@ import type { ServerResult } from "@modelcontextprotocol/sdk/types.js";
 import { version } from "../../package.json";
 import { isObject, type JsonObject } from "../base/json.ts";
 import { log, redact } from "../base/log.ts";
+import { createPairedAuthority } from "../policy/authority.ts";
+import type { Caller } from "../policy/caller.ts";
+import type { Identity } from "../policy/tokens.ts";
 import { writeAudit } from "../store/audit.ts";
-import type { Services } from "../tools/services.ts";
+import { readPrincipalId } from "../store/installation.ts";
+import type { TurnServices } from "../turn/effects.ts";
 import { createActiveRequests } from "./active-requests.ts";
 import { ProtocolError } from "./errors.ts";
-import { handle } from "./handlers.ts";
-import { INSTRUCTIONS, listSix, parseInvocation } from "./schemas.ts";
+import { INSTRUCTIONS } from "./instructions.ts";
 import { METHOD_NOT_FOUND } from "./stdio/frames.ts";
 import type { StdioTransport } from "./stdio/transport.ts";
+import { callMcpTool, listMcpTools } from "./tools/index.ts";
+
+/** The flags that fit one connection to its client. None of them touches authority. */
+export type ConnectionOptions = Pick<Caller, "resultBytes" | "waitSeconds"> & { lenient: boolean };
 
 type Connection = {
   /** Cancels what is running, and resolves once that is recorded and what was answered is written. */
@@ -26,11 +33,21 @@ const NO_VALIDATOR = {
 
 /** Serves the six tools on a transport. */
 export async function connect(
-  services: Services,
+  services: TurnServices,
+  { clientId, name: clientName }: Identity,
   transport: StdioTransport,
-  { lenient }: { lenient: boolean },
+  { lenient, resultBytes, waitSeconds }: ConnectionOptions,
 ): Promise<Connection> {
-  const { store, config, clientId } = services;
+  const { store, config } = services;
+  const authority = createPairedAuthority(clientId, await store.read(() => readPrincipalId(store)));
+  const caller: Caller = {
+    clientId,
+    clientName,
+    authority,
+    resultBytes,
+    waitSeconds,
+    findProject: async () => undefined,
+  };
   const requests = createActiveRequests(config.limits.concurrent_requests);
   const server = new Server(
     { name: "openprogram", version },
@@ -39,9 +56,9 @@ export async function connect(
 
   // The fallback, because the SDK's own handler for `tools/call` would answer bad arguments before we see them.
   server.fallbackRequestHandler = async ({ id, method, params = {} }) => {
-    if (method === "tools/list") return { tools: listSix() } as ServerResult;
+    if (method === "tools/list") return { tools: listMcpTools() } as ServerResult;
     if (method !== "tools/call") throw new ProtocolError(METHOD_NOT_FOUND, "Method not found");
-    return handle(services, requests, transport.request(id), parseInvocation(params, lenient));
+    return callMcpTool({ services, caller, requests, lenient }, transport.request(id), params);
   };
 
   // The SDK calls this with each message before it handles it.
@@ -49,7 +66,9 @@ export async function connect(
     if ("method" in message && message.method === "initialize") log(`serving ${describeClient(message.params ?? {})}`);
   };
 
-  store.deferWrite(() => writeAudit(store, { event: "mcp.connection.opened", client_id: clientId }));
+  store.deferWrite(() =>
+    writeAudit(store, { event: "mcp.connection.opened", client_id: clientId, client: clientName }),
+  );
   await server.connect(transport);
   return {
     close(grace) {

@@ -1,27 +1,31 @@
 import type { Home } from "../config/home.ts";
+import type { Config } from "../config/schema.ts";
+import { fileTools } from "../files/tools.ts";
 import { memoryTools } from "../memory/tools.ts";
-import { createPairedAuthority } from "../policy/authority.ts";
-import { sessionRead } from "../sessions/read.ts";
-import { auditOrDefer } from "../store/audit.ts";
-import { readPrincipalId } from "../store/installation.ts";
+import { createCompatCache } from "../models/compat.ts";
+import { sessionTools } from "../sessions/tools.ts";
+import { auditOrDefer, type Origin } from "../store/audit.ts";
+import type { Store } from "../store/database.ts";
 import { createRecorder } from "../store/transitions.ts";
+import type { BuiltInTool } from "../tools/built-in.ts";
 import { createRegistry } from "../tools/registry.ts";
+import type { TurnServices } from "../turn/effects.ts";
 
-import type { Services } from "../tools/services.ts";
+/** Every built-in tool, exposed or not. Listing them reads no file and starts nothing. */
+export function listBuiltInTools(_config: Config): BuiltInTool[] {
+  return [...memoryTools, ...sessionTools, ...fileTools];
+}
 
-type Parts = Pick<Services, "config" | "store" | "clientId" | "resultBytes"> & { home: Home };
-
-export async function createServices({ home, ...parts }: Parts): Promise<Services> {
-  const { config, store, clientId, resultBytes } = parts;
-  const authority = createPairedAuthority(clientId, await store.read(() => readPrincipalId(store)));
-  const builtIns = [...memoryTools(store, authority.speaker_id, resultBytes), sessionRead(store, resultBytes)];
+/** Assembles a process's services. `origin` is recorded for a mount's question that belongs to no single call. */
+export function createServices(home: Home, config: Config, store: Store, origin: Origin): TurnServices {
+  const onQuestion = (): void => auditOrDefer(store, { ...origin, event: "question.declined" });
   return {
-    ...parts,
-    authority,
+    home,
+    config,
+    store,
     policy: { permissions: config.permissions, working_dirs: config.working_dirs, stateDirectory: home.directory },
-    registry: createRegistry(home, config, builtIns, () =>
-      auditOrDefer(store, { event: "question.declined", client_id: clientId }),
-    ),
+    registry: createRegistry(home, config, listBuiltInTools(config), onQuestion),
+    compatCache: createCompatCache(),
     recordTransition: createRecorder(store),
   };
 }

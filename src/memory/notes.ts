@@ -21,7 +21,7 @@ const decode = (stored: Stored): Note => ({ ...stored, id: noteName(stored.id), 
 export function addNote(store: Store, draft: NoteDraft): { id: string; duplicate: boolean } {
   const { scope = DEFAULT_SCOPE, author, trusted = false, created_at = now() } = draft;
   // Redacted before it is folded, as folding would disguise the token.
-  const { text } = store.get<{ text: string }>("SELECT ? AS text", draft.text.toWellFormed()) as { text: string };
+  const text = store.redact(draft.text.toWellFormed());
   const digest = Bun.SHA256.hash(text, "base64");
   const twin = store.get<{ id: number }>("SELECT id FROM notes WHERE scope = ? AND digest = ?", scope, digest);
   if (twin) return { id: noteName(twin.id), duplicate: true };

@@ -1,5 +1,3 @@
-import type { Config } from "../config/schema.ts";
-
 /** How a server differs from the format it speaks, and how it says so when it refuses a request. */
 export const QUIRKS = {
   maxCompletionTokens: /use .?max_completion_tokens|unsupported parameter: .?max_tokens/i,
@@ -23,19 +21,23 @@ export type CompatFlags = { [Name in Quirk]?: true } & {
 /** A lesson lapses, as the server or the content that taught it may be gone. To learn it again costs one refusal. */
 const LIFETIME_MS = 15 * 60_000;
 
-const books = new WeakMap<Config, Map<string, { compat: CompatFlags; until: number }>>();
+/** What one process has learnt from its providers' refusals. */
+export type CompatCache = {
+  /** The flags that hold for one session's next request. */
+  read(agent: string, sessionId: string): CompatFlags;
+  remember(agent: string, sessionId: string, flags: CompatFlags): void;
+};
 
-/** The lessons that hold for one session's next request, and the way to add to them. */
-export function openCompatFlags(config: Config, agent: string, sessionId: string) {
-  const book = books.get(config) ?? new Map<string, { compat: CompatFlags; until: number }>();
-  books.set(config, book);
-  for (const [key, { until }] of book) if (until <= Date.now()) book.delete(key);
-  const [agentKey, sessionKey] = [`agent ${agent}`, `session ${sessionId}`];
+export function createCompatCache(): CompatCache {
+  const entries = new Map<string, { flags: CompatFlags; until: number }>();
   return {
-    compat: { ...book.get(agentKey)?.compat, ...book.get(sessionKey)?.compat } as CompatFlags,
-    remember(lesson: CompatFlags): void {
-      const key = Object.keys(lesson).some((name) => name in QUIRKS) ? agentKey : sessionKey;
-      book.set(key, { compat: { ...book.get(key)?.compat, ...lesson }, until: Date.now() + LIFETIME_MS });
+    read(agent, sessionId) {
+      for (const [key, { until }] of entries) if (until <= Date.now()) entries.delete(key);
+      return { ...entries.get(`agent ${agent}`)?.flags, ...entries.get(`session ${sessionId}`)?.flags };
+    },
+    remember(agent, sessionId, flags) {
+      const key = Object.keys(flags).some((name) => name in QUIRKS) ? `agent ${agent}` : `session ${sessionId}`;
+      entries.set(key, { flags: { ...entries.get(key)?.flags, ...flags }, until: Date.now() + LIFETIME_MS });
     },
   };
 }

@@ -4,7 +4,14 @@ import { isPairedCapability } from "./authority.ts";
 import { checkWritePath, getReservedCapability } from "./hard-constraints.ts";
 
 /** What the owner claims of a tool. */
-export type ToolLabels = { name: string; capability?: string; readOnly: boolean; writes: string[] };
+export type ToolLabels = {
+  name: string;
+  capability?: string;
+  readOnly: boolean;
+  writes: string[];
+  /** The tool needs no `allow` rule though it is not read-only. Only a built-in tool can have this label. */
+  preapproved?: true;
+};
 
 export type Policy = Pick<Config, "permissions" | "working_dirs"> & { stateDirectory: string };
 
@@ -60,7 +67,7 @@ export function evaluatePolicy(
   if (matchesRule(permissions.deny, name))
     return deny("PERMISSION_RULE_DENY", `A rule in permissions.deny matches ${name}.`);
 
-  const harmless = (tool.readOnly && tool.writes.length === 0) || name === "memory_append";
+  const harmless = (tool.readOnly && tool.writes.length === 0) || tool.preapproved;
   const needsApproval = (why: string): PolicyDecision =>
     deny("APPROVAL_UNAVAILABLE_NON_INTERACTIVE", `${name} needs an approval, and nobody is there to give one: ${why}.`);
   if (matchesRule(permissions.ask, name)) return needsApproval("a rule in permissions.ask matches it");

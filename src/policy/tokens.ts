@@ -83,13 +83,17 @@ function describeMismatch(given: string): string {
     : "does not match the stored token";
 }
 
-/** Gives the token if the client knows it. */
-export function authenticate(home: Home, presented = ""): string {
+/** Who a client has proved to be. The default token has no `name`. */
+export type Identity = { token: string; clientId: string; name?: string };
+
+/** Returns the identity that belongs to the presented token, or throws. */
+export function authenticate(home: Home, presented = ""): Identity {
   try {
     const token = readToken(home);
     const given = presented.trim();
     // Digests have one length, so the comparison's time tells nothing of the token's.
-    if (timingSafeEqual(Bun.SHA256.hash(token), Bun.SHA256.hash(given))) return token;
+    if (timingSafeEqual(Bun.SHA256.hash(token), Bun.SHA256.hash(given)))
+      return { token, clientId: deriveClientId(token) };
     throw new OwnerError(
       `${TOKEN_VARIABLE} ${describeMismatch(given)}. Run \`openprogram mcp config <client> --install\` to renew the client's entry.`,
     );

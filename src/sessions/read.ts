@@ -5,9 +5,8 @@ import type { Store } from "../store/database.ts";
 import { readBranchFrom, type TranscriptRow, toTranscriptRow } from "../store/messages.ts";
 import { findSession } from "../store/sessions.ts";
 import { recoverSession } from "../store/turns.ts";
-import { defineBuiltIn, withDescription } from "../tools/built-in.ts";
+import { type BuiltInTool, defineBuiltIn, withDescription } from "../tools/built-in.ts";
 import { createErrorResult } from "../tools/result.ts";
-import type { Tool } from "../tools/tool.ts";
 
 type Page = { messages: TranscriptRow[]; next_cursor: string | null };
 
@@ -50,37 +49,33 @@ function readPage(store: Store, head: number | null, cursor: string | undefined,
   return found ? { messages, next_cursor: null } : undefined;
 }
 
-export function sessionRead(store: Store, resultBytes: number): Tool {
-  return defineBuiltIn({
-    name: "session_read",
-    description:
-      "Read a whole session in pages, oldest message first. A long message goes on in the next page under the same id. " +
-      "The last page's next_cursor is null.",
-    capability: "reply",
-    readOnly: true,
-    input: strictObject({
-      session_id: withDescription(text, "The session to read."),
-      cursor: v.nullish(
-        withDescription(
-          v.pipe(text, v.regex(/^\d+:\d+$/, "must be a next_cursor")),
-          "The previous page's next_cursor.",
-        ),
-      ),
-    }),
-    async execute({ session_id, cursor }) {
-      await recoverSession(store, session_id);
-      return store.read(() => {
-        const session = findSession(store, session_id);
-        if (!session)
-          return createErrorResult("SESSION_NOT_FOUND", "No session has that id. Take one from sessions_list.");
-        const page = readPage(store, session.head, cursor ?? undefined, resultBytes);
-        return page
-          ? JSON.stringify(page)
-          : createErrorResult(
-              "STALE_CURSOR",
-              "That cursor is not on the session's active branch. Start again without one.",
-            );
-      });
-    },
-  });
-}
+export const sessionRead: BuiltInTool = defineBuiltIn({
+  name: "session_read",
+  description:
+    "Read a whole session in pages, oldest message first. A long message goes on in the next page under the same id. " +
+    "The last page's next_cursor is null.",
+  usage: "Read all of a session that was too long for one result.",
+  capability: "reply",
+  readOnly: true,
+  input: strictObject({
+    session_id: withDescription(text, "The session to read."),
+    cursor: v.nullish(
+      withDescription(v.pipe(text, v.regex(/^\d+:\d+$/, "must be a next_cursor")), "The previous page's next_cursor."),
+    ),
+  }),
+  async execute({ session_id, cursor }, { services: { store }, resultBytes }) {
+    await recoverSession(store, session_id);
+    return store.read(() => {
+      const session = findSession(store, session_id);
+      if (!session)
+        return createErrorResult("SESSION_NOT_FOUND", "No session has that id. Take one from sessions_list.");
+      const page = readPage(store, session.head, cursor ?? undefined, resultBytes);
+      return page
+        ? JSON.stringify(page)
+        : createErrorResult(
+            "STALE_CURSOR",
+            "That cursor is not on the session's active branch. Start again without one.",
+          );
+    });
+  },
+});

@@ -3,25 +3,36 @@ import { now } from "./clock.ts";
 import { omitNulls, type Store } from "./database.ts";
 
 /** Whose request a record is about. */
-export type Origin = { client_id: string; request_id?: string | number; session_id?: string };
+export type Origin = {
+  client_id: string;
+  /** The name of the client's token, unless that is the default token. */
+  client?: string;
+  request_id?: string | number;
+  session_id?: string;
+};
+
+/** What model requests took, as far as the provider reported it. */
+export type Usage = { input_tokens?: number; output_tokens?: number; cached_tokens?: number; cost?: number };
 
 /** Every field is an id, a name, a code or a count. There is no place for a prompt, an answer or an argument. */
-export type AuditRecord = Origin & {
-  time: number;
-  event:
-    | "mcp.connection.opened"
-    | "mcp.request.cancelled"
-    | "turn.started"
-    | "turn.finished"
-    | "tool.called"
-    | "tool.denied"
-    | "question.declined";
-  tool?: string;
-  reason?: string;
-  outcome?: string;
-  input_tokens?: number;
-  output_tokens?: number;
-};
+export type AuditRecord = Origin &
+  Usage & {
+    time: number;
+    event:
+      | "mcp.connection.opened"
+      | "mcp.request.cancelled"
+      | "turn.started"
+      | "turn.finished"
+      | "tool.called"
+      | "tool.denied"
+      | "question.declined";
+    tool?: string;
+    reason?: string;
+    outcome?: string;
+    agent?: string;
+    /** As it is configured: `<provider>/<model id>`. */
+    model?: string;
+  };
 
 type Draft = Omit<AuditRecord, "time">;
 
@@ -35,6 +46,11 @@ const FIELDS = [
   "outcome",
   "input_tokens",
   "output_tokens",
+  "client",
+  "agent",
+  "model",
+  "cached_tokens",
+  "cost",
 ] as const;
 const INSERT = `INSERT INTO audit (time, ${FIELDS}) VALUES (?${", ?".repeat(FIELDS.length)})`;
 

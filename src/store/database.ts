@@ -3,9 +3,9 @@ import { closeSync, existsSync, openSync } from "node:fs";
 import { createHome, type Home } from "../config/home.ts";
 import { isBusy, StoreError, toStoreError, withStoreErrors } from "./errors.ts";
 import { createLiveness, type Liveness } from "./liveness.ts";
-import { MIGRATIONS } from "./migrations.ts";
+import { MIGRATIONS } from "./migrations/index.ts";
 
-type Parameter = string | number | null | undefined;
+type Parameter = string | number | Uint8Array | null | undefined;
 
 type WriteOptions = {
   /** Reach the disk before returning. For whatever a reply acknowledges. */
@@ -30,6 +30,10 @@ export type Store = {
    * With too many owed already, it is dropped unless it is `neverDrop`.
    */
   deferWrite(work: () => void, options?: { neverDrop?: boolean }): void;
+  /** Waits until the deferred writes have been tried with the lock in hand. */
+  flushDeferred(signal?: AbortSignal): Promise<void>;
+  /** The text as it would be stored, with each token replaced by `[redacted]`. */
+  redact(text: string): string;
   close(): void;
 };
 
@@ -92,10 +96,9 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
   const deferredWrites: (() => void)[] = [];
   let timer: Timer | undefined;
 
-  const bind = (parameters: Parameter[]): (string | number | null)[] =>
-    parameters.map((value) =>
-      token && typeof value === "string" ? value.replaceAll(token, "[redacted]") : (value ?? null),
-    );
+  const redact = (text: string): string => (token ? text.replaceAll(token, "[redacted]") : text);
+  const bind = (parameters: Parameter[]): Exclude<Parameter, undefined>[] =>
+    parameters.map((value) => (typeof value === "string" ? redact(value) : (value ?? null)));
 
   function transact<Result>(work: () => Result): Result {
     return transaction.immediate(() => {
@@ -149,6 +152,8 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
     read: <Result>(work: () => Result) => retryWhileBusy(() => transaction.deferred(work) as Result),
     write: (work, options) => retryWhileBusy(() => writeNow(work, options), options?.signal),
     writeNow,
+    redact,
+    flushDeferred: (signal) => retryWhileBusy(() => writeNow(() => {}), signal),
     deferWrite(work, { neverDrop } = {}) {
       if (neverDrop || deferredWrites.length < MAX_DEFERRED_WRITES) deferredWrites.push(work);
       timer ??= setTimeout(flushDeferred, DEFER_DELAY_MS).unref();

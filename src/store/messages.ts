@@ -11,7 +11,8 @@ export type Part = { metadata?: Record<string, Record<string, unknown>> } & (
 export type Image = { data: string; mimeType: string };
 
 export type MessageDraft =
-  | { role: "user"; text: string }
+  /** `files` is the text of the attached files, which the model gets ahead of the prompt and clients never see. */
+  | { role: "user"; text: string; files?: string }
   /** `parts` is the step as `model` sent it, kept when there is more to it than `text`. */
   | { role: "assistant"; text: string; model?: string; parts?: Part[] }
   | { role: "tool"; text: string; callId: string; name: string; isError: boolean; images?: Image[]; ran: boolean };

@@ -3,9 +3,9 @@ import * as v from "valibot";
 import type { JsonObject } from "../base/json.ts";
 import { anyObject, describeIssues } from "../base/validation.ts";
 import type { Capability } from "../config/schema.ts";
-import type { Tool, ToolContext } from "./tool.ts";
+import type { CallScope, Tool, ToolContext } from "./tool.ts";
 
-type StrictObjectSchema = v.GenericSchema & { pipe: readonly [unknown, v.GenericSchema] };
+export type StrictObjectSchema = v.GenericSchema & { pipe: readonly [unknown, v.GenericSchema] };
 
 /** The JSON Schema that a client is shown for a `closed` object. What JSON Schema cannot say is still checked. */
 export function toInputSchema(input: StrictObjectSchema): JsonObject {
@@ -27,13 +27,20 @@ export function toInputSchema(input: StrictObjectSchema): JsonObject {
 export const withDescription = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
   v.pipe(schema, v.description(description));
 
-type Definition<Input extends StrictObjectSchema> = {
-  name: string;
-  description: string;
+export type BuiltInContext = ToolContext & CallScope;
+
+export type BuiltInTool = Tool & {
+  /** One sentence that tells a calling model when to use the tool. It goes into the server's instructions. */
+  usage: string;
+};
+
+type Definition<Input extends StrictObjectSchema> = Pick<
+  BuiltInTool,
+  "name" | "description" | "usage" | "readOnly" | "preapproved"
+> & {
   capability: Capability;
-  readOnly: boolean;
   input: Input;
-  execute(args: v.InferOutput<Input>, context: ToolContext): unknown;
+  execute(args: v.InferOutput<Input>, context: BuiltInContext): unknown;
 };
 
 /** Built-in tools are checked by valibot, so a server that exposes only these never loads ajv. */
@@ -41,7 +48,7 @@ export function defineBuiltIn<Input extends StrictObjectSchema>({
   input,
   execute,
   ...labels
-}: Definition<Input>): Tool {
+}: Definition<Input>): BuiltInTool {
   let inputSchema: JsonObject | undefined;
   return {
     ...labels,
@@ -55,6 +62,6 @@ export function defineBuiltIn<Input extends StrictObjectSchema>({
       const parsed = v.safeParse(input, args);
       return parsed.success ? undefined : describeIssues(parsed.issues, "arguments");
     },
-    execute,
+    execute: (args, context, scope) => execute(args, { ...context, ...scope }),
   };
 }

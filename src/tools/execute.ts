@@ -1,6 +1,7 @@
 import { raceAbort } from "../base/abort.ts";
 import { isObject, type JsonObject } from "../base/json.ts";
 import { log } from "../base/log.ts";
+import type { Caller } from "../policy/caller.ts";
 import { evaluatePolicy, type PolicyDenyCode } from "../policy/gate.ts";
 import { auditOrDefer, type Origin, writeAudit } from "../store/audit.ts";
 import { StoreError } from "../store/errors.ts";
@@ -16,6 +17,7 @@ export type DeniedCall = { kind: "deny"; code: "UNKNOWN_TOOL" | "INVALID_ARGUMEN
 
 /** The request or turn that a call belongs to. */
 type CallOptions = {
+  caller: Caller;
   origin: Origin;
   signal: AbortSignal;
   /** The size that the result's text must fit. */
@@ -115,7 +117,15 @@ export async function executeTool(
 
   async function run(): Promise<ToolResult> {
     try {
-      return toToolResult(await tool.execute(args, context), options.resultBytes);
+      return toToolResult(
+        await tool.execute(args, context, {
+          services,
+          caller: options.caller,
+          origin: options.origin,
+          resultBytes: options.resultBytes,
+        }),
+        options.resultBytes,
+      );
     } catch (error) {
       if (error instanceof StoreError) throw error;
       if (live) log(`the tool ${tool.name} failed`, error);

@@ -1,5 +1,8 @@
 import type { JsonObject } from "../base/json.ts";
+import type { Caller } from "../policy/caller.ts";
 import type { ToolLabels } from "../policy/gate.ts";
+import type { Origin } from "../store/audit.ts";
+import type { Services } from "./services.ts";
 
 export type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
 
@@ -19,6 +22,15 @@ export type ToolContext = {
   spawn(argv: string[], options?: SpawnOptions): Promise<{ exitCode: number; stdout: string; stderr: string }>;
 };
 
+/** What the server knows about one call. Built-in tools get it; the owner's modules and mounts must never. */
+export type CallScope = {
+  services: Services;
+  caller: Caller;
+  origin: Origin;
+  /** The size that this call's result text must fit. */
+  resultBytes: number;
+};
+
 export type Tool = ToolLabels & {
   description: string;
   inputSchema: JsonObject;
@@ -28,7 +40,7 @@ export type Tool = ToolLabels & {
   /** What is wrong with the arguments, if anything. Never changes or quotes them. */
   check(args: JsonObject): string | undefined;
   /** May throw, and may return anything: `executeTool` makes a `ToolResult` of it. */
-  execute(args: JsonObject, context: ToolContext): unknown;
+  execute(args: JsonObject, context: ToolContext, scope: CallScope): unknown;
 };
 
 export const isToolName = (name: string): boolean => /^[A-Za-z0-9_-]{1,64}$/.test(name);

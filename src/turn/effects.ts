@@ -1,11 +1,14 @@
 import type { ToolCall, TurnResult } from "../../machines/turn.ts";
 import { raceAbort, yieldToStdin } from "../base/abort.ts";
 import { MAX_RESULT_BYTES } from "../base/clip.ts";
+import type { CompatCache } from "../models/compat.ts";
 import { parseArguments } from "../models/tool-calls.ts";
+import type { Caller } from "../policy/caller.ts";
 import { auditOrDefer } from "../store/audit.ts";
 import { now } from "../store/clock.ts";
 import { StoreError } from "../store/errors.ts";
 import { type AssistantDraft, formatMessageId, getToolCalls, type MessageDraft } from "../store/messages.ts";
+import type { Transition } from "../store/transitions.ts";
 import { extendTurn, finishTurn, readTurnStatus, type Turn, type TurnClosing } from "../store/turns.ts";
 import { type AuthorizedCall, authorizeCall, executeTool, toDeniedResult } from "../tools/execute.ts";
 import { joinText } from "../tools/result.ts";
@@ -13,6 +16,8 @@ import type { Services } from "../tools/services.ts";
 import type { ToolResult } from "../tools/tool.ts";
 import { type LiveTurn, startTurn, type TurnEffects, toFailure } from "./actor.ts";
 import { takeStep } from "./step.ts";
+
+export type TurnServices = Services & { compatCache: CompatCache; recordTransition(transition: Transition): void };
 
 /** Where a turn tells its caller how it is going. */
 export type Reporter = {
@@ -27,7 +32,13 @@ export type Reporter = {
 const RECORD_TIMEOUT_MS = 1000;
 
 /** Runs a turn that the store has opened, with the real model, tools and store as its machine's effects. */
-export function runTurn(services: Services, turn: Turn, agent: string, reporter: Reporter): LiveTurn {
+export function runTurn(
+  services: TurnServices,
+  caller: Caller,
+  turn: Turn,
+  agent: string,
+  reporter: Reporter,
+): LiveTurn {
   const { store, config } = services;
   const { origin } = turn;
   const usage: NonNullable<TurnClosing["usage"]> = {};
@@ -87,7 +98,7 @@ export function runTurn(services: Services, turn: Turn, agent: string, reporter:
           fresh = false;
           reporter.stream(text);
         },
-        onUsage(input, output) {
+        onUsage({ input_tokens: input, output_tokens: output }) {
           if (input !== undefined) usage.input_tokens = (usage.input_tokens ?? 0) + input;
           if (output !== undefined) usage.output_tokens = (usage.output_tokens ?? 0) + output;
         },
@@ -125,8 +136,8 @@ export function runTurn(services: Services, turn: Turn, agent: string, reporter:
 
     async tool(call, signal, question) {
       startedCall = call.id;
-      const caller = { origin, signal, question, progress: reporter.say, resultBytes: MAX_RESULT_BYTES };
-      await storeResult(call, await executeTool(services, admitted as AuthorizedCall, caller), signal);
+      const options = { caller, origin, signal, question, progress: reporter.say, resultBytes: MAX_RESULT_BYTES };
+      await storeResult(call, await executeTool(services, admitted as AuthorizedCall, options), signal);
       startedCall = undefined;
       // A tool may hold the event loop, and only microtasks lie between here and the next one.
       await yieldToStdin();
@@ -160,7 +171,7 @@ export function runTurn(services: Services, turn: Turn, agent: string, reporter:
     async record(reason) {
       // Owed from the start, so that a server which exits during the wait still tries it. Any write pays what is owed.
       finishLater(unanswered("cancelled", reason, "[cancelled]"));
-      await store.write(() => {}, { signal: AbortSignal.timeout(RECORD_TIMEOUT_MS) }).catch(() => {});
+      await store.flushDeferred(AbortSignal.timeout(RECORD_TIMEOUT_MS)).catch(() => {});
     },
 
     observe: (transition) => services.recordTransition({ ...transition, turnId: turn.id, time: now() }),

@@ -172,7 +172,7 @@ test("after an edit the same entry runs the new source, and a rebuild spares the
   await using _restored = { [Symbol.asyncDispose]: build };
   await using site = createSite({ tools: { where } });
   await using before = await start(site);
-  using _ = change("src/mcp/schemas.ts", (text) => text.replace("There is no such tool", "Edited"));
+  using _ = change("src/mcp/tools/index.ts", (text) => text.replace("There is no such tool", "Edited"));
   await using edited = await start(site);
   await expect(edited.call("unknown", {})).rejects.toThrow("Edited");
   expect(await edited.runsFrom()).toBe("source");

@@ -5,8 +5,8 @@ import { writePrivateFile } from "../../src/base/files.ts";
 import { computeChanges } from "../../src/cli/commands/init/choices.ts";
 import { dispatch } from "../../src/cli/dispatch.ts";
 import { loadConfig, parseConfig } from "../../src/config/load.ts";
-import { MEMORY_TOOLS } from "../../src/memory/tools.ts";
 import { listSessions } from "../../src/store/sessions.ts";
+import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
 import { reject } from "../support/model.ts";
 import { API_KEY, createSite, OPENPROGRAM } from "../support/site.ts";
 
@@ -30,7 +30,7 @@ test.concurrent("one command leads from nothing to an answer and an entry, with 
   expect(readFileSync(join(site.root, ".cursor/mcp.json"), "utf8")).toContain(token);
   for (const secret of [token, API_KEY]) expect(stdout + stderr).not.toContain(secret);
   expect(statSync(site.home.config).mode & 0o777).toBe(0o600);
-  expect(loadConfig(site.home).mcp_server.exposed_tools).toEqual(MEMORY_TOOLS);
+  expect(loadConfig(site.home).mcp_server.exposed_tools).toEqual(TOOL_GROUPS.memory);
   expect(await site.withStore((store) => listSessions(store, 1))).toEqual([]);
 });
 
@@ -102,5 +102,5 @@ test("a key in the environment is stored, unless the owner declines or has store
 
 test("the memory joins the tools that are exposed already", () => {
   const config = { mcp_server: { exposed_tools: ["ticket", "memory_append"] } };
-  expect(changes(config, { memory: true })).toEqual({ "mcp_server.exposed_tools": ["ticket", ...MEMORY_TOOLS] });
+  expect(changes(config, { memory: true })).toEqual({ "mcp_server.exposed_tools": ["ticket", ...TOOL_GROUPS.memory] });
 });

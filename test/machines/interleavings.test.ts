@@ -17,7 +17,7 @@ const ENDINGS = {
     calls(`${id}a`, `${id}b`),
     calls(`${id}a`, `${id}b`, `${id}c`),
     { kind: "answer", text: "42" },
-    { kind: "retry" },
+    { kind: "retry", code: "HTTP_503" },
     { kind: "too-long" },
     { kind: "failure" },
     FULL,

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { INSTRUCTIONS, listSix, parseInvocation } from "../../src/mcp/schemas.ts";
+import { INSTRUCTIONS } from "../../src/mcp/instructions.ts";
+import { listMcpTools, parseInvocation } from "../../src/mcp/tools/index.ts";
 import { createSite } from "../support/site.ts";
 
 const description = expect.any(String);
@@ -52,7 +53,7 @@ test("tools/list is exactly the six frozen tools, in order", async () => {
 });
 
 test("the instructions and each description stay under the 2 KB at which clients cut them", () => {
-  for (const prose of [INSTRUCTIONS, ...listSix().map((tool) => tool.description)])
+  for (const prose of [INSTRUCTIONS, ...listMcpTools().map((tool) => tool.description)])
     expect(Buffer.byteLength(prose)).toBeLessThan(2000);
 });
 
@@ -110,7 +111,7 @@ test.each([
 ])("--lenient takes %s with %j, and leaves the caller's input as it was", (name, given, args) => {
   const params = Object.freeze({ name, arguments: Object.freeze(given) });
   const before = JSON.stringify(params);
-  expect(parseInvocation(params, true)).toStrictEqual({ name, args });
+  expect(parseInvocation(params, true).args).toStrictEqual(args);
   expect(refusal(params).code).toBe(-32602);
   expect(JSON.stringify(params)).toBe(before);
 });

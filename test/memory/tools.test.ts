@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { MEMORY_TOOLS } from "../../src/memory/tools.ts";
 import { deriveClientId } from "../../src/policy/tokens.ts";
+import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
 import { call } from "../support/model.ts";
 import { textOf } from "../support/peer.ts";
 import { createSite } from "../support/site.ts";
@@ -9,7 +9,7 @@ import { createSite } from "../support/site.ts";
 const texts = (notes) => notes.map((note) => note.text);
 
 test("a note from one client's turn is found by another, and reaches a model only as a tool's result", async () => {
-  await using site = createSite({ expose: MEMORY_TOOLS });
+  await using site = createSite({ expose: TOOL_GROUPS.memory });
   const [writer, reader] = [await site.embed(), await site.embed()];
   site.model.script(call(["memory_append", { text: "The staging host is called heron" }]));
   await writer.prompt("remember");
@@ -28,7 +28,7 @@ test("a note from one client's turn is found by another, and reaches a model onl
 });
 
 test("a text is stored once in each scope, and a search may keep to one", async () => {
-  await using site = createSite({ expose: MEMORY_TOOLS });
+  await using site = createSite({ expose: TOOL_GROUPS.memory });
   const peer = await site.embed();
   const append = (scope) => peer.toolJson("memory_append", { text: "use tabs", scope });
   const [first, again, elsewhere] = [await append("web"), await append("web"), await append("api")];
@@ -39,7 +39,7 @@ test("a text is stored once in each scope, and a search may keep to one", async 
 });
 
 test("a client can neither vouch for a note, sign it, nor store one past 64 KiB", async () => {
-  await using site = createSite({ expose: MEMORY_TOOLS });
+  await using site = createSite({ expose: TOOL_GROUPS.memory });
   const peer = await site.embed();
   for (const args of [{ trusted: true }, { author: "owner" }, { text: "河".repeat(22_000) }, { text: " " }]) {
     await expect(peer.tool("memory_append", { text: "a fact", ...args })).rejects.toMatchObject({ code: -32602 });
@@ -49,7 +49,7 @@ test("a client can neither vouch for a note, sign it, nor store one past 64 KiB"
 });
 
 test("browsing goes from newest to oldest, by id or by time", async () => {
-  await using site = createSite({ expose: MEMORY_TOOLS });
+  await using site = createSite({ expose: TOOL_GROUPS.memory });
   const peer = await site.embed();
   for (const text of "abcde") await peer.tool("memory_append", { text });
   const page = await peer.toolJson("memory_browse", { limit: 2 });
@@ -93,7 +93,7 @@ describe("search", () => {
   let search: (query: string, limit?: number) => Promise<string[]>;
 
   beforeAll(async () => {
-    site = createSite({ expose: MEMORY_TOOLS });
+    site = createSite({ expose: TOOL_GROUPS.memory });
     const peer = await site.embed();
     for (const text of NOTES) await peer.tool("memory_append", { text });
     search = async (query, limit) => texts(await peer.toolJson("memory_search", { query, limit }));

@@ -1,10 +1,12 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { parseConfig } from "../../src/config/load.ts";
-import { readAllMessages } from "../../src/store/messages.ts";
-import { createSession, moveHead } from "../../src/store/sessions.ts";
+import { findAgent } from "../../src/models/agents.ts";
+import { createCompatCache } from "../../src/models/compat.ts";
+import { findModelLimits, requestStep } from "../../src/models/step.ts";
+import { readAllMessages, readBranch } from "../../src/store/messages.ts";
+import { createSession, findSession, moveHead } from "../../src/store/sessions.ts";
 import { extendTurn, finishTurn, hasLiveTurn, openTurn } from "../../src/store/turns.ts";
-import { takeStep } from "../../src/turn/step.ts";
 import { call, reject, say } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
 
@@ -115,10 +117,20 @@ test("however turns were interrupted or rewound, the next request is valid for a
           agents: { main: { model: "strict/gemini-3.5-flash", context_window } },
         };
         const before = site.model.requests.length;
-        await takeStep(
-          { store, config: parseConfig(JSON.stringify(settings), "config.json") },
-          { sessionId, agent: "main", tools: hasTools ? [look] : [], signal: new AbortController().signal },
-        );
+        const config = parseConfig(JSON.stringify(settings), "config.json");
+        const agent = findAgent(config, "main");
+        const target = {
+          config,
+          compatCache: createCompatCache(),
+          agent,
+          sessionId,
+          signal: new AbortController().signal,
+        };
+        await requestStep(target, {
+          limits: await findModelLimits(target),
+          messages: [...readBranch(store, findSession(store, sessionId).head)].reverse(),
+          tools: hasTools ? [look] : [],
+        });
         expectValid(READERS[type](site.model.requests[before]), hasTools);
         expect(JSON.stringify(site.model.requests[before])).not.toContain("secret");
       },

@@ -36,10 +36,15 @@ test.each([
     APPROVAL,
   ],
   ["a writer that claims to be read-only", { writes: ["to"], args: { to: `${work}/x` } }, APPROVAL],
-  ["memory_append", { name: "memory_append", readOnly: false }, "allowed"],
+  ["a preapproved tool", { preapproved: true, readOnly: false }, "allowed"],
+  [
+    "a tool that only has a preapproved tool's name",
+    { name: "memory_append", readOnly: false },
+    "APPROVAL_UNAVAILABLE_NON_INTERACTIVE",
+  ],
   [
     "memory_append under an ask rule",
-    { name: "memory_append", readOnly: false, rules: { ask: ["memory_*"] } },
+    { name: "memory_append", preapproved: true, readOnly: false, rules: { ask: ["memory_*"] } },
     APPROVAL,
   ],
   ["ask against allow", { rules: { ask: ["*"], allow: ["lookup"] } }, APPROVAL],
@@ -101,6 +106,7 @@ test("no config, rule or label lets a hard-constrained call through", async () =
   const byPath = (paths, folders) =>
     fc.record({
       name: fc.constantFrom("save", "memory_append"),
+      preapproved: fc.constantFrom(true, undefined),
       writes: fc.shuffledSubarray(["to", "good"], { minLength: 2 }),
       args: fc.record({ to: fc.constantFrom(...paths), good: fc.constant(`${work}/x`) }),
       working_dirs: fc.subarray(folders),

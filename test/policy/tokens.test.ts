@@ -88,7 +88,7 @@ test("another user's token file is refused", async () => {
 
 test("white space around the token is ignored, and nothing else", async () => {
   await using site = createSite();
-  expect(authenticate(site.home, ` ${site.token}\r\n`)).toBe(site.token);
+  expect(authenticate(site.home, ` ${site.token}\r\n`).token).toBe(site.token);
   for (const near of [site.token.slice(1), `${site.token}=`])
     expect(() => authenticate(site.home, near)).toThrow("does not match");
 });

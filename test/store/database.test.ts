@@ -4,7 +4,7 @@ import { closeSync, openSync, readdirSync, readFileSync, statSync, writeFileSync
 import { join } from "node:path";
 import { now } from "../../src/store/clock.ts";
 import { openStore } from "../../src/store/database.ts";
-import { MIGRATIONS } from "../../src/store/migrations.ts";
+import { MIGRATIONS } from "../../src/store/migrations/index.ts";
 import { call, say, stall } from "../support/model.ts";
 import { eventually } from "../support/processes.ts";
 import { createSite, tool } from "../support/site.ts";

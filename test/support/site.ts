@@ -8,7 +8,7 @@ import { loadConfig } from "../../src/config/load.ts";
 import { connect } from "../../src/mcp/server.ts";
 import { createServices } from "../../src/mcp/services.ts";
 import { createTransport } from "../../src/mcp/stdio/transport.ts";
-import { createToken, deriveClientId } from "../../src/policy/tokens.ts";
+import { authenticate, createToken } from "../../src/policy/tokens.ts";
 import { readAudit } from "../../src/store/audit.ts";
 import { openStore } from "../../src/store/database.ts";
 import { createFeed } from "./feed.ts";
@@ -115,18 +115,17 @@ export function createSite({ config = {}, tools = {}, expose = [] } = {}) {
     },
 
     /** The same server inside the test's process: far quicker, where the process itself is not the point. */
-    async embed({ lenient = false, resultBytes = 1024 * 1024 } = {}) {
+    async embed(options = {}) {
+      const defaults = { lenient: false, resultBytes: 1024 * 1024, waitSeconds: 0 };
       const store = await openStore(home, token);
-      const services = await createServices({
-        home,
-        config: loadConfig(home),
-        store,
-        clientId: deriveClientId(token),
-        resultBytes,
-      });
+      const identity = authenticate(home, token);
+      const services = createServices(home, loadConfig(home), store, { client_id: identity.clientId });
       const input = new PassThrough();
       const peer = createPeer((text) => input.write(text));
-      const connection = await connect(services, createTransport(input, peer.receive), { lenient });
+      const connection = await connect(services, identity, createTransport(input, peer.receive), {
+        ...defaults,
+        ...options,
+      });
       let closed: Promise<void>;
       const close = () => (closed ??= connection.close(false).then(store.close));
       peers.push(Object.assign(peer, { services, close }));

@@ -107,7 +107,7 @@ are stored as full paths.
       const args = given.map((argument) => (/^\.\.?(\/|$)/.test(argument) ? resolve(argument) : argument));
       const mount = { command: locate(program), args, env, tools: {} };
       const remoteTools = await fetchRemoteTools(config, server, mount);
-      editConfig(home, [{ path: ["mcp_servers", server], value: mount }]);
+      editConfig(home, () => [{ path: ["mcp_servers", server], value: mount }]);
       await printRemoteTools(remoteTools, mount);
       await print(
         `\nAdded ${server}, with nothing granted. Next: openprogram mcp grant ${server} <tool…> --capability <C> [--read-only]`,
@@ -138,10 +138,7 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
       const remoteTools = await fetchRemoteTools(loadConfig(home), server);
       for (const name of names) assertGrantable(server, name, remoteTools, writes ?? []);
       const value = { capability, read_only, writes };
-      editConfig(
-        home,
-        names.map((name) => ({ path: ["mcp_servers", server, "tools", name], value })),
-      );
+      editConfig(home, () => names.map((name) => ({ path: ["mcp_servers", server, "tools", name], value })));
       const next = isPairedCapability(capability)
         ? `Next: openprogram tools expose ${names.map((name) => `${server}__${name}`).join(" ")}`
         : `No client holds ${capability}, so the gate will refuse every call.`;
@@ -186,7 +183,7 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
       const whole = names.length === 0;
       const paths = whole ? [["mcp_servers", server]] : names.map((name) => ["mcp_servers", server, "tools", name]);
       const gone = (whole ? granted : names).map((name) => `${server}__${name}`);
-      editConfig(home, [...paths.map((path) => ({ path, value: undefined })), ...withdrawals(config, gone)]);
+      editConfig(home, () => [...paths.map((path) => ({ path, value: undefined })), ...withdrawals(config, gone)]);
       return print(toPrintable(`Removed ${whole ? server : gone.join(", ")}. ${RESTART}`));
     },
   }),

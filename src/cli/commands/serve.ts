@@ -21,11 +21,15 @@ export const commands: Command[] = [
       "result-bytes": { value: "N", help: "The size that a result's text must fit. The default is 1 MiB." },
     },
     async run(_, flags) {
-      const options = { lenient: flags.lenient ?? false, resultBytes: parseResultBytes(flags["result-bytes"]) };
+      const options = {
+        lenient: flags.lenient ?? false,
+        waitSeconds: 0,
+        resultBytes: parseResultBytes(flags["result-bytes"]),
+      };
       const home = findHome();
       // Before stdin, the config, the database or any tool is touched.
-      const token = authenticate(home, process.env[TOKEN_VARIABLE]);
-      await (await import("../../mcp/serve.ts")).serve(home, token, options);
+      const identity = authenticate(home, process.env[TOKEN_VARIABLE]);
+      await (await import("../../mcp/serve.ts")).serve(home, identity, options);
     },
   }),
 ];

@@ -16,6 +16,7 @@ export type RequestId = string | number;
 export type Incoming =
   | { kind: "request"; id: RequestId; method: string; params?: JsonObject; bytes: number }
   | { kind: "notification"; method: string; params?: JsonObject }
+  | { kind: "response"; message: JsonObject }
   | { kind: "fault"; id?: RequestId; code: number; message: string };
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -56,8 +57,8 @@ function parseFrame(bytes: Uint8Array): Incoming | undefined {
 
   const { jsonrpc, id, method } = message;
   const params = message.params ?? undefined;
-  // We send no requests, so a response is nobody's, and answering it could start an exchange without end.
-  if (method === undefined && ("result" in message || "error" in message)) return undefined;
+  // Even a malformed response gets no answer, as that could start an exchange without end.
+  if (method === undefined && ("result" in message || "error" in message)) return { kind: "response", message };
   if (id !== undefined && !isId(id)) return fault(INVALID_REQUEST, "id must be an integer or a short string.");
   if (jsonrpc !== "2.0" || typeof method !== "string")
     return fault(INVALID_REQUEST, 'A message needs jsonrpc "2.0" and a method.', id);

@@ -1,5 +1,5 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import type { JSONRPCMessage, JSONRPCRequest } from "@modelcontextprotocol/sdk/types.js";
 import { yieldToStdin } from "../../base/abort.ts";
 import { byteLength, MAX_FRAME_BYTES } from "../../base/clip.ts";
 import { isObject, type JsonObject } from "../../base/json.ts";
@@ -44,6 +44,8 @@ const STALL_BYTES = 40 * 1024 * 1024;
 /** A stalled server hears no cancel and no end of input. If nothing moves for this long, the client counts as gone. */
 const STALL_MS = 5000;
 
+const FORWARDED_NOTIFICATIONS = ["notifications/initialized", "notifications/roots/list_changed"];
+
 const TOO_LARGE = { code: INTERNAL_ERROR, message: "The response does not fit a frame of 8 MiB." };
 /** In place of the SDK's answer, which is its validator's exception. */
 const BAD_HANDSHAKE = {
@@ -55,11 +57,16 @@ const BAD_HANDSHAKE = {
  * The SDK's transport on stdio. It owns cancellation, because only the writer can promise that nothing follows one.
  * The SDK sees each request under a ticket of ours: it mistakes the ids `0` and `""` for none, and a client may
  * reuse a cancelled request's id while that request is still winding down.
+ * `mayServe` is asked before each request. If it says no, the request is dropped and the connection ends.
  */
-export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): StdioTransport {
+export function createTransport(
+  input: AsyncIterable<Uint8Array>,
+  sink: Sink,
+  mayServe = (): boolean => true,
+): StdioTransport {
   const byTicket = new Map<RequestId, InFlightRequest>();
   const inFlight = new Map<unknown, InFlightRequest>();
-  const inbox: { message: JSONRPCMessage; bytes: number }[] = [];
+  const inbox: { message: JSONRPCRequest; bytes: number }[] = [];
   const ended = Promise.withResolvers<void>();
   let inboxBytes = 0;
   let tickets = 0;
@@ -129,7 +136,10 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
   }
 
   function receive(message: Incoming): void {
-    if (message.kind === "notification") {
+    if (message.kind === "response") transport.onmessage?.(message.message as JSONRPCMessage);
+    else if (message.kind === "notification") {
+      if (FORWARDED_NOTIFICATIONS.includes(message.method))
+        transport.onmessage?.({ jsonrpc: "2.0", method: message.method });
       const entry = message.method === "notifications/cancelled" ? inFlight.get(message.params?.requestId) : undefined;
       if (entry?.method !== "initialize") entry?.cancel("request_cancelled");
     } else if (inFlight.has(message.id))
@@ -170,7 +180,11 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
       await until(() => inbox.length > 0 && outbox.bytes <= HOLD_BYTES);
       const { message, bytes } = inbox.shift() as (typeof inbox)[number];
       inboxBytes -= bytes;
-      transport.onmessage?.(message);
+      if (mayServe()) transport.onmessage?.(message);
+      else {
+        byTicket.delete(message.id);
+        ended.resolve();
+      }
       changed();
       // A quick answer lands in the outbox, and counts, before the next request starts.
       if (inbox.length > 0) await new Promise((resolve) => setImmediate(resolve));
@@ -186,6 +200,7 @@ export function createTransport(input: AsyncIterable<Uint8Array>, sink: Sink): S
       void dispatch();
     },
     async send(response) {
+      if ("method" in response) return outbox.post({ line: frame(response) });
       const ticket = "id" in response ? (response.id as RequestId) : 0;
       const entry = byTicket.get(ticket);
       if (!entry) return;

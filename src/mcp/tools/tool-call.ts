@@ -1,19 +1,20 @@
+import * as v from "valibot";
 import { raceAbort } from "../../base/abort.ts";
 import type { JsonObject } from "../../base/json.ts";
-import { auditOrDefer, type Origin } from "../../store/audit.ts";
+import { anyObject, strictObject, text } from "../../base/validation.ts";
+import { auditOrDefer } from "../../store/audit.ts";
+import { withDescription } from "../../tools/built-in.ts";
 import { authorizeCall, executeTool, toDeniedResult } from "../../tools/execute.ts";
-import type { Services } from "../../tools/services.ts";
-import type { ToolResult } from "../../tools/tool.ts";
+import { isToolName, type ToolResult } from "../../tools/tool.ts";
 import { ProtocolError } from "../errors.ts";
 import { createProgress } from "../progress.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../stdio/frames.ts";
-import type { McpRequest } from "../stdio/transport.ts";
+import { defineMcpTool, type McpTool, type RequestContext } from "./definition.ts";
+import { runActive } from "./run-active.ts";
 
 /** One call through the gate. It needs no machine: a cancel simply ends the wait. */
-export async function toolCall(
-  services: Services,
-  request: McpRequest,
-  origin: Origin,
+async function runCall(
+  { services, caller, request, origin }: RequestContext,
   name: string,
   args: JsonObject,
 ): Promise<ToolResult> {
@@ -28,9 +29,25 @@ export async function toolCall(
 
   using progress = createProgress(request);
   const question = (): void => auditOrDefer(services.store, { ...origin, event: "question.declined", tool: name });
-  const caller = { origin, signal, question, progress: progress.say, resultBytes: services.resultBytes };
-  const result = await raceAbort(signal, executeTool(services, decision, caller));
+  const options = { caller, origin, signal, question, progress: progress.say, resultBytes: caller.resultBytes };
+  const result = await raceAbort(signal, executeTool(services, decision, options));
   await progress.flush();
   signal.throwIfAborted();
   return result;
 }
+
+export const toolCall: McpTool = defineMcpTool({
+  name: "tool_call",
+  description:
+    "Run one of the tools that tools_list shows, and return its result. A refusal starts with [denied] and says why.",
+  input: strictObject({
+    name: withDescription(text, "The tool's name, from tools_list."),
+    arguments: v.nullish(withDescription(anyObject, "The tool's arguments, as an object that fits its inputSchema.")),
+  }),
+  annotations: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
+  async handle({ name, arguments: args }, context) {
+    const tool = isToolName(name) ? name : undefined;
+    const { content, isError } = await runActive(context, { tool }, () => runCall(context, name, args ?? {}));
+    return { content, isError };
+  },
+});

@@ -36,7 +36,8 @@ async function toTool(exported: unknown, source: string): Promise<Tool> {
     source,
     inputSchema: schema,
     check: await compileSchema(schema),
-    execute: execute.bind(exported),
+    // The third argument holds the server's own services, and stays here.
+    execute: (args, context) => execute.call(exported, args, context),
   };
 }
 

@@ -25,7 +25,6 @@ test.each([
   ["CRLF", `${ping(1)}\r`],
   ["a byte-order mark", `\ufeff${ping(1)}`],
   ["blank lines before it", `\n \r\n${ping(1)}`],
-  ["a stray response before it", `{"jsonrpc":"2.0","id":1,"result":{}}\n${ping(1)}`],
   ["128 levels", nested(128)],
   ["brackets in its strings", ping(1, { a: "\\", b: `"${"[".repeat(200)}` })],
 ])("a request with %s is taken", (_, line) => {
@@ -62,4 +61,8 @@ test("any bytes, split anywhere, neither crash the reader nor cost it a valid re
     expect(requests).toEqual(lines.flatMap((line) => line.request ?? []));
   });
   await fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test("a response is passed on and never refused, however malformed it is", () => {
+  expect(read(`{"id":[],"result":7}\n${ping(1)}`)).toMatchObject([{ kind: "response" }, { kind: "request", id: 1 }]);
 });

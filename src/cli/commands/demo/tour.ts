@@ -10,10 +10,10 @@ import { type Launch, launchServer, type ServerConnection } from "../../../clien
 import { describeHome, type Home } from "../../../config/home.ts";
 import { writePage } from "../../../inspect/page.ts";
 import type { Answer } from "../../../mcp/tools/prompt-send.ts";
-import { MEMORY_TOOLS } from "../../../memory/tools.ts";
 import { createToken } from "../../../policy/tokens.ts";
 import { readAudit } from "../../../store/audit.ts";
 import { openStore, type Store } from "../../../store/database.ts";
+import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import { formatTable, paint, print } from "../../output.ts";
 import { SCRIPTED_MODEL } from "./model.ts";
 
@@ -21,7 +21,7 @@ const CONFIG = {
   // Nothing can listen on port 0, so without the script this config reaches no model at all.
   providers: { scripted: { type: "openai-compatible", base_url: "http://127.0.0.1:0/v1" } },
   agents: { main: { model: "scripted/demo" } },
-  mcp_server: { exposed_tools: [...MEMORY_TOOLS, "deploy"] },
+  mcp_server: { exposed_tools: [...TOOL_GROUPS.memory, "deploy"] },
 };
 
 const DEPLOY_TOOL = `export default { name: "deploy", capability: "reply", readOnly: false, execute: () => "Deployed." };`;

@@ -14,7 +14,9 @@ import { assertIntact } from "../../../store/integrity.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { formatCount, print, withProgress } from "../../output.ts";
 import { type Finding, report } from "../../report.ts";
-import { checkAgent, checkEntry, checkMount, checkPrivacy, checkTools } from "./checks.ts";
+import { checkAgent } from "./agents.ts";
+import { checkEntry, checkPrivacy } from "./installation.ts";
+import { checkMount, checkTools } from "./tools.ts";
 
 /** Runs every check whose ground is sound, and gives the number that failed. */
 async function examine(home: Home): Promise<number> {

@@ -3,7 +3,7 @@ import { UsageError } from "../../../base/errors.ts";
 import type { Change } from "../../../config/jsonc-edit.ts";
 import { BUILT_IN_PROVIDERS, findProvider, splitModel } from "../../../config/providers.ts";
 import { type Config, configSchema } from "../../../config/schema.ts";
-import { MEMORY_TOOLS } from "../../../memory/tools.ts";
+import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 
 /** What the owner has asked `init` for, by flag or by answer. */
 export type Choices = {
@@ -54,6 +54,6 @@ export function computeChanges(config: Config, choices: Choices): Change[] {
   }
 
   const exposed = config.mcp_server.exposed_tools;
-  if (memory) set(["mcp_server", "exposed_tools"], [...new Set([...exposed, ...MEMORY_TOOLS])], exposed);
+  if (memory) set(["mcp_server", "exposed_tools"], [...new Set([...exposed, ...TOOL_GROUPS.memory])], exposed);
   return changes;
 }

@@ -114,7 +114,7 @@ export const commands: Command[] = [
 
       const made = !existsSync(home.token) && createToken(home);
       const token = readToken(home);
-      const config = editConfig(home, changes);
+      const config = editConfig(home, () => changes);
       const hasModel = config.agents.main?.model !== undefined;
       if (flags.try && !hasModel) await (await import("../demo/tour.ts")).tour();
 

@@ -3,7 +3,7 @@ import { OwnerError } from "../../../base/errors.ts";
 import { CLIENTS } from "../../../clients/catalogue.ts";
 import { BUILT_IN_PROVIDERS, findProvider } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
-import { MEMORY_TOOLS } from "../../../memory/tools.ts";
+import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import { type Choices, getProviderName, validateUrl } from "./choices.ts";
 
 const OTHER = "custom";
@@ -59,7 +59,7 @@ export async function askChoices(config: Config, given: Choices): Promise<Choice
   if (name && !findProvider(config, name)) choices.baseUrl ??= (await askAddress()).trim();
   if (name) choices.key = await askKey(config, name);
 
-  if (!MEMORY_TOOLS.some((tool) => config.mcp_server.exposed_tools.includes(tool))) {
+  if (!TOOL_GROUPS.memory.some((tool) => config.mcp_server.exposed_tools.includes(tool))) {
     const message = "Let your clients add to and search one shared memory?";
     choices.memory ??= await answer(confirm({ message, initialValue: false }));
   }

@@ -5,8 +5,8 @@ import { findHome } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import type { Config } from "../../../config/schema.ts";
 import { createServices } from "../../../mcp/services.ts";
-import { MEMORY_TOOLS } from "../../../memory/tools.ts";
 import { exit, killAllGroups } from "../../../tools/processes/groups.ts";
+import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { formatTable, JSON_FLAG, print, printJson, RESTART, withProgress } from "../../output.ts";
 import { withStore } from "../../with-store.ts";
@@ -15,7 +15,7 @@ import { listGrantedNames, listToolStatuses, type ToolStatus } from "./status.ts
 const EXPOSED = ["mcp_server", "exposed_tools"];
 const NOBODY = "0".repeat(16);
 
-const expand = (names: string[]): string[] => names.flatMap((name) => (name === "memory" ? MEMORY_TOOLS : name));
+const expand = (names: string[]): string[] => names.flatMap((name) => (name === "memory" ? TOOL_GROUPS.memory : name));
 
 /** Loads the modules and starts the mounts as a server would, and hands `report` what the gate makes of each tool. */
 async function withToolStatuses(config: Config, report: (statuses: ToolStatus[]) => Promise<void>): Promise<void> {
@@ -24,7 +24,7 @@ async function withToolStatuses(config: Config, report: (statuses: ToolStatus[])
     process.on(event, (error) => log("a module failed", error));
   try {
     const statuses = await withStore(async (store) => {
-      const services = await createServices({ home: findHome(), config, store, clientId: NOBODY, resultBytes: 0 });
+      const services = createServices(findHome(), config, store, { client_id: NOBODY });
       return listToolStatuses(config, services.policy, await withProgress("Loading tools…", services.registry.listAll));
     });
     await report(statuses);
@@ -81,7 +81,7 @@ export const commands: Command[] = [
         }
         // Read again, as starting a mount can take long enough for somebody else to have changed the list.
         const value = [...new Set([...loadConfig(home).mcp_server.exposed_tools, ...names])];
-        editConfig(home, [{ path: EXPOSED, value }]);
+        editConfig(home, () => [{ path: EXPOSED, value }]);
         return print(`${describe(chosen)}\n\n${RESTART}`);
       });
     },
@@ -98,7 +98,7 @@ export const commands: Command[] = [
       const lines = absent.map((word) => `${word} was not exposed.`);
       lines.push(value.length > 0 ? `Still exposed: ${value.join(", ")}.` : "No tool is exposed.");
       if (value.length < before.length) {
-        editConfig(home, [{ path: EXPOSED, value }]);
+        editConfig(home, () => [{ path: EXPOSED, value }]);
         lines.push(RESTART);
       }
       return print(toPrintable(lines.join("\n")));

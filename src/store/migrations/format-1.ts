@@ -1,9 +1,4 @@
-/**
- * Migration `n` takes a database from format `n` to format `n + 1`; the format is SQLite's `user_version`.
- * A released migration never changes. Add another.
- */
-export const MIGRATIONS: readonly string[] = [
-  `
+export const FORMAT_1 = `
   CREATE TABLE installation (principal_id TEXT NOT NULL) STRICT;
   INSERT INTO installation VALUES ('owner/install/' || lower(hex(randomblob(8))));
 
@@ -93,5 +88,4 @@ export const MIGRATIONS: readonly string[] = [
     INSERT INTO note_words (note_words, rowid, folded) VALUES ('delete', old.id, old.folded);
     INSERT INTO note_trigrams (note_trigrams, rowid, folded) VALUES ('delete', old.id, old.folded);
   END;
-  `,
-];
+  `;

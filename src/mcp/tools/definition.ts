@@ -1,0 +1,45 @@
+import type * as v from "valibot";
+import { fitJson } from "../../base/clip.ts";
+import { text } from "../../base/validation.ts";
+import type { Caller } from "../../policy/caller.ts";
+import type { Origin } from "../../store/audit.ts";
+import { type StrictObjectSchema, withDescription } from "../../tools/built-in.ts";
+import type { Content } from "../../tools/tool.ts";
+import type { TurnServices } from "../../turn/effects.ts";
+import type { ActiveRequests } from "../active-requests.ts";
+import type { McpRequest } from "../stdio/transport.ts";
+
+/** What the requests of one connection share. */
+export type ConnectionContext = { services: TurnServices; caller: Caller; requests: ActiveRequests; lenient: boolean };
+
+export type RequestContext = ConnectionContext & { request: McpRequest; origin: Origin };
+
+export type McpResult = { content: Content[]; isError: boolean };
+
+export type Annotations = {
+  readOnlyHint: boolean;
+  destructiveHint?: boolean;
+  idempotentHint?: boolean;
+  openWorldHint: boolean;
+};
+
+/** One of the six tools. Their names and schemas are frozen. */
+export type McpTool<Input extends StrictObjectSchema = StrictObjectSchema> = {
+  name: string;
+  description: string;
+  input: Input;
+  annotations: Annotations;
+  /** Throws a `ProtocolError` or a `ToolFailure` to refuse. */
+  handle(args: v.InferOutput<Input>, context: RequestContext): Promise<McpResult>;
+};
+
+export const defineMcpTool = <Input extends StrictObjectSchema>(tool: McpTool<Input>): McpTool => tool;
+
+export const READER_HINTS: Annotations = { readOnlyHint: true, openWorldHint: false };
+
+export const sessionIdSchema = withDescription(text, "A session's id, from prompt_send or sessions_list.");
+
+/** A payload as JSON in one text block, fitted to the caller's result size. */
+export function toJsonResult(payload: unknown, { resultBytes }: Caller, isError = false): McpResult {
+  return { content: [{ type: "text", text: fitJson(payload, resultBytes) }], isError };
+}

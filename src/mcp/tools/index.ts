@@ -1,0 +1,80 @@
+import * as v from "valibot";
+import { isObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { describeIssues } from "../../base/validation.ts";
+import { toInputSchema } from "../../tools/built-in.ts";
+import { ProtocolError, toWireError } from "../errors.ts";
+import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../stdio/frames.ts";
+import type { McpRequest } from "../stdio/transport.ts";
+import { type ConnectionContext, type McpResult, type McpTool, toJsonResult } from "./definition.ts";
+import { promptCancel } from "./prompt-cancel.ts";
+import { promptSend } from "./prompt-send.ts";
+import { sessionGet } from "./session-get.ts";
+import { sessionsList } from "./sessions-list.ts";
+import { toolCall } from "./tool-call.ts";
+import { toolsList } from "./tools-list.ts";
+
+/** The six tools, in the order in which they are listed. */
+const MCP_TOOLS: McpTool[] = [sessionsList, sessionGet, promptSend, promptCancel, toolsList, toolCall];
+
+type Invocation = { tool: McpTool; args: unknown };
+
+export function listMcpTools(): JsonObject[] {
+  return MCP_TOOLS.map(({ name, description, input, annotations }) => ({
+    name,
+    description,
+    inputSchema: toInputSchema(input),
+    annotations,
+  }));
+}
+
+const decodeJsonString = (value: unknown): unknown => (typeof value === "string" ? (parseJson(value) ?? value) : value);
+
+/** Undoes three known habits of clients, on a copy. */
+function normalizeArguments(name: string, given: unknown): unknown {
+  const value = decodeJsonString(given);
+  if (!isObject(value)) return value;
+  const { wait_for_previous: _, ...args } = value;
+  if (name === "prompt_send" && (args.session_id === "" || args.session_id === null)) delete args.session_id;
+  if (name === "tool_call" && "arguments" in args) args.arguments = decodeJsonString(args.arguments);
+  return args;
+}
+
+/** Checks the params of a `tools/call`, and leaves them untouched. */
+export function parseInvocation({ name, arguments: given = {} }: JsonObject, lenient: boolean): Invocation {
+  const names = MCP_TOOLS.map((tool) => tool.name).join(", ");
+  if (typeof name !== "string")
+    throw new ProtocolError(INVALID_PARAMS, `name is required, and must be one of ${names}.`);
+  const tool = MCP_TOOLS.find((each) => each.name === name);
+  if (!tool) throw new ProtocolError(METHOD_NOT_FOUND, `There is no such tool. The tools are ${names}.`);
+  const { input } = tool;
+  const normalized = (): unknown => normalizeArguments(name, given);
+  const parsed = v.safeParse(input, lenient ? normalized() : given);
+  if (parsed.success) return { tool, args: parsed.output };
+  const problem = describeIssues(parsed.issues, "arguments");
+  const omit =
+    name === "prompt_send" && problem.startsWith("session_id ") ? "; to start a session, omit session_id" : "";
+  const habit = v.is(input, normalized()) ? " If the client does this itself, add --lenient to its entry." : "";
+  throw new ProtocolError(INVALID_PARAMS, `Invalid arguments for ${name}: ${problem}${omit}.${habit}`);
+}
+
+/** Answers a `tools/call`. It throws nothing but a `ProtocolError`. */
+export async function callMcpTool(
+  connection: ConnectionContext,
+  request: McpRequest,
+  params: JsonObject,
+): Promise<McpResult> {
+  const { caller, lenient } = connection;
+  const { tool, args } = parseInvocation(params, lenient);
+  const request_id = typeof request.id === "string" ? request.id.slice(0, 128) : request.id;
+  const origin = { client_id: caller.clientId, client: caller.clientName, request_id };
+  try {
+    return await tool.handle(args, { ...connection, request, origin });
+  } catch (error) {
+    const failure = toWireError(
+      error,
+      isObject(args) && typeof args.session_id === "string" ? args.session_id : undefined,
+    );
+    if (failure instanceof ProtocolError) throw failure;
+    return toJsonResult(failure.payload, caller, true);
+  }
+}

@@ -1,0 +1,17 @@
+import { strictObject } from "../../base/validation.ts";
+import { defineMcpTool, type McpTool, READER_HINTS, toJsonResult } from "./definition.ts";
+
+export const toolsList: McpTool = defineMcpTool({
+  name: "tools_list",
+  description:
+    "List the runtime tools that the owner exposes, such as the shared memory, as {name, description, inputSchema}. Run one with tool_call.",
+  input: strictObject({}),
+  annotations: READER_HINTS,
+  async handle(_, { services, caller }) {
+    const tools = await services.registry.listOffered();
+    return toJsonResult(
+      tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })),
+      caller,
+    );
+  },
+});
