@@ -1,7 +1,18 @@
 import { fitJson, measureJsonItem } from "../base/clip.ts";
+import type { Config } from "../config/schema.ts";
 import type { Store } from "../store/database.ts";
 import { readTranscript, type TranscriptRow } from "../store/messages.ts";
 import type { Session } from "../store/sessions.ts";
+
+/** Tells a caller how to get a session's whole text. It names no tool that the caller cannot run. */
+export function describeWholeText(config: Config): string {
+  return config.mcp_server.exposed_tools.includes("session_read")
+    ? "The tool session_read, run with tool_call, returns the whole text."
+    : "The owner's `openprogram sessions export` prints the whole text.";
+}
+
+/** The mark for `fitJson` that stands in a clipped answer. */
+export const createAnswerMark = (config: Config): string => ` … [clipped. ${describeWholeText(config)}] … `;
 
 /** The newest rows that fit, oldest first, behind a notice if any is left out or clipped. */
 export function readNewestRows(store: Store, session: Session, bytes: number, rest: string): TranscriptRow[] {

@@ -48,10 +48,10 @@ test("at the smallest size, a long answer is clipped with a mark, keeps its ids,
   const long = AWKWARD.repeat(300);
   site.model.script(say(long));
   const { session_id, assistant_msg_id, text } = await within(400, peer.call("prompt_send", { prompt: "talk" }));
-  expect(text).toMatch(/^河".*… \[clipped\]$/s);
+  expect(text).toMatch(/^河".*… \[clipped.*\] ….*河/s);
   expect(await within(400, peer.call("session_get", { session_id }))).toMatchObject([
     { role: "system" },
-    { id: assistant_msg_id, content: expect.stringMatching(/^河".*… \[clipped\]$/s) },
+    { id: assistant_msg_id, content: expect.stringMatching(/^河".*… \[clipped.*\] ….*河/s) },
   ]);
   expect(await (await site.embed()).history(session_id)).toEqual(["talk", long]);
 });
