@@ -12,12 +12,17 @@ import type { TurnServices } from "../turn/effects.ts";
 import { createActiveRequests } from "./active-requests.ts";
 import { ProtocolError } from "./errors.ts";
 import { INSTRUCTIONS } from "./instructions.ts";
+import { createProjectFinder, type ProjectSource } from "./project.ts";
 import { METHOD_NOT_FOUND } from "./stdio/frames.ts";
 import type { StdioTransport } from "./stdio/transport.ts";
 import { callMcpTool, listMcpTools } from "./tools/index.ts";
 
 /** The flags that fit one connection to its client. None of them touches authority. */
-export type ConnectionOptions = Pick<Caller, "resultBytes" | "waitSeconds"> & { lenient: boolean };
+export type ConnectionOptions = Pick<Caller, "resultBytes" | "waitSeconds"> & {
+  lenient: boolean;
+  projectSource?: ProjectSource;
+  emptyStructuredContent?: boolean;
+};
 
 type Connection = {
   /** Cancels what is running, and resolves once that is recorded and what was answered is written. */
@@ -36,29 +41,24 @@ export async function connect(
   services: TurnServices,
   { clientId, name: clientName }: Identity,
   transport: StdioTransport,
-  { lenient, resultBytes, waitSeconds }: ConnectionOptions,
+  { lenient, resultBytes, waitSeconds, projectSource = { kind: "none" }, emptyStructuredContent }: ConnectionOptions,
 ): Promise<Connection> {
   const { store, config } = services;
   const authority = createPairedAuthority(clientId, await store.read(() => readPrincipalId(store)));
-  const caller: Caller = {
-    clientId,
-    clientName,
-    authority,
-    resultBytes,
-    waitSeconds,
-    findProject: async () => undefined,
-  };
   const requests = createActiveRequests(config.limits.concurrent_requests);
   const server = new Server(
     { name: "openprogram", version },
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS, jsonSchemaValidator: NO_VALIDATOR },
   );
+  const findProject = createProjectFinder(server, projectSource);
+  const caller: Caller = { clientId, clientName, authority, resultBytes, waitSeconds, findProject };
 
   // The fallback, because the SDK's own handler for `tools/call` would answer bad arguments before we see them.
   server.fallbackRequestHandler = async ({ id, method, params = {} }) => {
     if (method === "tools/list") return { tools: listMcpTools() } as ServerResult;
     if (method !== "tools/call") throw new ProtocolError(METHOD_NOT_FOUND, "Method not found");
-    return callMcpTool({ services, caller, requests, lenient }, transport.request(id), params);
+    const result = await callMcpTool({ services, caller, requests, lenient }, transport.request(id), params);
+    return emptyStructuredContent ? { ...result, structuredContent: {} } : result;
   };
 
   // The SDK calls this with each message before it handles it.

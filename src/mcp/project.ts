@@ -1,0 +1,43 @@
+import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { RootsListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
+import type { Caller, Project } from "../policy/caller.ts";
+import { findRepository } from "./repository.ts";
+
+/** Where a connection's project comes from, as `serve --scope` says. */
+export type ProjectSource =
+  { kind: "none" } | { kind: "named"; name: string } | { kind: "auto"; startDirectory: string };
+
+const ROOTS_TIMEOUT_MS = 2000;
+
+const offersRoots = (server: Server): boolean => server.getClientCapabilities()?.roots !== undefined;
+
+/** Returns nothing if the client has no root, answers with an error or stays silent. */
+async function requestFirstRoot(server: Server): Promise<string | undefined> {
+  if (!offersRoots(server)) return undefined;
+  try {
+    const [first] = (await server.listRoots(undefined, { timeout: ROOTS_TIMEOUT_MS })).roots;
+    return first && Bun.fileURLToPath(first.uri);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Creates a caller's `findProject`. An automatic project is looked up once, and again when the client's roots change. */
+export function createProjectFinder(server: Server, source: ProjectSource): Caller["findProject"] {
+  if (source.kind === "none") return async () => undefined;
+  if (source.kind === "named") return async () => ({ name: source.name });
+
+  let project: Promise<Project | undefined> | undefined;
+  const findProject = (): Promise<Project | undefined> => {
+    project ??= requestFirstRoot(server).then((root) => findRepository(root ?? source.startDirectory));
+    return project;
+  };
+  // Asking for the roots ahead of need means that the first call rarely has to wait for them.
+  const refreshProject = (): void => {
+    project = undefined;
+    if (offersRoots(server)) void findProject();
+  };
+  server.oninitialized = refreshProject;
+  server.setNotificationHandler(RootsListChangedNotificationSchema, refreshProject);
+  return findProject;
+}
