@@ -1,4 +1,4 @@
-/** A fault that the owner can mend. The message names the cause and the fix, and is shown without a stack. */
+/** A problem that the owner can fix. The message names the cause and the fix, and is shown without a stack. */
 export class OwnerError extends Error {
   readonly exitCode: number = 1;
 }
@@ -19,5 +19,5 @@ export function getErrorCode(error: unknown): string {
   return typeof code === "string" ? code : "";
 }
 
-/** All that a caller is told of an exception that nobody foresaw. */
+/** What a caller is told of an unexpected exception, whose own text stays in the log. */
 export const INTERNAL_ERROR_MESSAGE = "The server met an error of its own. Its log has the details.";

@@ -43,7 +43,7 @@ async function showHelp(argv: string[]): Promise<number> {
   return 0;
 }
 
-/** Runs a command line and gives its exit code. */
+/** Runs a command line and returns its exit code. */
 export async function dispatch(argv: string[]): Promise<number> {
   try {
     if (argv[0] === "--version") {

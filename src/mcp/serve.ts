@@ -29,7 +29,7 @@ export async function serve(home: Home, identity: Identity, options: ConnectionO
   const services = createServices(home, config, store, { client_id: clientId, client: name });
 
   const diagnostics = queueConsole();
-  // An owner's module may throw from a timer or leave a promise unhandled. Other turns are not to blame.
+  // An owner's module may throw from a timer or leave a promise unhandled. That must not end other turns.
   process.on("uncaughtException", (error) => log("an uncaught exception", error));
   process.on("unhandledRejection", (error) => log("an unhandled rejection", error));
 

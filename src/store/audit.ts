@@ -55,14 +55,14 @@ const FIELDS = [
 const INSERT = `INSERT INTO audit (time, ${FIELDS}) VALUES (?${", ?".repeat(FIELDS.length)})`;
 
 export function writeAudit(store: Store, record: Draft): void {
-  // A request's id and a refused tool's name are the caller's choice.
+  // A request's id and a refused tool's name are chosen by the caller, so they may hold a secret.
   const values = FIELDS.map((field) => record[field]).map((value) =>
     typeof value === "string" ? redact(value) : value,
   );
   store.run(INSERT, now(), ...values);
 }
 
-/** For what has happened whether or not the store can take its record now. Never throws. */
+/** Records an event that has already happened: now if the store allows, or else later. Never throws. */
 export function auditOrDefer(store: Store, record: Draft): void {
   try {
     store.writeNow(() => writeAudit(store, record));

@@ -26,8 +26,8 @@ export type Store = {
   /** One attempt at `write`. */
   writeNow<Result>(work: () => Result, options?: WriteOptions): Result;
   /**
-   * Owes a write: it is tried soon, ahead of any other write, and again until it succeeds. Never throws.
-   * With too many owed already, it is dropped unless it is `neverDrop`.
+   * Queues a write: it is tried soon, ahead of any other write, and again until it succeeds. Never throws.
+   * With too many queued already, it is dropped unless it is `neverDrop`.
    */
   deferWrite(work: () => void, options?: { neverDrop?: boolean }): void;
   /** Waits until the deferred writes have been tried with the lock in hand. */
@@ -41,8 +41,8 @@ const LOCK_TIMEOUT_MS = 5000;
 const DEFER_DELAY_MS = 25;
 const DEFER_RETRY_MS = 250;
 const MAX_DEFERRED_WRITES = 10_000;
-const SCRUB_ATTEMPTS = 100;
-const SCRUB_PAUSE_MS = 30;
+const TRUNCATE_ATTEMPTS = 100;
+const TRUNCATE_PAUSE_MS = 30;
 
 /** The first attempt is synchronous. */
 async function retryWhileBusy<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Result> {
@@ -108,7 +108,7 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
     }) as Result;
   }
 
-  /** Stops at the first failure, as the rest would most likely fail too. Gives the error if that was a lock. */
+  /** Stops at the first failure, as the rest would most likely fail too. Returns the error if it was a lock. */
   function flushDeferred(): unknown {
     clearTimeout(timer);
     timer = undefined;
@@ -119,7 +119,7 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
       } catch (error) {
         timer = setTimeout(flushDeferred, DEFER_RETRY_MS).unref();
         if (isBusy(error)) return error;
-        // To the back, in case the fault is its own.
+        // Move it to the back, so that a write that always fails does not block the others.
         deferredWrites.push(...deferredWrites.splice(0, 1));
         break;
       }
@@ -127,7 +127,7 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
   }
 
   function writeNow<Result>(work: () => Result, { durable }: WriteOptions = {}): Result {
-    // Were the lock freed just now, this write would get ahead of the owed end of a turn, and find its session busy.
+    // Deferred writes go first. Otherwise this one could overtake the end of a turn and find its session busy.
     const locked = flushDeferred();
     if (locked) throw toStoreError(locked);
     return withStoreErrors(() => {
@@ -171,9 +171,9 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
 
 /** Overwrites the copies of deleted rows that linger in the write-ahead log. False if other programs left no gap. */
 export async function truncateLog(store: Store): Promise<boolean> {
-  for (let attempt = 0; attempt < SCRUB_ATTEMPTS; attempt++) {
+  for (let attempt = 0; attempt < TRUNCATE_ATTEMPTS; attempt++) {
     if (!withStoreErrors(() => store.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy)) return true;
-    await Bun.sleep(SCRUB_PAUSE_MS);
+    await Bun.sleep(TRUNCATE_PAUSE_MS);
   }
   return false;
 }

@@ -2,7 +2,7 @@ import { SQLiteError } from "bun:sqlite";
 import { getErrorCode, OwnerError } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 
-/** The store cannot be read or written. The message is ours, and fit for the wire. */
+/** The store cannot be read or written. The message holds no exception text, so it may go to a client. */
 export class StoreError extends OwnerError {
   constructor(
     message: string,
@@ -32,7 +32,7 @@ export function toStoreError(error: unknown): unknown {
     );
   }
   if (/IOERR|EIO|EFBIG/.test(code)) {
-    return new StoreError("openprogram.db could not be read or written. Check its disk for space and faults.");
+    return new StoreError("openprogram.db could not be read or written. Check its disk for space and errors.");
   }
   if (/CORRUPT|NOTADB/.test(code)) return createDamagedError();
   log("the database failed", error);

@@ -5,13 +5,13 @@ import { withStore } from "../with-store.ts";
 
 const POLL_MS = 200;
 
-/** The widths are fixed, as a record that is yet to come must line up too. */
-const row = (time: string, event: string, session: string, details: string): string =>
+/** The widths are fixed, because `--follow` must line up records that have not been written yet. */
+const formatRow = (time: string, event: string, session: string, details: string): string =>
   `${time.padEnd(19)}  ${event.padEnd(21)}  ${session.padEnd(36)}  ${details}`;
 
-function describe({ time, event, session_id = "-", client_id, ...details }: AuditRecord): string {
+function formatRecord({ time, event, session_id = "-", client_id, ...details }: AuditRecord): string {
   const pairs = Object.entries({ ...details, client_id }).map(([key, value]) => `${key}=${value}`);
-  return row(formatLocalTime(time), event, toOneLine(session_id), toOneLine(pairs.join(" ")));
+  return formatRow(formatLocalTime(time), event, toOneLine(session_id), toOneLine(pairs.join(" ")));
 }
 
 export const commands: Command[] = [
@@ -25,11 +25,12 @@ export const commands: Command[] = [
     },
     run: (_, { json, session, follow }) =>
       withStore(async (store) => {
-        if (!json) await print(paint("bold", row("TIME", "EVENT", "SESSION", "DETAILS")));
+        if (!json) await print(paint("bold", formatRow("TIME", "EVENT", "SESSION", "DETAILS")));
         for (let after = 0; hasReader(); ) {
           const { records, cursor } = await store.read(() => readAudit(store, { after, sessionId: session }));
           after = cursor;
-          if (records.length > 0) await print(records.map((each) => (json ? toJson(each) : describe(each))).join("\n"));
+          if (records.length > 0)
+            await print(records.map((each) => (json ? toJson(each) : formatRecord(each))).join("\n"));
           else if (follow) await Bun.sleep(POLL_MS);
           else return;
         }
