@@ -1,12 +1,46 @@
+/** A token is 43 characters of base64url. The lookbehind keeps the search linear. */
+const TOKEN_SHAPE = /(?<![\w-])[\w-]{43}/;
+
 const secrets = new Set<string>();
+const tokens = new Set<string>();
+let readTokens = (): Iterable<string> => [];
+let tokensAreFresh = false;
 
 /** From now on `redact`, and so the log, hides this value. Stand-in keys such as "ollama" are too short to be secret. */
 export function registerSecret(value: string): void {
   if (value.length >= 8) secrets.add(value);
 }
 
+/** From now on every token that `read` returns is redacted, including one that it returns only later. */
+export function watchTokens(read: () => Iterable<string>): void {
+  readTokens = read;
+  for (const token of read()) tokens.add(token);
+}
+
+/** Reads the tokens at most once in each synchronous run of code, however many texts that run redacts. */
+function refreshTokens(): void {
+  watchTokens(readTokens);
+  tokensAreFresh = true;
+  queueMicrotask(() => {
+    tokensAreFresh = false;
+  });
+}
+
+function replaceEach(text: string, values: Set<string>): string {
+  let clean = text;
+  for (const value of values) clean = clean.replaceAll(value, "[redacted]");
+  return clean;
+}
+
+/** Replaces each token by `[redacted]`. Only a text that could hold a new token costs a look at the disk. */
+export function redactTokens(text: string): string {
+  if (!tokensAreFresh && TOKEN_SHAPE.test(text)) refreshTokens();
+  return replaceEach(text, tokens);
+}
+
+/** Replaces each token and each registered secret, such as a provider's key, by `[redacted]`. */
 export function redact(text: string): string {
-  return secrets.values().reduce((clean, secret) => clean.replaceAll(secret, "[redacted]"), text);
+  return replaceEach(redactTokens(text), secrets);
 }
 
 /** Replaces whatever a terminal would obey or reorder. Line feeds and tabs stay. */

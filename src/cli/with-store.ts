@@ -1,23 +1,12 @@
-import { readFileSync } from "node:fs";
 import { OwnerError } from "../base/errors.ts";
 import { log } from "../base/log.ts";
-import { findHome, type Home } from "../config/home.ts";
+import { findHome } from "../config/home.ts";
 import { openStore, type Store, truncateLog } from "../store/database.ts";
 import { findSession, type Session } from "../store/sessions.ts";
 
-/** Not `readToken`, which refuses a file of the wrong mode: that token too must be kept out of the store. */
-function readTokenText(home: Home): string | undefined {
-  try {
-    return readFileSync(home.token, "utf8").trim();
-  } catch {
-    return undefined;
-  }
-}
-
 /** Opens the store for the length of one command. */
 export async function withStore<Result>(work: (store: Store) => Promise<Result>): Promise<Result> {
-  const home = findHome();
-  const store = await openStore(home, readTokenText(home));
+  const store = await openStore(findHome());
   try {
     return await work(store);
   } finally {

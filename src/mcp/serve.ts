@@ -2,7 +2,7 @@ import { log, registerSecret } from "../base/log.ts";
 import type { Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { moveKeysToConfig } from "../config/providers.ts";
-import { type Identity, TOKEN_VARIABLE } from "../policy/tokens.ts";
+import { type Identity, isRevoked, TOKEN_VARIABLE } from "../policy/tokens.ts";
 import { openStore } from "../store/database.ts";
 import { exit, killAllGroups, stopAllGroups } from "../tools/processes/groups.ts";
 import { type ConnectionOptions, connect } from "./server.ts";
@@ -25,7 +25,7 @@ export async function serve(home: Home, identity: Identity, options: ConnectionO
 
   const config = loadConfig(home);
   moveKeysToConfig(config);
-  const store = await openStore(home, token);
+  const store = await openStore(home);
   const services = createServices(home, config, store, { client_id: clientId, client: name });
 
   const diagnostics = queueConsole();
@@ -33,7 +33,13 @@ export async function serve(home: Home, identity: Identity, options: ConnectionO
   process.on("uncaughtException", (error) => log("an uncaught exception", error));
   process.on("unhandledRejection", (error) => log("an unhandled rejection", error));
 
-  const transport = createTransport(Bun.stdin.stream(), sink);
+  function mayServe(): boolean {
+    if (!isRevoked(home, identity)) return true;
+    log(`the token ${name} was revoked, so this server exits.`);
+    return false;
+  }
+
+  const transport = createTransport(Bun.stdin.stream(), sink, mayServe);
   const connection = await connect(services, identity, transport, options);
 
   async function shutDown(grace: boolean): Promise<never> {

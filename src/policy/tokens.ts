@@ -1,75 +1,97 @@
 import {
   closeSync,
   constants,
+  existsSync,
   fchmodSync,
   fstatSync,
   fsyncSync,
   linkSync,
+  mkdirSync,
   openSync,
   readFileSync,
   rmSync,
-  writeSync,
+  unlinkSync,
+  writeFileSync,
 } from "node:fs";
+import { dirname } from "node:path";
 import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
 import { createHome, type Home } from "../config/home.ts";
+import { DEFAULT_TOKEN_NAME, getTokenPath, listTokenNames, readTokenFiles } from "../store/token-files.ts";
 
 export const TOKEN_VARIABLE = "OPENPROGRAM_MCP_TOKEN";
 
-const RECREATE = "Run `openprogram mcp token revoke`, then `openprogram mcp token create`.";
+/** Who a client has proved to be. The default token has no `name`. */
+export type Identity = { token: string; clientId: string; name?: string };
 
 const generateRandomText = (bytes: number): string =>
   Buffer.from(crypto.getRandomValues(new Uint8Array(bytes))).toString("base64url");
 
-/** Makes the token. Gives nothing, and changes nothing, if there is one. */
-export function createToken(home: Home): string | undefined {
+const formatCreateCommand = (name: string): string =>
+  `\`openprogram mcp token create${name === DEFAULT_TOKEN_NAME ? "" : ` ${name}`}\``;
+
+/** Makes a token and returns it. If the name already has one, it changes nothing and returns undefined. */
+export function createToken(home: Home, name = DEFAULT_TOKEN_NAME): string | undefined {
+  const path = getTokenPath(home, name);
+  const temporary = `${path}.${generateRandomText(9)}.tmp`;
   createHome(home);
-  const temporary = `${home.token}.${generateRandomText(9)}.tmp`;
   try {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     const file = openSync(temporary, "wx", 0o600);
     fchmodSync(file, 0o600);
-    writeSync(file, `${generateRandomText(32)}\n`);
+    writeFileSync(file, `${generateRandomText(32)}\n`);
     fsyncSync(file);
     closeSync(file);
-    // link, not rename: rename would overwrite a token that another process has just made.
-    linkSync(temporary, home.token);
+    // A rename would overwrite a token that another process has just made, and a link fails instead.
+    linkSync(temporary, path);
   } catch (error) {
-    if (getErrorCode(error) === "EEXIST") return undefined;
+    if (getErrorCode(error) === "EEXIST" && existsSync(temporary)) return undefined;
     throw new OwnerError(
-      `Cannot write the token (${getErrorMessage(error)}). Make ${home.directory} writable for you.`,
+      `Cannot write the token (${getErrorMessage(error)}). Make ${dirname(path)} a folder that you can write.`,
     );
   } finally {
-    rmSync(temporary, { force: true });
+    if (existsSync(temporary)) rmSync(temporary);
   }
-  return readToken(home);
+  return readToken(home, name);
 }
 
-function openToken(path: string): number {
+/** Deletes a token. Returns false if the name has none. */
+export function revokeToken(home: Home, name: string): boolean {
+  const path = getTokenPath(home, name);
   try {
-    // Checking the open file leaves no moment in which to swap it. O_NONBLOCK keeps a FIFO from hanging us.
-    return openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    unlinkSync(path);
+    return true;
+  } catch (error) {
+    if (getErrorCode(error) === "ENOENT") return false;
+    throw new OwnerError(`Cannot delete the token (${getErrorMessage(error)}). Delete ${path} by hand.`);
+  }
+}
+
+/** Returns a stored token, provided that nobody else could have read or planted it. */
+export function readToken(home: Home, name = DEFAULT_TOKEN_NAME): string {
+  const path = getTokenPath(home, name);
+  const create = formatCreateCommand(name);
+  const createUnusableError = (problem: string): OwnerError =>
+    new OwnerError(`${path} ${problem}. Run \`openprogram mcp token revoke ${name}\`, then ${create}.`);
+
+  let file: number;
+  try {
+    // The checks below are made on the open file, so it cannot be swapped. O_NONBLOCK keeps a FIFO from blocking.
+    file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   } catch (error) {
     const code = getErrorCode(error);
-    if (code === "ENOENT") {
-      throw new OwnerError(
-        `There is no token at ${path}. Run \`openprogram mcp token create\`, or correct OPENPROGRAM_HOME.`,
-      );
-    }
-    if (code === "ELOOP") throw new OwnerError(`${path} is a symbolic link, not a regular file. ${RECREATE}`);
+    if (code === "ENOENT")
+      throw new OwnerError(`There is no token at ${path}. Run ${create}, or correct OPENPROGRAM_HOME.`);
+    if (code === "ELOOP") throw createUnusableError("is a symbolic link, not a regular file");
     throw new OwnerError(`${path} cannot be read (${code}). Make it yours, with mode 0600.`);
   }
-}
-
-/** The stored token, provided that nobody else could have read or planted it. */
-export function readToken(home: Home): string {
-  const file = openToken(home.token);
   try {
     const stats = fstatSync(file);
     const mode = (stats.mode & 0o7777).toString(8).padStart(4, "0");
-    if (!stats.isFile()) throw new OwnerError(`${home.token} is not a regular file. ${RECREATE}`);
-    if (stats.uid !== process.getuid?.()) throw new OwnerError(`${home.token} belongs to another user. ${RECREATE}`);
-    if (mode !== "0600") throw new OwnerError(`${home.token} has mode ${mode}, not 0600. Run \`chmod 600\` on it.`);
+    if (!stats.isFile()) throw createUnusableError("is not a regular file");
+    if (stats.uid !== process.getuid?.()) throw createUnusableError("belongs to another user");
+    if (mode !== "0600") throw new OwnerError(`${path} has mode ${mode}, not 0600. Run \`chmod 600\` on it.`);
     const token = readFileSync(file, "utf8").trim();
-    if (!token) throw new OwnerError(`${home.token} is empty. ${RECREATE}`);
+    if (!token) throw createUnusableError("is empty");
     return token;
   } finally {
     closeSync(file);
@@ -80,31 +102,44 @@ function describeMismatch(given: string): string {
   if (!given) return "is not set";
   return /^(\$|\{env:|%)/.test(given)
     ? "holds a placeholder that the client did not expand"
-    : "does not match the stored token";
+    : "does not match any stored token";
 }
-
-/** Who a client has proved to be. The default token has no `name`. */
-export type Identity = { token: string; clientId: string; name?: string };
 
 /** Returns the identity that belongs to the presented token, or throws. */
 export function authenticate(home: Home, presented = ""): Identity {
+  const token = presented.trim();
   try {
-    const token = readToken(home);
-    const given = presented.trim();
-    // Digests have one length, so the comparison's time tells nothing of the token's.
-    if (timingSafeEqual(Bun.SHA256.hash(token), Bun.SHA256.hash(given)))
-      return { token, clientId: deriveClientId(token) };
+    // The file is found first and checked second, so that a refusal names the problem of this client's own file.
+    const [name] =
+      readTokenFiles(home)
+        .entries()
+        .find(([, stored]) => isSameToken(stored, token)) ?? [];
+    if (name && isSameToken(readToken(home, name), token))
+      return { token, clientId: deriveClientId(token), name: name === DEFAULT_TOKEN_NAME ? undefined : name };
+    // With no named token, a missing or unusable default token is the cause to report.
+    if (listTokenNames(home).every((each) => each === DEFAULT_TOKEN_NAME)) readToken(home);
     throw new OwnerError(
-      `${TOKEN_VARIABLE} ${describeMismatch(given)}. Run \`openprogram mcp config <client> --install\` to renew the client's entry.`,
+      `${TOKEN_VARIABLE} ${describeMismatch(token)}. Run \`openprogram mcp config <client> --install\` to renew the client's entry.`,
     );
   } catch (error) {
     throw new OwnerError(`MCP server authentication failed\n${getErrorMessage(error)}`);
   }
 }
 
-/** Bun has this on the global `crypto`, which spares start-up the loading of `node:crypto`. */
-function timingSafeEqual(a: ArrayBufferView, b: ArrayBufferView): boolean {
-  return (crypto as unknown as { timingSafeEqual: typeof timingSafeEqual }).timingSafeEqual(a, b);
+/** Whether a running server has lost its access. A server with the default token keeps it until it exits. */
+export function isRevoked(home: Home, { name, token }: Identity): boolean {
+  try {
+    return name !== undefined && !isSameToken(readToken(home, name), token);
+  } catch {
+    return true;
+  }
+}
+
+/** Compares digests, which have one length, so that the time it takes reveals nothing about either token. */
+function isSameToken(a: string, b: string): boolean {
+  // Bun has this on the global `crypto`, which spares start-up the loading of `node:crypto`.
+  const bunCrypto = crypto as unknown as { timingSafeEqual(a: ArrayBufferView, b: ArrayBufferView): boolean };
+  return bunCrypto.timingSafeEqual(Bun.SHA256.hash(a), Bun.SHA256.hash(b));
 }
 
 export function deriveClientId(token: string): string {

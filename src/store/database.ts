@@ -1,9 +1,11 @@
 import { Database } from "bun:sqlite";
 import { closeSync, existsSync, openSync } from "node:fs";
+import { redactTokens, watchTokens } from "../base/log.ts";
 import { createHome, type Home } from "../config/home.ts";
 import { isBusy, StoreError, toStoreError, withStoreErrors } from "./errors.ts";
 import { createLiveness, type Liveness } from "./liveness.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
+import { readTokenFiles } from "./token-files.ts";
 
 type Parameter = string | number | Uint8Array | null | undefined;
 
@@ -87,18 +89,18 @@ function connect(path: string): Database {
   }
 }
 
-/** Opens the store, creating or migrating it. Wherever `token` turns up in a value, it is stored as `[redacted]`. */
-export async function openStore(home: Home, token?: string): Promise<Store> {
+/** Opens the store, creating or migrating it. Wherever a token turns up in a value, it is stored as `[redacted]`. */
+export async function openStore(home: Home): Promise<Store> {
   createHome(home);
+  watchTokens(() => readTokenFiles(home).values());
   const database = await retryWhileBusy(() => connect(home.database));
   const transaction = database.transaction((work: () => unknown) => work());
   const liveness = createLiveness(home.locks);
   const deferredWrites: (() => void)[] = [];
   let timer: Timer | undefined;
 
-  const redact = (text: string): string => (token ? text.replaceAll(token, "[redacted]") : text);
   const bind = (parameters: Parameter[]): Exclude<Parameter, undefined>[] =>
-    parameters.map((value) => (typeof value === "string" ? redact(value) : (value ?? null)));
+    parameters.map((value) => (typeof value === "string" ? redactTokens(value) : (value ?? null)));
 
   function transact<Result>(work: () => Result): Result {
     return transaction.immediate(() => {
@@ -152,7 +154,7 @@ export async function openStore(home: Home, token?: string): Promise<Store> {
     read: <Result>(work: () => Result) => retryWhileBusy(() => transaction.deferred(work) as Result),
     write: (work, options) => retryWhileBusy(() => writeNow(work, options), options?.signal),
     writeNow,
-    redact,
+    redact: redactTokens,
     flushDeferred: (signal) => retryWhileBusy(() => writeNow(() => {}), signal),
     deferWrite(work, { neverDrop } = {}) {
       if (neverDrop || deferredWrites.length < MAX_DEFERRED_WRITES) deferredWrites.push(work);

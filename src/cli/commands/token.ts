@@ -1,37 +1,86 @@
-import { rmSync } from "node:fs";
-import { getErrorCode, getErrorMessage, OwnerError } from "../../base/errors.ts";
-import { findHome } from "../../config/home.ts";
-import { createToken } from "../../policy/tokens.ts";
+import { getErrorMessage, OwnerError } from "../../base/errors.ts";
+import { findHome, type Home } from "../../config/home.ts";
+import { createToken, deriveClientId, revokeToken } from "../../policy/tokens.ts";
+import { DEFAULT_TOKEN_NAME, getTokenPath, listTokenNames, readTokenFiles } from "../../store/token-files.ts";
+import { findLastUse } from "../../store/usage.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { print } from "../output.ts";
+import { formatLocalTime, JSON_FLAG, print, printList } from "../output.ts";
+import { withStore } from "../with-store.ts";
+
+function describeRevocation(name: string): string {
+  return name === DEFAULT_TOKEN_NAME
+    ? "The default token is revoked. Its running servers keep their access until they exit, so restart your clients."
+    : `The token ${name} is revoked. Its running servers will exit at their next request.`;
+}
+
+/** Returns the lines to print. A token that cannot be deleted does not stop the others from being revoked. */
+function revokeAll(home: Home, names: string[]): string {
+  let failed = false;
+  const lines = names.map((name) => {
+    try {
+      revokeToken(home, name);
+      return describeRevocation(name);
+    } catch (error) {
+      failed = true;
+      return getErrorMessage(error);
+    }
+  });
+  if (failed) throw new OwnerError(lines.join("\n"));
+  return lines.join("\n");
+}
 
 export const commands: Command[] = [
   defineCommand({
     name: "mcp token create",
-    summary: "Make the token that clients authenticate with, and print it.",
-    run() {
+    summary: "Make a token that a client authenticates with, and print it.",
+    details: "A named token has its own client id, so its use can be told apart and it can be revoked alone.",
+    operands: ["[name]"],
+    run([name = DEFAULT_TOKEN_NAME]) {
       const home = findHome();
-      const token = createToken(home);
-      if (!token)
-        throw new OwnerError(
-          `${home.token} exists already. To replace it, run \`openprogram mcp token revoke\` first.`,
-        );
-      return print(token);
+      const token = createToken(home, name);
+      if (token) return print(token);
+      throw new OwnerError(
+        `${getTokenPath(home, name)} exists already. To replace it, run \`openprogram mcp token revoke ${name}\` first.`,
+      );
+    },
+  }),
+  defineCommand({
+    name: "mcp token list",
+    summary: "List the tokens' names, client ids and last use. It prints no token.",
+    flags: JSON_FLAG,
+    async run(_, { json }) {
+      const clients = [...readTokenFiles(findHome())].map(([name, token]) => ({
+        name,
+        client_id: deriveClientId(token),
+      }));
+      const rows = await withStore((store) =>
+        store.read(() => clients.map((client) => ({ ...client, last_used: findLastUse(store, client.client_id) }))),
+      );
+      return printList(rows, {
+        json,
+        empty: "There are no tokens. `openprogram mcp token create` makes one.",
+        columns: {
+          NAME: ({ name }) => name,
+          "CLIENT ID": ({ client_id }) => client_id,
+          "LAST USED": ({ last_used }) => (last_used === null ? "never" : formatLocalTime(last_used)),
+        },
+      });
     },
   }),
   defineCommand({
     name: "mcp token revoke",
-    summary: "Delete the token, so that no client can start a server.",
-    run() {
-      const { token } = findHome();
-      try {
-        rmSync(token);
-      } catch (error) {
-        if (getErrorCode(error) === "ENOENT")
-          throw new OwnerError(`There is no token at ${token}, so nothing was revoked.`);
-        throw new OwnerError(`Cannot delete the token (${getErrorMessage(error)}). Delete ${token} by hand.`);
-      }
-      return print("The token is revoked. Running servers keep their access until they exit, so restart your clients.");
+    summary: "Delete one token or, without a name, all of them.",
+    details:
+      "A named token's servers exit at their next request. Those of `default` keep their access until they exit.",
+    operands: ["[name]"],
+    run([name]) {
+      const home = findHome();
+      const names = listTokenNames(home);
+      if (names.length === 0) throw new OwnerError(`There is no token in ${home.directory}, so nothing was revoked.`);
+      if (name === undefined) return print(revokeAll(home, names));
+      if (revokeToken(home, name)) return print(describeRevocation(name));
+      // The argument is not repeated, because it may be a token that was given in place of its name.
+      throw new OwnerError(`No token has that name, so nothing was revoked. The names are: ${names.join(", ")}.`);
     },
   }),
 ];
