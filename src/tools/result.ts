@@ -1,6 +1,28 @@
 import * as v from "valibot";
 import { byteLength, clipText, fitText, MAX_FRAME_BYTES } from "../base/clip.ts";
+import type { PolicyDenyCode } from "../policy/gate.ts";
 import type { Content, ToolResult } from "./tool.ts";
+
+/** Why the gate refused a call. The result reads `[denied] <CODE>: …`. */
+export type DenyCode = "UNKNOWN_TOOL" | "INVALID_ARGUMENTS" | PolicyDenyCode;
+
+/** Why a call that passed the gate failed. The result reads `[error] <CODE>: …`. */
+export type ToolErrorCode =
+  | "TOOL_FAILED"
+  | "TOOL_TIMEOUT"
+  | "UNSUPPORTED_CONTENT"
+  | "RESULT_TOO_LARGE"
+  | "NOTE_NOT_FOUND"
+  | "SESSION_NOT_FOUND"
+  | "SESSION_BUSY"
+  | "STALE_CURSOR"
+  | "TOO_MANY_REQUESTS"
+  | "FILE_NOT_SHARED"
+  | "FILE_NOT_FOUND"
+  | "FILE_NOT_TEXT"
+  | "FILES_TOO_LARGE";
+
+export type ReasonCode = DenyCode | ToolErrorCode;
 
 /** Base64 in its one plain form, which every client and provider takes. Empty if it is not base64. */
 function plainBase64(data: string): string {
@@ -28,7 +50,11 @@ const returned = v.object({
 /** Room in a frame for what surrounds the content. */
 const ENVELOPE_BYTES = 4096;
 
-export function createErrorResult(code: string, explanation: string, details: ToolResult["details"] = {}): ToolResult {
+export function createErrorResult(
+  code: ReasonCode,
+  explanation: string,
+  details: ToolResult["details"] = {},
+): ToolResult {
   const text = `[${details.denied ? "denied" : "error"}] ${code}: ${explanation}`;
   return { content: [{ type: "text", text }], isError: true, details: { reason_code: code, ...details } };
 }
