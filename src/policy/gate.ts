@@ -13,7 +13,7 @@ export type ToolLabels = {
   preapproved?: true;
 };
 
-export type Policy = Pick<Config, "permissions" | "working_dirs"> & { stateDirectory: string };
+export type Policy = Pick<Config, "permissions" | "working_dirs"> & { shared_dirs?: string[]; stateDirectory: string };
 
 export type PolicyDenyCode =
   | "HARD_CONSTRAINT_DENIED"

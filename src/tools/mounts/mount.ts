@@ -9,6 +9,8 @@ import type { Tool, ToolContext } from "../tool.ts";
 import { connectMount, createClient, type RemoteTool } from "./connection.ts";
 
 export type Mount = {
+  server: string;
+  isListed(): boolean;
   /** The granted tools that the server has. Never rejects. With `patienceMs`, waits only that long after a start. */
   tools(timeoutMs?: number): Promise<Map<string, Tool>>;
 };
@@ -103,6 +105,8 @@ export function createMount(server: string, config: MountConfig, startSeconds: n
   }
 
   return {
+    server,
+    isListed: () => tools !== undefined,
     async tools(timeoutMs) {
       const listing = timeoutMs !== undefined;
       // Every turn lists the tools, and must not pay for a broken mount each time.
