@@ -1,0 +1,63 @@
+/** How the languages of one script inflect a word. The affixes are in folded spelling. */
+type Script = {
+  letters: RegExp;
+  /** Articles and prepositions that are joined to the front of a word. */
+  prefixes?: string;
+  /** The endings that a short stem is tried with. */
+  endings: string;
+  /** Further endings that are only taken off. */
+  rareEndings?: string;
+  minStem: number;
+  /** From this length on, whatever starts with the stem is taken for a form of it. */
+  openStem: number;
+};
+
+const SCRIPTS: Script[] = [
+  {
+    letters: /^[a-z]+$/,
+    endings: "a e i o u y n en er es em",
+    rareEndings: "s t te ten et ern os as ar ir ez ent ons ado ada ato ata ow om ach ami na arna lar ler lari leri",
+    minStem: 4,
+    openStem: 6,
+  },
+  {
+    letters: /^\p{sc=Cyrillic}+$/u,
+    endings: "а я ы и і е у ю о ь ом ем ои еи ов ам ах ами ыи ии ая ое ые ых ую",
+    rareEndings: "ев ів ям ях ями ия ию ие ием иях их ым им ого его ому ыми ть ать ить ет ит ут ют ят ал ил ла ли ся",
+    minStem: 3,
+    openStem: 5,
+  },
+  { letters: /^\p{sc=Greek}+$/u, endings: "α η ο ι ε οσ ου οι ων ουσ ασ εσ ησ εισ", minStem: 3, openStem: 5 },
+  { letters: /^\p{sc=Arabic}+$/u, prefixes: "ال وال بال لل و ب ل", endings: "ه ات ون ين ها", minStem: 3, openStem: 4 },
+  { letters: /^\p{sc=Hebrew}+$/u, prefixes: "ה ו ב ל מ וה", endings: "ה ת ימ ות", minStem: 3, openStem: 4 },
+];
+
+/** Other scripts have no list of endings, so only a long word's longer forms are found. */
+const ANY_SCRIPT: Script = { letters: /^\p{L}+$/u, endings: "", minStem: 5, openStem: 5 };
+
+const listAffixes = (affixes = ""): string[] => [...new Set(["", ...affixes.split(" ")])];
+
+/**
+ * Guesses at the other forms of a folded word in a language other than English, such as `копия` for `копию`.
+ * A form that ends in `*` stands for all that start with it.
+ */
+export function guessForms(word: string): string[] {
+  const script = [...SCRIPTS, ANY_SCRIPT].find(({ letters }) => letters.test(word));
+  if (!script || word.length < script.minStem) return [];
+  const { minStem, openStem, rareEndings } = script;
+  const [prefixes, endings] = [listAffixes(script.prefixes), listAffixes(script.endings)];
+  const longest = (affixes: string[], rest: string): number =>
+    Math.max(...affixes.map(({ length }) => (rest.length - length >= minStem ? length : 0)));
+
+  function inflect(base: string): string[] {
+    const present = [...endings, ...listAffixes(rareEndings)].filter((ending) => base.endsWith(ending));
+    const stem = base.slice(0, base.length - longest(present, base));
+    if (stem.length >= openStem) return [`${stem}*`];
+    return [...endings.map((ending) => stem + ending), ...(base.length >= openStem ? [`${base}*`] : [])];
+  }
+
+  // A first letter that looks like a prefix may belong to the word, so both readings are tried.
+  const leading = prefixes.filter((prefix) => word.startsWith(prefix));
+  const bases = new Set([word, word.slice(longest(leading, word))]);
+  return [...bases].flatMap(inflect).flatMap((form) => prefixes.map((prefix) => prefix + form));
+}

@@ -1,0 +1,40 @@
+import type { Store } from "../store/database.ts";
+
+/** A batch holds the write lock about this long. The pause outlasts the interval at which a waiting server retries. */
+const BATCH_MS = 50;
+const PAUSE_MS = 15;
+
+/** One step of a merge writes about this many pages of an index. */
+const MERGE_PAGES = 50;
+
+type BatchOptions = { durable?: boolean; signal?: AbortSignal; onCommit?: () => void };
+
+/**
+ * Repeats `step` for as long as it returns true. One transaction would lock every other process out until the end,
+ * so this takes many short ones. If one fails, the earlier ones stay.
+ */
+export async function writeInBatches(store: Store, step: () => boolean, options: BatchOptions = {}): Promise<void> {
+  function runBatch(): boolean {
+    for (const end = performance.now() + BATCH_MS; step(); ) if (performance.now() >= end) return true;
+    return false;
+  }
+  for (let more = true; more; ) {
+    more = await store.write(runBatch, options);
+    options.onCommit?.();
+    if (more) await Bun.sleep(PAUSE_MS);
+  }
+}
+
+/** FTS5 only marks a row as deleted, and its words stay in the file until the whole index is merged. This merges it. */
+export function purgeIndex(store: Store, index: string): Promise<void> {
+  const countChanges = (): number => store.get<{ count: number }>("SELECT total_changes() AS count")?.count ?? 0;
+  // A negative number of pages starts a merge of all segments, and a positive one continues it.
+  let pages = -MERGE_PAGES;
+  return writeInBatches(store, () => {
+    const before = countChanges();
+    store.run(`INSERT INTO ${index} (${index}, rank) VALUES ('merge', ?)`, pages);
+    pages = MERGE_PAGES;
+    // A step that wrote fewer pages than it was allowed has reached the end.
+    return countChanges() - before >= MERGE_PAGES;
+  });
+}

@@ -1,0 +1,38 @@
+import { foldText, splitWords } from "./fold.ts";
+
+const toWordSet = (words: string): Set<string> => new Set(words.split(/\s+/).map(foldText));
+
+/** Words that show a text to be English, as no neighbouring language uses them. */
+const ENGLISH_MARKERS = toWordSet(
+  `about and any are at been but by can could did does for from had has have how if into it its my of or our should
+   than that the their them then there these they this us we were what when where which who whom why with would you your`,
+);
+
+const SHARED_STOP_WORDS = toWordSet("a an as be d do i in is ll m me on re s so t to ve was will");
+
+/** The commonest words of German, French, Spanish, Portuguese, Italian, Dutch, Polish, Russian, Arabic and Thai. */
+const FOREIGN_STOP_WORDS = toWordSet(
+  `der die das dem und ist sind nicht ein eine einen wie wo wer wann wir ich für auf von zu im wird
+   le la les une est et du dans pour que qui nous sur avec où el los las una por con para del es en de se cómo cuándo
+   dónde não uma são il di che della sono het een niet voor zijn nie się jest że
+   в на и не с по что как где это мы у к о из за когда في من على أين ما هل อยู่ ไหน อะไร และ เป็น ของ การ ได้ ให้ ไม่`,
+);
+
+/** A word that says nothing about a subject. */
+export function isStopWord(word: string, language: Language): boolean {
+  if (ENGLISH_MARKERS.has(word) || SHARED_STOP_WORDS.has(word)) return true;
+  return language === "other" && FOREIGN_STOP_WORDS.has(word);
+}
+
+/** A few keywords or a name do not show their language, and are `unknown`. */
+export type Language = "english" | "other" | "unknown";
+
+export function guessLanguage(text: string): Language {
+  const words = splitWords(foldText(text));
+  const count = (holds: (word: string) => boolean): number => words.filter(holds).length;
+  const english = count((word) => ENGLISH_MARKERS.has(word));
+  // An English sentence may quote a foreign name, whose every character counts as a word here.
+  if (english < 2 && count((word) => /[a-z]/.test(word)) < count((word) => /[^a-z\d]/.test(word))) return "other";
+  if (count((word) => FOREIGN_STOP_WORDS.has(word)) > english + 1) return "other";
+  return english > 0 ? "english" : "unknown";
+}
