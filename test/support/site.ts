@@ -61,6 +61,7 @@ export function createSite({ config = {}, tools = {}, expose = [] } = {}) {
       const sections = {
         providers: { local: { type: "openai-compatible", base_url: model.url, api_key: API_KEY } },
         agents: { main: { model: "local/test" } },
+        memory: { semantic: false },
         mcp_server: { exposed_tools: [...Object.keys(tools), ...expose] },
       };
       writeFileSync(home.config, JSON.stringify({ ...sections, ...overrides }, null, 2), { mode: 0o600 });
@@ -117,7 +118,7 @@ export function createSite({ config = {}, tools = {}, expose = [] } = {}) {
     /** The same server inside the test's process: far quicker, where the process itself is not the point. */
     async embed(options = {}) {
       const defaults = { lenient: false, resultBytes: 1024 * 1024, waitSeconds: 0 };
-      const store = await openStore(home, token);
+      const store = await openStore(home);
       const identity = authenticate(home, token);
       const services = createServices(home, loadConfig(home), store, { client_id: identity.clientId });
       const input = new PassThrough();
