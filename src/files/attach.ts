@@ -1,0 +1,65 @@
+import type { BuiltInContext } from "../tools/built-in.ts";
+import type { ToolResult } from "../tools/tool.ts";
+import { FileError, toFileErrorResult } from "./errors.ts";
+import type { Entry } from "./sharing.ts";
+import { numberLine, readText, splitLines } from "./text.ts";
+import { openSharedView, type SharedView, skipRefused, walkFolder } from "./walk.ts";
+
+const MAX_FILES = 500;
+const MAX_BYTES = 4 * 1024 * 1024;
+
+/** A file as the model gets it, and its size on disk. */
+type Attachment = { text: string; bytes: number };
+
+/** Every line starts with its number, so no file's text can pose as the end of its element. */
+async function readAttachment({ pace }: SharedView, file: Entry): Promise<Attachment> {
+  let body = "";
+  let length = 0;
+  const bytes = await readText(file, pace, (text, firstLine) => {
+    length += text.length;
+    // The call will be refused by now, unless the rest of the file shows that it is to be skipped.
+    if (length > 2 * MAX_BYTES) return;
+    body += splitLines(text)
+      .map((line, index) => `${numberLine(line, firstLine + index)}\n`)
+      .join("");
+  });
+  return { text: `<file path=${JSON.stringify(file.path)}>\n${body}</file>\n\n`, bytes };
+}
+
+/**
+ * Reads the files and folders that a call names. Returns the text that goes ahead of the prompt, which ends in a blank
+ * line, or the error that refuses the call. A file that is named twice is attached once.
+ */
+export async function readAttachments(paths: string[], context: BuiltInContext): Promise<string | ToolResult> {
+  const view = openSharedView(context);
+  const texts = new Map<string, string>();
+  const seen = new Set<string>();
+  let totalBytes = 0;
+
+  function attach(file: Entry, { text, bytes }: Attachment): void {
+    texts.set(file.path, text);
+    seen.add(file.path);
+    totalBytes += bytes;
+    if (texts.size > MAX_FILES || totalBytes > MAX_BYTES)
+      throw new FileError("FILES_TOO_LARGE", "One call takes up to 500 files and 4 MiB. Name fewer or smaller ones.");
+  }
+
+  async function attachFolder(folder: Entry): Promise<void> {
+    for await (const file of walkFolder(view, folder, seen)) {
+      const attachment = await skipRefused(() => readAttachment(view, file));
+      if (attachment) attach(file, attachment);
+    }
+  }
+
+  for (const [index, path] of paths.entries()) {
+    try {
+      const target = await view.find(path);
+      if (target.kind === "folder") await attachFolder(target);
+      else if (!texts.has(target.path)) attach(target, await readAttachment(view, target));
+    } catch (error) {
+      return toFileErrorResult(error, context.services.config.shared_dirs, `files[${index}]: `);
+    }
+  }
+  if (paths.length > 0 && texts.size === 0) return "[The attached folders hold no shared text file.]\n\n";
+  return [...texts.values()].join("");
+}
