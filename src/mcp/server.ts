@@ -11,7 +11,8 @@ import { readPrincipalId } from "../store/installation.ts";
 import type { TurnServices } from "../turn/effects.ts";
 import { createActiveRequests } from "./active-requests.ts";
 import { ProtocolError } from "./errors.ts";
-import { INSTRUCTIONS } from "./instructions.ts";
+import { findExposure } from "./exposure.ts";
+import { buildInstructions } from "./instructions.ts";
 import { createProjectFinder, type ProjectSource } from "./project.ts";
 import { METHOD_NOT_FOUND } from "./stdio/frames.ts";
 import type { StdioTransport } from "./stdio/transport.ts";
@@ -29,7 +30,7 @@ type Connection = {
   close(grace: boolean): Promise<void>;
 };
 
-/** The SDK would build an ajv to check answers to questions, and this server asks none. */
+/** By default the SDK loads ajv to check answers to elicitation requests, which this server never sends. */
 const NO_VALIDATOR = {
   getValidator(): never {
     throw new Error("This server asks the client no questions.");
@@ -46,16 +47,17 @@ export async function connect(
   const { store, config } = services;
   const authority = createPairedAuthority(clientId, await store.read(() => readPrincipalId(store)));
   const requests = createActiveRequests(config.limits.concurrent_requests);
+  const exposure = findExposure(services, projectSource, waitSeconds);
   const server = new Server(
     { name: "openprogram", version },
-    { capabilities: { tools: {} }, instructions: INSTRUCTIONS, jsonSchemaValidator: NO_VALIDATOR },
+    { capabilities: { tools: {} }, instructions: buildInstructions(exposure), jsonSchemaValidator: NO_VALIDATOR },
   );
   const findProject = createProjectFinder(server, projectSource);
   const caller: Caller = { clientId, clientName, authority, resultBytes, waitSeconds, findProject };
 
-  // The fallback, because the SDK's own handler for `tools/call` would answer bad arguments before we see them.
+  // The fallback handler is used because the SDK's own `tools/call` handler would refuse bad arguments before we see them.
   server.fallbackRequestHandler = async ({ id, method, params = {} }) => {
-    if (method === "tools/list") return { tools: listMcpTools() } as ServerResult;
+    if (method === "tools/list") return { tools: listMcpTools(exposure) } as ServerResult;
     if (method !== "tools/call") throw new ProtocolError(METHOD_NOT_FOUND, "Method not found");
     const result = await callMcpTool({ services, caller, requests, lenient }, transport.request(id), params);
     return emptyStructuredContent ? { ...result, structuredContent: {} } : result;

@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
-import { INSTRUCTIONS } from "../../src/mcp/instructions.ts";
-import { listMcpTools, parseInvocation } from "../../src/mcp/tools/index.ts";
+import { parseInvocation } from "../../src/mcp/tools/index.ts";
 import { createSite } from "../support/site.ts";
 
 const description = expect.any(String);
@@ -15,7 +14,7 @@ const reader = { readOnlyHint: true, openWorldHint: false };
 const actor = { readOnlyHint: false, destructiveHint: true, openWorldHint: true };
 
 test("tools/list is exactly the six frozen tools, in order", async () => {
-  await using site = createSite({ expose: ["memory_search"] });
+  await using site = createSite({ expose: ["memory_search", "ticket"] });
   const peer = await site.spawn();
   await peer.sdk.listTools();
   expect(peer.frames.at(-1).result).toStrictEqual({
@@ -50,11 +49,6 @@ test("tools/list is exactly the six frozen tools, in order", async () => {
       },
     ],
   });
-});
-
-test("the instructions and each description stay under the 2 KB at which clients cut them", () => {
-  for (const prose of [INSTRUCTIONS, ...listMcpTools().map((tool) => tool.description)])
-    expect(Buffer.byteLength(prose)).toBeLessThan(2000);
 });
 
 function refusal(params, lenient = false) {

@@ -1,11 +1,13 @@
 import * as v from "valibot";
-import { isObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { getAtPath, isObject, type JsonObject, parseJson } from "../../base/json.ts";
 import { describeIssues } from "../../base/validation.ts";
 import { toInputSchema } from "../../tools/built-in.ts";
 import { ProtocolError, toWireError } from "../errors.ts";
+import { appendArgumentValues, type Exposure, isExposed, joinLines } from "../exposure.ts";
+import { describeOnConnection } from "../instructions.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../stdio/frames.ts";
 import type { McpRequest } from "../stdio/transport.ts";
-import { type ConnectionContext, type McpResult, type McpTool, toJsonResult } from "./definition.ts";
+import { type Annotations, type ConnectionContext, type McpResult, type McpTool, toJsonResult } from "./definition.ts";
 import { promptCancel } from "./prompt-cancel.ts";
 import { promptSend } from "./prompt-send.ts";
 import { sessionGet } from "./session-get.ts";
@@ -18,18 +20,33 @@ const MCP_TOOLS: McpTool[] = [sessionsList, sessionGet, promptSend, promptCancel
 
 type Invocation = { tool: McpTool; args: unknown };
 
-export function listMcpTools(): JsonObject[] {
-  return MCP_TOOLS.map(({ name, description, input, annotations }) => ({
-    name,
-    description,
-    inputSchema: toInputSchema(input),
-    annotations,
+/** No built-in tool destroys anything, and only `agent_ask` reaches beyond this machine. */
+function getToolCallHints(exposure: Exposure): Annotations {
+  if (exposure.hasOwnerTools || exposure.builtIns.length === 0) return toolCall.annotations;
+  return { ...toolCall.annotations, destructiveHint: false, openWorldHint: isExposed(exposure, "agent_ask") };
+}
+
+/** The agents and folders go into the description of `arguments`, as the tool's own has no room left for them. */
+function buildToolCallSchema(exposure: Exposure): JsonObject {
+  const schema = toInputSchema(toolCall.input);
+  const args = getAtPath(schema, ["properties", "arguments"]);
+  if (isObject(args)) args.description = appendArgumentValues(String(args.description), exposure);
+  return schema;
+}
+
+/** The result of `tools/list`. Names and schemas are frozen, while descriptions and hints follow what is exposed. */
+export function listMcpTools(exposure: Exposure): JsonObject[] {
+  return MCP_TOOLS.map((tool) => ({
+    name: tool.name,
+    description: joinLines(tool.description, describeOnConnection(tool.name, exposure)),
+    inputSchema: tool === toolCall ? buildToolCallSchema(exposure) : toInputSchema(tool.input),
+    annotations: tool === toolCall ? getToolCallHints(exposure) : tool.annotations,
   }));
 }
 
 const decodeJsonString = (value: unknown): unknown => (typeof value === "string" ? (parseJson(value) ?? value) : value);
 
-/** Undoes three known habits of clients, on a copy. */
+/** Corrects, on a copy, three mistakes that clients are known to make. */
 function normalizeArguments(name: string, given: unknown): unknown {
   const value = decodeJsonString(given);
   if (!isObject(value)) return value;

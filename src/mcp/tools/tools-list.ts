@@ -3,8 +3,7 @@ import { defineMcpTool, type McpTool, READER_HINTS, toJsonResult } from "./defin
 
 export const toolsList: McpTool = defineMcpTool({
   name: "tools_list",
-  description:
-    "List the runtime tools that the owner exposes, such as the shared memory, as {name, description, inputSchema}. Run one with tool_call.",
+  description: "List the tools that tool_call can run, as {name, description, inputSchema}.",
   input: strictObject({}),
   annotations: READER_HINTS,
   async handle(_, { services, caller }) {

@@ -1,0 +1,92 @@
+import { byteLength } from "../base/clip.ts";
+import type { Config } from "../config/schema.ts";
+import type { BuiltInTool } from "../tools/built-in.ts";
+import { findOverriddenNames } from "../tools/modules/files.ts";
+import type { Services } from "../tools/services.ts";
+import type { ProjectSource } from "./project.ts";
+import { listBuiltInTools } from "./services.ts";
+
+/** What a connection offers, as far as that can be told without loading a module or starting a mount. */
+export type Exposure = {
+  config: Config;
+  /** The exposed built-in tools, in configured order. */
+  builtIns: BuiltInTool[];
+  /** Whether a module's or a mount's tool is exposed too. */
+  hasOwnerTools: boolean;
+  projectSource: ProjectSource;
+  waitSeconds: number;
+};
+
+/** Claude Code cuts instructions and descriptions at 2 KB. */
+export const MAX_TEXT_BYTES = 2000;
+
+const MAX_DESCRIPTION_LENGTH = 200;
+
+export function findExposure(
+  { home, config }: Pick<Services, "home" | "config">,
+  projectSource: ProjectSource,
+  waitSeconds: number,
+): Exposure {
+  const names = [...new Set(config.mcp_server.exposed_tools)];
+  const overridden = names.length > 0 ? findOverriddenNames(home) : new Set();
+  const available = listBuiltInTools(config).filter(({ name }) => !overridden.has(name));
+  const builtIns = names.flatMap((name) => available.find((tool) => tool.name === name) ?? []);
+  return { config, builtIns, hasOwnerTools: builtIns.length < names.length, projectSource, waitSeconds };
+}
+
+/** Returns those of `names` that are exposed built-in tools. */
+export const filterExposed = ({ builtIns }: Exposure, names: string[]): string[] =>
+  names.filter((name) => builtIns.some((tool) => tool.name === name));
+
+export const isExposed = (exposure: Exposure, ...names: string[]): boolean => filterExposed(exposure, names).length > 0;
+
+export const joinLines = (...lines: (string | false)[]): string => lines.filter(Boolean).join("\n");
+
+/** Lists as many whole items as fit in `bytes`, and counts the rest. */
+function formatList(title: string, items: string[], bytes: number): string {
+  const formatRest = (count: number): string => `\n- and ${count} more`;
+  let list = title;
+  let omitted = 0;
+  for (const item of items) {
+    const longer = `${list}\n- ${item}`;
+    if (byteLength(longer + formatRest(items.length)) <= bytes) list = longer;
+    else omitted++;
+  }
+  return omitted > 0 ? list + formatRest(omitted) : list;
+}
+
+function describeAgents(exposure: Exposure, bytes: number): string {
+  if (!isExposed(exposure, "agent_ask")) return "";
+  const agents = Object.entries(exposure.config.agents).flatMap(([name, { model, description = "" }]) => {
+    const summary = description.replace(/\s+/g, " ").trim().slice(0, MAX_DESCRIPTION_LENGTH).toWellFormed();
+    return model ? `${name} (${model})${summary && `: ${summary}`}` : [];
+  });
+  return agents.length > 0 ? formatList("Agents for agent_ask:", agents, bytes) : "No agent has a model yet.";
+}
+
+function describeFolders(exposure: Exposure, bytes: number): string {
+  if (!isExposed(exposure, "agent_ask", "file_read", "file_search")) return "";
+  const folders = exposure.config.shared_dirs;
+  if (folders.length === 0) return "No folder is shared, so put a file's text in the prompt instead of its path.";
+  const paths = exposure.projectSource.kind === "auto" ? "absolute, or relative to your git repository" : "absolute";
+  return formatList(`Files must lie in a shared folder. Paths are ${paths}. The folders:`, folders, bytes);
+}
+
+function describeProject({ builtIns, projectSource }: Exposure): string {
+  if (!builtIns.some(({ name }) => name.startsWith("memory_"))) return "";
+  if (projectSource.kind === "none")
+    return 'A note\'s scope is its project or topic. Without one, notes go to "global" and all scopes are read.';
+  const project =
+    projectSource.kind === "named" ? `"${projectSource.name}"` : "of your git repository, if there is one";
+  return `Omit scope to use the project ${project}. Scope "global" is for notes that hold everywhere, and "*" reads all projects.`;
+}
+
+/** Appends the values that the tools' arguments can take: the project, and as many agents and folders as fit. */
+export function appendArgumentValues(text: string, exposure: Exposure): string {
+  const start = joinLines(text, describeProject(exposure));
+  const room = MAX_TEXT_BYTES - byteLength(start) - "\n\n".length;
+  // The agents get two thirds of the room at most, unless the folders need less than a third.
+  const folderBytes = Math.min(byteLength(describeFolders(exposure, Infinity)) + 20, room / 3);
+  const agents = describeAgents(exposure, room - folderBytes);
+  return joinLines(start, agents, describeFolders(exposure, room - byteLength(agents)));
+}
