@@ -18,11 +18,15 @@ const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
   sessions: () => import("./commands/sessions/index.ts"),
   memory: () => import("./commands/memory.ts"),
   audit: () => import("./commands/audit.ts"),
+  usage: () => import("./commands/usage.ts"),
+  backup: () => import("./commands/backup.ts"),
+  restore: () => import("./commands/backup.ts"),
   inspect: () => import("./commands/inspect.ts"),
 };
 
 export async function loadAllCommands(): Promise<Command[]> {
-  return (await Promise.all(Object.values(FILES).map((load) => load()))).flatMap((file) => file.commands);
+  const files = new Set(await Promise.all(Object.values(FILES).map((load) => load())));
+  return [...files].flatMap((file) => file.commands);
 }
 
 const startsWith = (argv: string[], name: string): boolean => name.split(" ").every((word, at) => argv[at] === word);

@@ -4,9 +4,9 @@ import { findHome } from "../config/home.ts";
 import { openStore, type Store, truncateLog } from "../store/database.ts";
 import { findSession, type Session } from "../store/sessions.ts";
 
-/** Opens the store for the length of one command. */
+/** Opens the store for the length of one command, which can read it even if the disk is full. */
 export async function withStore<Result>(work: (store: Store) => Promise<Result>): Promise<Result> {
-  const store = await openStore(findHome());
+  const store = await openStore(findHome(), { evenIfFull: true });
   try {
     return await work(store);
   } finally {

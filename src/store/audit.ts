@@ -46,20 +46,20 @@ const FIELDS = [
   "outcome",
   "input_tokens",
   "output_tokens",
-  "client",
-  "agent",
-  "model",
-  "cached_tokens",
-  "cost",
 ] as const;
+const DETAIL_FIELDS = ["client", "agent", "model", "cached_tokens", "cost"] as const;
+
 const INSERT = `INSERT INTO audit (time, ${FIELDS}) VALUES (?${", ?".repeat(FIELDS.length)})`;
+const INSERT_DETAILS = `INSERT INTO audit_details (id, ${DETAIL_FIELDS}) VALUES (?${", ?".repeat(DETAIL_FIELDS.length)})`;
 
 export function writeAudit(store: Store, record: Draft): void {
   // A request's id and a refused tool's name are chosen by the caller, so they may hold a secret.
   const values = FIELDS.map((field) => record[field]).map((value) =>
     typeof value === "string" ? redact(value) : value,
   );
-  store.run(INSERT, now(), ...values);
+  const { id } = store.run(INSERT, now(), ...values);
+  const details = DETAIL_FIELDS.map((field) => record[field]);
+  if (details.some((value) => value !== undefined)) store.run(INSERT_DETAILS, id, ...details);
 }
 
 /** Records an event that has already happened: now if the store allows, or else later. Never throws. */
@@ -77,7 +77,8 @@ export function readAudit(
   { after = 0, sessionId, limit = 1000 }: { after?: number; sessionId?: string; limit?: number } = {},
 ): { records: AuditRecord[]; cursor: number } {
   const rows = store.all<{ id: number }>(
-    `SELECT id, time, ${FIELDS} FROM audit WHERE id > ?1 AND (?2 IS NULL OR session_id = ?2) ORDER BY id LIMIT ?3`,
+    `SELECT id, time, ${FIELDS}, ${DETAIL_FIELDS} FROM audit LEFT JOIN audit_details USING (id)
+     WHERE id > ?1 AND (?2 IS NULL OR session_id = ?2) ORDER BY id LIMIT ?3`,
     after,
     sessionId,
     limit,

@@ -1,10 +1,9 @@
-import { Database } from "bun:sqlite";
-import { closeSync, existsSync, openSync } from "node:fs";
 import { redactTokens, watchTokens } from "../base/log.ts";
 import { createHome, type Home } from "../config/home.ts";
-import { isBusy, StoreError, toStoreError, withStoreErrors } from "./errors.ts";
+import { type ConnectOptions, connect, readFormat } from "./connection.ts";
+import { createFullError, createReplacedError, isBusy, StoreError, toStoreError, withStoreErrors } from "./errors.ts";
 import { createLiveness, type Liveness } from "./liveness.ts";
-import { MIGRATIONS } from "./migrations/index.ts";
+import { retryWhileBusy } from "./retry.ts";
 import { readTokenFiles } from "./token-files.ts";
 
 type Parameter = string | number | Uint8Array | null | undefined;
@@ -39,75 +38,52 @@ export type Store = {
   close(): void;
 };
 
-const LOCK_TIMEOUT_MS = 5000;
 const DEFER_DELAY_MS = 25;
 const DEFER_RETRY_MS = 250;
 const MAX_DEFERRED_WRITES = 10_000;
 const TRUNCATE_ATTEMPTS = 100;
 const TRUNCATE_PAUSE_MS = 30;
 
-/** The first attempt is synchronous. */
-async function retryWhileBusy<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Result> {
-  for (const deadline = Date.now() + LOCK_TIMEOUT_MS; ; await Bun.sleep(1 + Math.random() * 9)) {
-    signal?.throwIfAborted();
-    try {
-      return withStoreErrors(attempt);
-    } catch (error) {
-      if (!(error instanceof StoreError && error.busy) || Date.now() > deadline) throw error;
-    }
-  }
-}
-
-function readFormat(database: Database): number {
-  const format = database.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
-  if (format <= MIGRATIONS.length) return format;
-  throw new StoreError(
-    `openprogram.db has format ${format}, but this version reads only up to format ${MIGRATIONS.length}. Upgrade openprogram.`,
-  );
-}
-
-function connect(path: string): Database {
-  // SQLite gives its -wal and -shm files the mode of this one.
-  if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
-  const database = new Database(path, { readwrite: true });
-  try {
-    const current = readFormat(database) === MIGRATIONS.length;
-    database.run(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
-    );
-    if (current) return database;
-    database
-      .transaction(() => {
-        for (const migration of MIGRATIONS.slice(readFormat(database))) database.run(migration);
-        database.run(`PRAGMA user_version = ${MIGRATIONS.length}`);
-      })
-      .immediate();
-    return database;
-  } catch (error) {
-    database.close();
-    throw error;
-  }
-}
-
 /** Opens the store, creating or migrating it. Wherever a token turns up in a value, it is stored as `[redacted]`. */
-export async function openStore(home: Home): Promise<Store> {
+export async function openStore(home: Home, options?: ConnectOptions): Promise<Store> {
   createHome(home);
   watchTokens(() => readTokenFiles(home).values());
-  const database = await retryWhileBusy(() => connect(home.database));
+  const { database, isReplaced, isFull } = await retryWhileBusy(() => connect(home, options));
   const transaction = database.transaction((work: () => unknown) => work());
   const liveness = createLiveness(home.locks);
   const deferredWrites: (() => void)[] = [];
   let timer: Timer | undefined;
+  let lastDataVersion: number | undefined;
 
   const bind = (parameters: Parameter[]): Exclude<Parameter, undefined>[] =>
     parameters.map((value) => (typeof value === "string" ? redactTokens(value) : (value ?? null)));
 
+  function assertNotReplaced(): void {
+    if (isReplaced()) throw createReplacedError();
+  }
+
+  /** Whether another process has committed since the last time that this was asked. */
+  function haveOthersCommitted(): boolean {
+    const before = lastDataVersion;
+    try {
+      lastDataVersion = database.query<{ data_version: number }, []>("PRAGMA data_version").get()?.data_version;
+    } catch {
+      // Even reading is refused while another process recovers the log, and that is no sign of progress.
+    }
+    return lastDataVersion !== before;
+  }
+
   function transact<Result>(work: () => Result): Result {
-    return transaction.immediate(() => {
+    if (isFull) throw createFullError();
+    assertNotReplaced();
+    const result = transaction.immediate(() => {
       // A newer version may have migrated the database since it was opened.
       readFormat(database);
       return work();
     }) as Result;
+    // The files may have been replaced during the transaction, and then its write must not be acknowledged.
+    assertNotReplaced();
+    return result;
   }
 
   /** Stops at the first failure, as the rest would most likely fail too. Returns the error if it was a lock. */
@@ -128,18 +104,26 @@ export async function openStore(home: Home): Promise<Store> {
     }
   }
 
+  function transactDurably<Result>(work: () => Result): Result {
+    database.run("PRAGMA synchronous = FULL");
+    try {
+      return transact(work);
+    } finally {
+      database.run("PRAGMA synchronous = NORMAL");
+    }
+  }
+
   function writeNow<Result>(work: () => Result, { durable }: WriteOptions = {}): Result {
-    // Deferred writes go first. Otherwise this one could overtake the end of a turn and find its session busy.
-    const locked = flushDeferred();
-    if (locked) throw toStoreError(locked);
-    return withStoreErrors(() => {
-      if (durable) database.run("PRAGMA synchronous = FULL");
-      try {
-        return transact(work);
-      } finally {
-        if (durable) database.run("PRAGMA synchronous = NORMAL");
-      }
-    });
+    try {
+      // Deferred writes go first. Otherwise this one could overtake the end of a turn and find its session busy.
+      const locked = flushDeferred();
+      if (locked) throw locked;
+      return durable ? transactDurably(work) : transact(work);
+    } catch (cause) {
+      const error = toStoreError(cause);
+      if (error instanceof StoreError && error.busy) error.contended = haveOthersCommitted();
+      throw error;
+    }
   }
 
   return {
@@ -151,7 +135,11 @@ export async function openStore(home: Home): Promise<Store> {
       const { changes, lastInsertRowid } = database.query(sql).run(...bind(parameters));
       return { changes, id: Number(lastInsertRowid) };
     },
-    read: <Result>(work: () => Result) => retryWhileBusy(() => transaction.deferred(work) as Result),
+    read: <Result>(work: () => Result) =>
+      retryWhileBusy(() => {
+        assertNotReplaced();
+        return transaction.deferred(work) as Result;
+      }),
     write: (work, options) => retryWhileBusy(() => writeNow(work, options), options?.signal),
     writeNow,
     redact: redactTokens,
@@ -165,7 +153,8 @@ export async function openStore(home: Home): Promise<Store> {
       database.run("PRAGMA busy_timeout = 200");
       flushDeferred();
       clearTimeout(timer);
-      database.close();
+      // Closing copies the log into the database file, which may by now hold a backup that was copied over it.
+      if (!isReplaced()) database.close();
       liveness.release();
     },
   };

@@ -4,6 +4,9 @@ import { log } from "../base/log.ts";
 
 /** The store cannot be read or written. The message holds no exception text, so it may go to a client. */
 export class StoreError extends OwnerError {
+  /** The lock is changing hands: another process has committed since this store was last refused it. */
+  contended = false;
+
   constructor(
     message: string,
     readonly busy = false,
@@ -13,9 +16,22 @@ export class StoreError extends OwnerError {
 }
 
 export const createDamagedError = (): StoreError =>
-  new StoreError("openprogram.db is damaged. Restore it from a backup, or move it away to start afresh.");
+  new StoreError(
+    "openprogram.db is damaged. Run `openprogram restore <file>` with a backup or, to start afresh, move all the openprogram.db* files away. Then restart your clients.",
+  );
+
+export const createReplacedError = (): StoreError =>
+  new StoreError("openprogram.db was deleted, moved or replaced after it was opened. Restart the client or command.");
+
+export const createFullError = (): StoreError =>
+  new StoreError("The disk that holds openprogram.db is full. Free some space.");
 
 export const isBusy = (error: unknown): boolean => /BUSY|LOCKED|PROTOCOL/.test(getErrorCode(error));
+
+export const isDamage = (error: unknown): boolean => /CORRUPT|NOTADB/.test(getErrorCode(error));
+
+/** SQLite reports a -shm file that cannot grow as an I/O error. */
+export const isOutOfSpace = (error: unknown): boolean => /FULL|ENOSPC|EDQUOT|IOERR_SHMSIZE/.test(getErrorCode(error));
 
 /** Turns SQLite's and the file system's errors into a `StoreError`; anything else is a bug and stays as it is. */
 export function toStoreError(error: unknown): unknown {
@@ -24,8 +40,7 @@ export function toStoreError(error: unknown): unknown {
   if (isBusy(error)) {
     return new StoreError("openprogram.db is locked by another program. Close that program, or try again.", true);
   }
-  if (/FULL|ENOSPC|EDQUOT/.test(code))
-    return new StoreError("The disk that holds openprogram.db is full. Free some space.");
+  if (isOutOfSpace(error)) return createFullError();
   if (/READONLY|CANTOPEN|PERM|EACCES|EROFS|EISDIR/.test(code)) {
     return new StoreError(
       "openprogram.db cannot be written. Make the state directory and its openprogram.db* files writable for you, then start again.",
@@ -34,7 +49,7 @@ export function toStoreError(error: unknown): unknown {
   if (/IOERR|EIO|EFBIG/.test(code)) {
     return new StoreError("openprogram.db could not be read or written. Check its disk for space and errors.");
   }
-  if (/CORRUPT|NOTADB/.test(code)) return createDamagedError();
+  if (isDamage(error)) return createDamagedError();
   log("the database failed", error);
   return new StoreError("openprogram.db gave an unexpected error. The log has the details.");
 }

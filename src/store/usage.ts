@@ -31,7 +31,8 @@ export function sumUsage(store: Store, since: number, grouping: Grouping): Usage
   return store.all<UsageTotal>(
     `SELECT ${GROUP_KEYS[grouping]} AS key, count(*) AS turns, total(input_tokens) AS input_tokens,
        total(cached_tokens) AS cached_tokens, total(output_tokens) AS output_tokens, round(sum(cost), 10) AS cost
-     FROM audit WHERE event = 'turn.finished' AND time >= ? GROUP BY key ORDER BY key`,
+     FROM audit LEFT JOIN audit_details USING (id)
+     WHERE event = 'turn.finished' AND time >= ? GROUP BY key ORDER BY key`,
     since,
   );
 }

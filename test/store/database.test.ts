@@ -1,5 +1,5 @@
 import { Database } from "bun:sqlite";
-import { afterEach, expect, setSystemTime, test } from "bun:test";
+import { afterEach, expect, setSystemTime, spyOn, test } from "bun:test";
 import { closeSync, openSync, readdirSync, readFileSync, statSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { now } from "../../src/store/clock.ts";
@@ -14,7 +14,7 @@ const LONG = "word ".repeat(10_000);
 
 const unavailable = (cause: string) => ({ reason_code: "STORE_UNAVAILABLE", error: expect.stringContaining(cause) });
 
-/** Takes the write lock, as another program would. Gives the way to let go. */
+/** Takes the write lock, as another program would. Returns a function that releases it. */
 function lock(site) {
   const other = new Database(site.home.database);
   other.run("BEGIN IMMEDIATE");
@@ -27,8 +27,8 @@ function pragma(store, name: string, value: number) {
   return () => store.get(`PRAGMA ${name} = ${before}`);
 }
 
-/** Each makes SQLite itself refuse, and gives the way to mend that. File modes would not stop root. */
-const FAULTS = {
+/** Each makes SQLite itself refuse, and returns a function that undoes that. File modes would not stop root. */
+const FAILURES = {
   full: (store) => pragma(store, "max_page_count", 1),
   "cannot be written": (store) => pragma(store, "query_only", 1),
   "Upgrade openprogram": (store) => pragma(store, "user_version", MIGRATIONS.length + 1),
@@ -73,28 +73,31 @@ test.each([
   expect(readFileSync(site.home.database).equals(before)).toBe(true);
 });
 
-test.each(Object.keys(FAULTS))("a store that says %j takes no prompt or note, and can still be read", async (cause) => {
-  await using site = createSite({ expose: ["memory_append"] });
-  const peer = await site.embed();
-  const { session_id } = await peer.prompt("first");
-  const mend = FAULTS[cause](peer.services.store);
-  expect(await peer.prompt(LONG, session_id)).toMatchObject({ ...unavailable(cause), session_id });
-  expect(await peer.toolJson("memory_append", { text: LONG })).toMatchObject(unavailable(cause));
-  expect(await peer.history(session_id)).toEqual(["first", "echo: first"]);
-  expect(site.model.requests).toHaveLength(1);
-  mend();
-  expect(await peer.prompt("again", session_id)).toMatchObject({ text: "echo: again" });
-});
+test.each(Object.keys(FAILURES))(
+  "a store that says %j takes no prompt or note, and can still be read",
+  async (cause) => {
+    await using site = createSite({ expose: ["memory_append"] });
+    const peer = await site.embed();
+    const { session_id } = await peer.prompt("first");
+    const fix = FAILURES[cause](peer.services.store);
+    expect(await peer.prompt(LONG, session_id)).toMatchObject({ ...unavailable(cause), session_id });
+    expect(await peer.toolJson("memory_append", { text: LONG })).toMatchObject(unavailable(cause));
+    expect(await peer.history(session_id)).toEqual(["first", "echo: first"]);
+    expect(site.model.requests).toHaveLength(1);
+    fix();
+    expect(await peer.prompt("again", session_id)).toMatchObject({ text: "echo: again" });
+  },
+);
 
 test("an answer that a full disk refuses comes as text, and is saved, and the session freed, once there is room", async () => {
   await using site = createSite();
   const [peer, other] = [await site.embed(), await site.embed()];
-  let mend: () => void;
-  site.model.script(after(() => (mend = FAULTS.full(peer.services.store)), say(LONG)));
+  let fix: () => void;
+  site.model.script(after(() => (fix = FAILURES.full(peer.services.store)), say(LONG)));
   const { session_id, ...failure } = await peer.prompt("go");
   expect(failure).toEqual({ ...unavailable("full"), text: LONG });
   expect(await other.prompt("mine?", session_id)).toMatchObject({ reason_code: "SESSION_BUSY" });
-  mend();
+  fix();
   await eventually(async () => (await other.history(session_id)).at(-1) === LONG);
   expect(await other.prompt("again", session_id)).toMatchObject({ text: "echo: again" });
 });
@@ -102,7 +105,7 @@ test("an answer that a full disk refuses comes as text, and is saved, and the se
 test("a tool's result that cannot be stored ends the turn as a failure of the store", async () => {
   await using site = createSite({ tools: { wordy: tool(`return "${LONG}";`) } });
   const peer = await site.embed();
-  site.model.script(after(() => FAULTS.full(peer.services.store), call("wordy")));
+  site.model.script(after(() => FAILURES.full(peer.services.store), call("wordy")));
   expect(await peer.prompt("go")).toEqual({ ...unavailable("full"), session_id: expect.any(String) });
   expect(site.model.requests).toHaveLength(1);
 });
@@ -126,7 +129,7 @@ test("a table that is damaged in mid-turn is named as that, and the server goes 
   expect(await peer.json("sessions_list")).toMatchObject([{ id: session_id }]);
 });
 
-test("a fault of ours in SQL is not taken for damage", async () => {
+test("an error in our own SQL is not taken for damage", async () => {
   await using site = createSite();
   const failure = await site.withStore((store) => store.run("INSERT INTO nowhere VALUES (1)")).catch((error) => error);
   expect(failure.message).not.toMatch(/damaged|nowhere/);
@@ -141,7 +144,7 @@ test("while the store is locked, reads and cancels go on, and a prompt waits fiv
   expect(await peer.history(session_id)).toEqual(["first", "echo: first"]);
   expect(await peer.json("prompt_cancel", { session_id })).toMatchObject({ cancelled: true });
   expect(await cancelled.response()).toMatchObject({ error: { code: 0 } });
-  setSystemTime(Date.now() + 5001);
+  using _ = spyOn(Bun, "sleep").mockImplementation(() => new Promise(setImmediate));
   expect(await refused).toMatchObject(unavailable("locked"));
   unlock();
   expect(await site.audit("turn.started")).toHaveLength(1);
@@ -195,25 +198,25 @@ test("the transaction that stores an answer or a note waits for the disk", async
   expect([levels.get("echo: go"), levels.get("a note")]).toEqual([FULL, FULL]);
 });
 
-test("owed writes are bounded, cost one attempt a write, and never crowd out the end of a turn", async () => {
+test("deferred writes are bounded, cost one attempt a write, and never crowd out the end of a turn", async () => {
   await using site = createSite();
   const { store } = (await site.embed()).services;
   await store.write(() => {});
-  FAULTS.full(store);
-  const paid = { attempts: 0, records: 0, ends: 0 };
+  FAILURES.full(store);
+  const done = { attempts: 0, records: 0, ends: 0 };
   let room = false;
   function record() {
-    paid.attempts++;
+    done.attempts++;
     if (!room) store.run("INSERT INTO installation VALUES (?)", LONG);
-    paid.records++;
+    done.records++;
   }
   for (let n = 0; n < 10_001; n++) store.deferWrite(record);
-  store.deferWrite(() => paid.ends++, { neverDrop: true });
+  store.deferWrite(() => done.ends++, { neverDrop: true });
   await store.write(() => {});
-  expect(paid.attempts).toBe(1);
+  expect(done.attempts).toBe(1);
   room = true;
   await store.write(() => {});
-  expect(paid).toMatchObject({ records: 10_000, ends: 1 });
+  expect(done).toMatchObject({ records: 10_000, ends: 1 });
 });
 
 test("stored times follow the wall clock after the machine has slept", () => {

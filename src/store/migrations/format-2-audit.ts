@@ -1,7 +1,11 @@
+/** A side table, because adding a column to a STRICT table makes SQLite check every row that it has. */
 export const FORMAT_2_AUDIT = `
-  ALTER TABLE audit ADD COLUMN client TEXT;
-  ALTER TABLE audit ADD COLUMN agent TEXT;
-  ALTER TABLE audit ADD COLUMN model TEXT;
-  ALTER TABLE audit ADD COLUMN cached_tokens INTEGER;
-  ALTER TABLE audit ADD COLUMN cost REAL;
+  CREATE TABLE audit_details (
+    id INTEGER PRIMARY KEY, -- that of the audit record
+    client TEXT, -- the name of the client's token
+    agent TEXT,
+    model TEXT,
+    cached_tokens INTEGER,
+    cost REAL
+  ) STRICT;
 `;

@@ -4,7 +4,7 @@ import { toOneLine } from "../../output.ts";
 
 type Summary = Omit<Session, "head"> & { head: string | null };
 
-/** Apart from the stored shape, which is free to change while this one is not. */
+/** Scripts rely on this shape, so it is kept separate from the stored one, which may change. */
 type Exported = {
   id: string;
   parent_id: string | null;
@@ -12,6 +12,8 @@ type Exported = {
   role: string;
   content: string;
   timestamp: number;
+  /** The attached files, as the model got them. */
+  files?: string;
   reasoning?: string;
   tool_calls?: { id: string; name: string; arguments: string }[];
   tool_result?: { call_id: string; name: string; is_error: boolean; images: Image[] };
@@ -31,8 +33,8 @@ export function otherTips(messages: Message[], head: number | null): string[] {
   return messages.filter(({ id }) => !taken.has(id)).map(({ id }) => formatMessageId(id));
 }
 
-function getToolTraffic(message: Message): Partial<Exported> {
-  if (message.role === "user") return {};
+function getDetails(message: Message): Partial<Exported> {
+  if (message.role === "user") return { files: message.files };
   if (message.role === "tool") {
     const { callId, name, isError, images = [] } = message;
     return { tool_result: { call_id: callId, name, is_error: isError, images } };
@@ -55,33 +57,56 @@ export function toExport(session: Session, messages: Message[]): Export {
       role: message.role,
       content: message.text,
       timestamp: message.createdAt,
-      ...getToolTraffic(message),
+      ...getDetails(message),
     })),
   };
 }
 
-/** The fence is longer than any in the text, which therefore cannot close it. */
-function fenced(text: string): string {
-  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), 3));
+/** Nothing in a code block is Markdown or HTML. The fence is longer than any in the text, so the text cannot close it. */
+function toCodeBlock(text: string): string {
+  const fence = "`".repeat(measureLongestBacktickRun(text, 2) + 1);
   return `${fence}\n${text}\n${fence}`;
 }
 
-function toBlocks({ id, role, content, timestamp, reasoning, tool_calls = [], tool_result }: Exported): string[] {
+function toCodeSpan(text: string): string {
+  const fence = "`".repeat(measureLongestBacktickRun(text, 0) + 1);
+  const line = toOneLine(text) || " ";
+  return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`;
+}
+
+function measureLongestBacktickRun(text: string, minimum: number): number {
+  return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), minimum);
+}
+
+/** One line in which no character starts HTML, a link or any other markup. */
+function escapeMarkdown(text: string): string {
+  return toOneLine(text)
+    .replace(/[\\`*[\]#~$]|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&")
+    .replaceAll("&", "&amp;")
+    .replaceAll("<", "&lt;");
+}
+
+function toBlocks(message: Exported): string[] {
+  const { id, role, content, timestamp, files, reasoning, tool_calls = [], tool_result } = message;
   const heading = `### ${role} · ${id} · ${new Date(timestamp * 1000).toISOString()}`;
   if (tool_result) {
     const { name, call_id, is_error, images } = tool_result;
     return [
       heading,
-      toOneLine(`${is_error ? "Error" : "Result"} of \`${name}\` (${call_id}):`),
-      fenced(content),
-      ...images.map(({ mimeType }) => toOneLine(`[an image, ${mimeType}, which --json holds]`)),
+      `${is_error ? "Error" : "Result"} of ${toCodeSpan(name)} (${escapeMarkdown(call_id)}):`,
+      toCodeBlock(content),
+      ...images.map(({ mimeType }) => `[an image, ${escapeMarkdown(mimeType)}, which --json holds]`),
     ];
   }
   return [
     heading,
-    ...(reasoning ? ["Reasoning:", fenced(reasoning)] : []),
-    ...(content.trim() ? [content] : []),
-    ...tool_calls.flatMap((call) => [toOneLine(`Calls \`${call.name}\` (${call.id}):`), fenced(call.arguments)]),
+    ...(reasoning ? ["Reasoning:", toCodeBlock(reasoning)] : []),
+    ...(content.trim() ? [...(reasoning ? ["Text:"] : []), toCodeBlock(content)] : []),
+    ...(files ? ["Attached files:", toCodeBlock(files)] : []),
+    ...tool_calls.flatMap((call) => [
+      `Calls ${toCodeSpan(call.name)} (${escapeMarkdown(call.id)}):`,
+      toCodeBlock(call.arguments),
+    ]),
   ];
 }
 
@@ -89,8 +114,8 @@ function toBlocks({ id, role, content, timestamp, reasoning, tool_calls = [], to
 export function toMarkdown({ id, title, agent, messages }: Export): string {
   const others = messages.filter(({ active }) => !active);
   return [
-    `# ${toOneLine(title) || id}`,
-    `Session \`${id}\`, agent \`${agent}\`.`,
+    `# ${escapeMarkdown(title) || id}`,
+    `Session \`${id}\`, agent ${toCodeSpan(agent)}.`,
     "## Active branch",
     ...messages.filter(({ active }) => active).flatMap(toBlocks),
     ...others.flatMap((message, at) => [

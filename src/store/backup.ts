@@ -1,0 +1,144 @@
+import { Database } from "bun:sqlite";
+import {
+  chmodSync,
+  closeSync,
+  copyFileSync,
+  existsSync,
+  fsyncSync,
+  linkSync,
+  lstatSync,
+  mkdtempSync,
+  openSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
+import { lockFile } from "../base/files.ts";
+import { createHome, type Home } from "../config/home.ts";
+import { migrate, openEvenIfFull, readFormat } from "./connection.ts";
+import { createKeepFolder, listSideFiles, moveFiles, readFileId } from "./database-files.ts";
+import { isBusy, isDamage, StoreError } from "./errors.ts";
+import { MIGRATIONS } from "./migrations/index.ts";
+import { retryWhileBusy } from "./retry.ts";
+
+const PRIVATE_NEW_FILE = { flag: "wx", mode: 0o600 };
+
+function syncToDisk(path: string): void {
+  const descriptor = openSync(path, "r");
+  fsyncSync(descriptor);
+  closeSync(descriptor);
+}
+
+/** The copy is made under another name, so `target` never holds half of one. */
+function writeCopy(database: Database, target: string): void {
+  const partial = `${target}.${crypto.randomUUID().slice(0, 8)}.partial`;
+  try {
+    // `VACUUM INTO` accepts an empty file, and keeps its mode.
+    writeFileSync(partial, "", PRIVATE_NEW_FILE);
+    database.run("VACUUM INTO ?", [partial]);
+    syncToDisk(partial);
+    // This claims the name, or fails if it has been taken meanwhile. A link would too, but not every disk has links.
+    writeFileSync(target, "", PRIVATE_NEW_FILE);
+    renameSync(partial, target);
+    syncToDisk(dirname(target));
+  } catch (error) {
+    if (existsSync(partial)) rmSync(partial);
+    if (isBusy(error) || isDamage(error)) throw error;
+    throw new OwnerError(
+      `Cannot write ${target} (${getErrorMessage(error)}). Check that its folder exists, is writable and has room.`,
+    );
+  }
+}
+
+/** Writes one snapshot of the database to a new file. The format stays as it is, so an earlier version can read it. */
+export async function backUpDatabase(home: Home, target: string): Promise<void> {
+  if (existsSync(target)) throw new OwnerError(`${target} exists, and a backup never replaces a file. Name a new one.`);
+  if (!existsSync(home.directory))
+    throw new OwnerError(`There is no state directory at ${home.directory} to back up. Check OPENPROGRAM_HOME.`);
+  await retryWhileBusy(() => {
+    using database = openEvenIfFull(home).database;
+    if (readFormat(database) === 0) migrate(database);
+    writeCopy(database, target);
+  });
+}
+
+/** Whether the database has every table, index and trigger that its format should have. */
+function hasOurSchema(database: Database, format: number): boolean {
+  using expected = new Database(":memory:");
+  for (const migration of MIGRATIONS.slice(0, format)) expected.run(migration);
+  const listNames = (each: Database): Set<unknown> =>
+    new Set(each.query("SELECT name FROM sqlite_schema").values().flat());
+  return format > 0 && listNames(expected).isSubsetOf(listNames(database));
+}
+
+/** Checks a private copy and makes it ready to install. Returns the problem, if it has one. */
+function prepareCopy(path: string): string | undefined {
+  try {
+    using database = new Database(path, { readwrite: true });
+    // Leaving WAL mode folds the log into the one file, and tells whoever opens it that any log beside it is stale.
+    database.run("PRAGMA journal_mode = DELETE");
+    if (!hasOurSchema(database, readFormat(database)))
+      return "is not an openprogram database. Name a file that `openprogram backup` wrote";
+    if (database.query("PRAGMA integrity_check(1)").values().join() !== "ok")
+      return "is damaged. Try an earlier backup";
+    migrate(database);
+    // The server that ran these turns may still be alive, but it will never finish them in this copy.
+    database.run("UPDATE turns SET process = 'restored' WHERE status = 'running'");
+    return undefined;
+  } catch (error) {
+    if (error instanceof StoreError) return "has a later format than this version reads. Upgrade openprogram";
+    if (isDamage(error)) return "is damaged, or is not a database. Try an earlier backup";
+    throw error;
+  }
+}
+
+/** Copies a database, with its log if it has one, as those that `restore` keeps do. The source is only read. */
+function copyDatabase(source: string, target: string): void {
+  for (const suffix of ["", "-wal"].filter((each) => existsSync(source + each))) {
+    copyFileSync(source + suffix, target + suffix);
+    chmodSync(target + suffix, 0o600);
+  }
+}
+
+/** One rename swaps the databases, so a crash leaves the old one or the new one. Returns where the old one is kept. */
+function installCopy(home: Home, copy: string): string | undefined {
+  using _lock = lockFile(home.database);
+  const hasDatabase = lstatSync(home.database, { throwIfNoEntry: false }) !== undefined;
+  const folder = hasDatabase ? createKeepFolder(home) : undefined;
+  if (folder) linkSync(home.database, join(folder, basename(home.database)));
+  renameSync(copy, home.database);
+  // From here on, running servers acknowledge nothing more, so the log holds all that they did acknowledge.
+  if (folder) moveFiles(listSideFiles(home.database), folder);
+  syncToDisk(home.directory);
+  return folder;
+}
+
+/** Replaces the database by a backup. Returns the folder that keeps the replaced database, if there was one. */
+export function restoreDatabase(home: Home, source: string): string | undefined {
+  const refuse = (problem: string): OwnerError => new OwnerError(`${source} ${problem}. Nothing was changed.`);
+  if (!existsSync(source)) throw refuse("does not exist");
+  if (!statSync(source).isFile()) throw refuse("is not a file. Name a file that `openprogram backup` wrote");
+  if (readFileId(source) === readFileId(home.database)) throw refuse("is the database in use. Name a backup");
+  createHome(home);
+  let staging: string | undefined;
+  try {
+    staging = mkdtempSync(join(home.directory, "restoring-"));
+    const copy = join(staging, basename(home.database));
+    copyDatabase(realpathSync(source), copy);
+    const problem = prepareCopy(copy);
+    if (problem) throw refuse(problem);
+    syncToDisk(copy);
+    return installCopy(home, copy);
+  } catch (error) {
+    if (!getErrorCode(error)) throw error;
+    throw new OwnerError(
+      `Cannot restore ${source} (${getErrorMessage(error)}). Check that you can read it, and that ${home.directory} is writable and has room.`,
+    );
+  } finally {
+    if (staging) rmSync(staging, { recursive: true, force: true });
+  }
+}

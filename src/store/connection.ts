@@ -1,0 +1,139 @@
+import { Database } from "bun:sqlite";
+import { closeSync, existsSync, openSync, realpathSync } from "node:fs";
+import { lockFile } from "../base/files.ts";
+import { log } from "../base/log.ts";
+import type { Home } from "../config/home.ts";
+import {
+  createKeepFolder,
+  identifyDatabase,
+  isNewDatabase,
+  listSideFiles,
+  moveFiles,
+  readFileId,
+} from "./database-files.ts";
+import { createReplacedError, isOutOfSpace, StoreError } from "./errors.ts";
+import { MIGRATIONS } from "./migrations/index.ts";
+
+/** A little above the size at which SQLite checkpoints, so that only a large write leads to truncation. */
+const MAX_LOG_BYTES = 6 * 1024 * 1024;
+
+const SETTINGS = `
+  PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = ${MAX_LOG_BYTES}; PRAGMA synchronous = NORMAL;
+  PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON`;
+
+/** In exclusive mode SQLite keeps the log's index in memory, and so needs no room for the -shm file. */
+const NO_DISK_SETTINGS = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY";
+
+// Bun keeps 20 prepared statements by default, which is fewer than one turn with a tool call uses.
+Database.MAX_QUERY_CACHE_SIZE = 200;
+
+export type Connection = {
+  database: Database;
+  /** Whether the files that were opened have been deleted, moved or replaced. Once true, it stays true. */
+  isReplaced(): boolean;
+  /** The disk was full when the database was opened, so this connection is only for reading. */
+  isFull?: boolean;
+};
+
+export type ConnectOptions = {
+  /** Open the database for reading if its disk is full. That locks other processes out, so it is not for a server. */
+  evenIfFull?: boolean;
+};
+
+/** Returns the database's format, and throws if it is later than this version can read. */
+export function readFormat(database: Database): number {
+  const format = database.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
+  if (format <= MIGRATIONS.length) return format;
+  throw new StoreError(
+    `openprogram.db has format ${format}, but this version reads only up to format ${MIGRATIONS.length}. Upgrade openprogram.`,
+  );
+}
+
+/** Brings the database to the current format in one transaction, so a process that is killed leaves it unchanged. */
+export function migrate(database: Database): void {
+  if (readFormat(database) === MIGRATIONS.length) return;
+  database
+    .transaction(() => {
+      // The format is read again with the lock held, because another process may have migrated first.
+      for (const migration of MIGRATIONS.slice(readFormat(database))) database.run(migration);
+      database.run(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    })
+    .immediate();
+}
+
+/** SQLite would replay an earlier database's log onto a new one, or share it with a server that still has it open. */
+function prepareNewDatabase(home: Home): void {
+  // SQLite gives the side files the mode of this one.
+  if (!existsSync(home.database)) closeSync(openSync(home.database, "a", 0o600));
+  const stale = listSideFiles(realpathSync(home.database));
+  if (stale.length === 0) return;
+  const folder = createKeepFolder(home);
+  moveFiles(stale, folder);
+  log(`the write-ahead log of an earlier openprogram.db was moved to ${folder}.`);
+}
+
+function open(home: Home, firstSettings?: string): Connection {
+  // The lock keeps two processes that start together from taking each other's new log for a stale one.
+  using lock = isNewDatabase(home.database) ? lockFile(home.database) : undefined;
+  if (lock && isNewDatabase(home.database)) prepareNewDatabase(home);
+  const id = readFileId(home.database);
+  const database = new Database(home.database, { readwrite: true });
+  try {
+    if (firstSettings) database.run(firstSettings);
+    // A later format is refused before anything is written, and a read after the settings creates the side files.
+    readFormat(database);
+    database.run(SETTINGS);
+    readFormat(database);
+    if (readFileId(home.database) !== id) throw createReplacedError();
+    return { database, isReplaced: watchForReplacement(home.database) };
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+function watchForReplacement(path: string): () => boolean {
+  const realPath = realpathSync(path);
+  const opened = identifyDatabase(path, realPath);
+  let replaced = false;
+  return () => {
+    replaced ||= identifyDatabase(path, realPath) !== opened;
+    return replaced;
+  };
+}
+
+/** Opens the database as it is. On a full disk it still does, but then keeps it locked until it is closed. */
+export function openEvenIfFull(home: Home): Connection {
+  try {
+    return open(home);
+  } catch (error) {
+    if (!isOutOfSpace(error)) throw error;
+    return { ...open(home, NO_DISK_SETTINGS), isFull: true };
+  }
+}
+
+/** Returns false if there was no room. The migration is then made in a transaction that stays open, in memory. */
+function migrateEvenIfFull(database: Database): boolean {
+  try {
+    migrate(database);
+    return true;
+  } catch (error) {
+    if (!isOutOfSpace(error)) throw error;
+    database.run("BEGIN IMMEDIATE");
+    migrate(database);
+    return false;
+  }
+}
+
+/** Opens the database, creating or migrating it. */
+export function connect(home: Home, { evenIfFull }: ConnectOptions = {}): Connection {
+  const connection = evenIfFull ? openEvenIfFull(home) : open(home);
+  try {
+    if (!evenIfFull) migrate(connection.database);
+    else if (!migrateEvenIfFull(connection.database)) connection.isFull = true;
+    return connection;
+  } catch (error) {
+    connection.database.close();
+    throw error;
+  }
+}

@@ -1,0 +1,58 @@
+import { existsSync, mkdirSync, mkdtempSync, openSync, readSync, renameSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { Home } from "../config/home.ts";
+
+/** SQLite keeps its write-ahead log and that log's index beside the database, under these suffixes. */
+export const SIDE_FILE_SUFFIXES = ["-wal", "-shm"];
+
+const MAGIC = "SQLite format 3\0";
+/** The header's byte at this offset is 2 in WAL mode, and 1 otherwise. */
+const MODE_OFFSET = 18;
+
+/** Closing any descriptor of a file drops all of this process's locks on it, SQLite's too. So these stay open. */
+const descriptors = new Map<string, number>();
+
+/** Identifies the file that a path leads to. It is empty if there is none. */
+export function readFileId(path: string): string {
+  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+  return stats ? `${stats.dev}:${stats.ino}` : "";
+}
+
+/** The start of a database's header, which never changes while it is in WAL mode. It is empty for a missing file. */
+function readHeader(path: string, id = readFileId(path)): string {
+  if (!id) return "";
+  const descriptor = descriptors.get(id) ?? openSync(path, "r");
+  descriptors.set(id, descriptor);
+  const header = Buffer.alloc(MODE_OFFSET + 1);
+  return header.toString("latin1", 0, readSync(descriptor, header, 0, header.length, 0));
+}
+
+/**
+ * Whether the database has yet to be put in WAL mode: it is missing, empty, or a backup that has just been put in
+ * place. Any side files beside it then belong to an earlier database.
+ */
+export function isNewDatabase(path: string): boolean {
+  const header = readHeader(path);
+  return header === "" || (header.startsWith(MAGIC) && header.charCodeAt(MODE_OFFSET) === 1);
+}
+
+/** A value that changes when the database or one of its side files is deleted, moved, or replaced by another file. */
+export function identifyDatabase(path: string, realPath: string): string {
+  const id = readFileId(path);
+  // The header shows a backup that was copied over the database, which keeps the file's id.
+  return [id, readHeader(path, id), ...SIDE_FILE_SUFFIXES.map((suffix) => readFileId(realPath + suffix))].join();
+}
+
+/** Makes a new folder, `replaced/<time>-<random>` in the state directory, for files that are taken out of use. */
+export function createKeepFolder(home: Home): string {
+  const parent = join(home.directory, "replaced");
+  mkdirSync(parent, { recursive: true, mode: 0o700 });
+  return mkdtempSync(join(parent, `${new Date().toISOString().slice(0, 19).replaceAll(":", "")}Z-`));
+}
+
+export const listSideFiles = (path: string): string[] =>
+  SIDE_FILE_SUFFIXES.map((suffix) => path + suffix).filter(existsSync);
+
+export function moveFiles(paths: string[], folder: string): void {
+  for (const path of paths) renameSync(path, join(folder, basename(path)));
+}
