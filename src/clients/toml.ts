@@ -1,16 +1,17 @@
 import { parse, TomlError } from "smol-toml";
+import { type AST, getStaticTOMLValue, parseTOML } from "toml-eslint-parser";
 import { OwnerError } from "../base/errors.ts";
 import { getAtPath, isObject, type JsonObject } from "../base/json.ts";
 import type { Change } from "../config/jsonc-edit.ts";
 
-/** A header or a key with its value, and where it lies. `path` is the full one; `table` is that of the header above. */
-type Statement = { path: string[]; table: string[]; start: number; end: number; key?: string; comment: string };
+/** A table header, or a key with its value. `path` is its full path, and `table` is the path of the header above it. */
+type Statement = { path: string[]; table: string[]; start: number; valueStart?: number; end: number };
 
-const read = (text: string): JsonObject => parse(text, { integersAsBigInt: "asNeeded" });
+const parseValues = (text: string): JsonObject => parse(text, { integersAsBigInt: "asNeeded" });
 
 export function parseToml(text: string, path: string): JsonObject {
   try {
-    return read(text);
+    return parseValues(text);
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     // The rest of the message quotes the file, which may hold keys.
@@ -18,58 +19,37 @@ export function parseToml(text: string, path: string): JsonObject {
   }
 }
 
-/** The shortest start of `text` that ends before a `mark` and is valid TOML once `rest` is added. */
-function shortest(text: string, mark: RegExp, rest = ""): string {
-  for (const { index } of text.matchAll(mark)) {
-    try {
-      read(text.slice(0, index) + rest);
-      return text.slice(0, index);
-    } catch {
-      // That mark lay inside a string or an array.
-    }
-  }
-  return text;
-}
-
-function onlyPath(value: unknown): string[] {
-  const [member] = isObject(value) ? Object.entries(value) : [];
-  return member ? [member[0], ...onlyPath(member[1])] : [];
-}
-
-/** The parser keeps no positions, but every statement of a valid file is valid alone, which shows where it ends. */
+/** Lists every table header, and every key with its value, in the order of the text. */
 function findStatements(text: string): Statement[] {
-  const statements: Statement[] = [];
-  let table: string[] = [];
-  for (let start = 0; start < text.length; ) {
-    start += text.slice(start).search(/\S|$/);
-    const whole = shortest(text.slice(start), /\r?\n/g);
-    const code = shortest(whole, /#/g).trimEnd();
-    const place = { start, end: start + whole.length, comment: whole.slice(code.length) };
-    if (code.startsWith("[")) {
-      table = onlyPath(read(code));
-      statements.push({ path: table, table, ...place });
-    } else if (code) {
-      const key = shortest(code, /=/g, "= 0");
-      statements.push({ path: [...table, ...onlyPath(read(`${key}= 0`))], table, key, ...place });
-    }
-    start = place.end;
-  }
-  return statements;
+  const describePair = (table: string[], { key, value, range }: AST.TOMLKeyValue): Statement => ({
+    path: [...table, ...getStaticTOMLValue(key)],
+    table,
+    start: range[0],
+    valueStart: value.range[0],
+    end: range[1],
+  });
+  return parseTOML(text).body[0].body.flatMap((node) => {
+    if (node.type === "TOMLKeyValue") return describePair([], node);
+    const table = getStaticTOMLValue(node.key);
+    const header = { path: table, table, start: node.range[0], end: text.indexOf("]", node.key.range[1]) + 1 };
+    return [header, ...node.body.map((pair) => describePair(table, pair))];
+  });
 }
 
 /** TOML reads JSON's strings, but for the one control character that JSON leaves bare. */
-const quoted = (text: string): string => JSON.stringify(text).replaceAll("\x7f", "\\u007f");
+const formatString = (text: string): string => JSON.stringify(text).replaceAll("\x7f", "\\u007f");
 
-const dotted = (path: string[]): string => path.map((key) => (/^[\w-]+$/.test(key) ? key : quoted(key))).join(".");
+const formatKey = (path: string[]): string =>
+  path.map((key) => (/^[\w-]+$/.test(key) ? key : formatString(key))).join(".");
 
-function inline(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
-  if (!isObject(value)) return typeof value === "string" ? quoted(value) : String(value);
-  const members = Object.entries(value).map(([key, member]) => `${dotted([key])} = ${inline(member)}`);
+function formatValue(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(formatValue).join(", ")}]`;
+  if (!isObject(value)) return typeof value === "string" ? formatString(value) : String(value);
+  const members = Object.entries(value).map(([key, member]) => `${formatKey([key])} = ${formatValue(member)}`);
   return `{ ${members.join(", ")} }`;
 }
 
-/** A copy of `whole` with the change made. A value that stands in the way is never given up. */
+/** Returns a copy of `whole` with the change made. It throws rather than overwrite a value on the way. */
 export function applyChange(whole: unknown, { path: [key, ...path], value }: Change): unknown {
   if (key === undefined) return value;
   const members = whole ?? {};
@@ -79,26 +59,44 @@ export function applyChange(whole: unknown, { path: [key, ...path], value }: Cha
   return next;
 }
 
-const leadsTo = (start: string[], path: string[]): boolean => start.every((key, at) => path[at] === key);
+const startsWith = (path: string[], prefix: string[]): boolean => prefix.every((key, at) => path[at] === key);
 
-/** Changes one value of valid TOML text in place. Every other statement and comment stays as it is. */
+/** Removes a statement. A comment on its line stays, and otherwise the line goes too, with a header's blank line. */
+function removeStatement(text: string, { start, valueStart, end }: Statement): string {
+  const before = text.slice(0, start);
+  const after = text.slice(end).replace(/^[ \t]+/, "");
+  if (after.startsWith("#")) return before + after;
+  const above = before.replace(/[ \t]+$/, "");
+  return (valueStart === undefined ? above.replace(/(?<=\n)\r?\n$/, "") : above) + after.replace(/^\r?\n/, "");
+}
+
+/** Sets or removes one value of valid TOML text in place. Every other statement and every comment stays as it is. */
 export function editToml(text: string, { path, value }: Change): string {
-  const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
   const statements = findStatements(text);
+  if (value === undefined) {
+    const members = statements.filter((statement) => startsWith(statement.path, path));
+    if (members.length > 0) return members.reduceRight(removeStatement, text);
+  }
 
-  const holder = statements.find((statement) => statement.key && leadsTo(statement.path, path));
+  // The value is that of one statement, or lies inside its inline table.
+  const holder = statements.find((statement) => statement.valueStart && startsWith(path, statement.path));
   if (holder) {
-    const old = getAtPath(read(text), holder.path);
-    const next = applyChange(old, { path: path.slice(holder.path.length), value });
-    const line = next === undefined ? holder.comment.trim() : `${holder.key}= ${inline(next)}${holder.comment}`;
-    return text.slice(0, holder.start) + line + text.slice(holder.end);
+    const next = applyChange(getAtPath(parseValues(text), holder.path), {
+      path: path.slice(holder.path.length),
+      value,
+    });
+    return text.slice(0, holder.valueStart) + formatValue(next) + text.slice(holder.end);
   }
   if (value === undefined) return text;
 
+  const newline = text.includes("\r\n") ? "\r\n" : "\n";
   const parent = path.slice(0, -1);
-  const sibling = statements.findLast((statement) => leadsTo(parent, statement.path) && leadsTo(statement.table, path));
-  const line = `${dotted(path.slice((sibling?.table ?? parent).length))} = ${inline(value)}`;
-  if (sibling) return text.slice(0, sibling.end) + lineEnd + line + text.slice(sibling.end);
-  const gap = text === "" ? "" : lineEnd.repeat(text.endsWith("\n") ? 1 : 2);
-  return `${text}${gap}[${dotted(parent)}]${lineEnd}${line}${lineEnd}`;
+  const sibling = statements.findLast((each) => startsWith(each.path, parent) && startsWith(path, each.table));
+  const line = `${formatKey(path.slice((sibling?.table ?? parent).length))} = ${formatValue(value)}`;
+  if (sibling) {
+    const lineEnd = sibling.end + text.slice(sibling.end).search(/\r?\n|$/);
+    return text.slice(0, lineEnd) + newline + line + text.slice(lineEnd);
+  }
+  const gap = text === "" ? "" : newline.repeat(text.endsWith("\n") ? 1 : 2);
+  return `${text}${gap}[${formatKey(parent)}]${newline}${line}${newline}`;
 }

@@ -39,3 +39,8 @@ test("any string goes into any document and comes back with all the rest", async
 test("a syntax error names its line and quotes none", () => {
   expect(() => parseToml('a = 1\nkey = "sk-secret\n', "c.toml")).toThrow(/^c\.toml, line 2, column \d+: [^\n]*$/);
 });
+
+test("a table is removed with the tables below it, wherever they stand, and its neighbours' comments stay", () => {
+  const before = "[a.b]\nc = [\n  1,\n]\n\n# theirs\n[a.bb]\nc = 1\n\n[ a.b.d ]\ne = 1\n\n# next\n[f]\n";
+  expect(editToml(before, { path: ["a", "b"], value: undefined })).toBe("\n# theirs\n[a.bb]\nc = 1\n\n# next\n[f]\n");
+});
