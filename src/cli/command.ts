@@ -51,7 +51,7 @@ function parseFlags(
   flags: Record<string, Flag>,
   fail: (problem: string) => never,
 ): { words: string[]; values: object } {
-  const unknown = (flag: string): never =>
+  const failUnknown = (flag: string): never =>
     fail(`There is no flag ${flag}. If that is an argument, put -- before the arguments`);
   const words: string[] = [];
   const values: Record<string, string | string[] | true> = {};
@@ -59,11 +59,11 @@ function parseFlags(
     const word = rest.shift() as string;
     const [, name, inline] = /^--([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
     if (word === "--") words.push(...rest.splice(0));
-    else if (/^-[a-z]$/i.test(word)) unknown(word);
+    else if (/^-[a-z]$/i.test(word)) failUnknown(word);
     else if (name === undefined) words.push(word);
     else {
       const flag = Object.hasOwn(flags, name) ? flags[name] : undefined;
-      if (!flag) return unknown(`--${name}`);
+      if (!flag) return failUnknown(`--${name}`);
       if (!flag.value && inline !== undefined) fail(`--${name} takes no value`);
       if (flag.value && !flag.repeats && Object.hasOwn(values, name)) fail(`--${name} is given twice`);
       const value =

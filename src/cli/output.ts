@@ -3,14 +3,14 @@ import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
 import { toPrintable } from "../base/log.ts";
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
-const NARROWEST_LAST_COLUMN = 20;
+const MIN_LAST_COLUMN_WIDTH = 20;
 
 // Both are taken now, as loading an owner's module points descriptor 1 at stderr.
 const writer = Bun.stdout.writer();
 const onTerminal = isatty(1);
 let readerLeft = false;
 
-/** For a command that only prints, and would never stop by itself. */
+/** Whether stdout is still being read. A command that follows a log stops once it is not. */
 export const hasReader = (): boolean => !readerLeft;
 
 /** Styles text for a terminal, and leaves it plain anywhere else. Whatever it holds, it cannot steer the terminal. */
@@ -19,7 +19,7 @@ export function paint(style: keyof typeof STYLES, text: string): string {
   return coloured ? `\x1b[${STYLES[style]}m${toPrintable(text)}\x1b[0m` : toPrintable(text);
 }
 
-/** Resolves once the line is written whole. Stored text must have passed `printable`, `paint` or `table`. */
+/** Resolves once the line is written whole. Stored text must have passed `toPrintable`, `paint` or `formatTable`. */
 export async function print(line: string): Promise<void> {
   if (readerLeft) return;
   try {
@@ -54,7 +54,7 @@ export function formatTable(
   const widths = heading
     .slice(0, -1)
     .map((_, at) => lines.reduce((widest, row) => Math.max(widest, Bun.stringWidth(row[at] ?? "")), 0) + 2);
-  const room = Math.max(width - widths.reduce((sum, each) => sum + each, 0), NARROWEST_LAST_COLUMN);
+  const room = Math.max(width - widths.reduce((sum, each) => sum + each, 0), MIN_LAST_COLUMN_WIDTH);
   const fit = (cell: string, at: number): string => {
     const column = widths[at];
     if (column) return cell + " ".repeat(column - Bun.stringWidth(cell));
@@ -98,5 +98,5 @@ export async function withProgress<Result>(
   }
 }
 
-/** Follows every change of the config, which a server reads only once. */
+/** Printed after every change of the config, because a server reads the config only once. */
 export const RESTART = "Restart running clients to apply it.";

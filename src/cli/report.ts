@@ -6,7 +6,7 @@ const SUBJECT_WIDTH = 9;
 
 export type Finding = [mark: keyof typeof MARKS, subject: string, text: string];
 
-/** One finding of `init` or `doctor`. Further lines of its text are indented, so none can pose as a finding. */
+/** Prints one finding of `init` or `doctor`. Further lines of its text are indented, so none can pose as a finding. */
 export function report(...[mark, subject, text]: Finding): Promise<void> {
   const indented = toPrintable(redact(text)).replaceAll("\n", `\n${" ".repeat(SUBJECT_WIDTH + 3)}`);
   return print(`${MARKS[mark]} ${paint("bold", subject.padEnd(SUBJECT_WIDTH))} ${indented}`);

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { getErrorMessage, OwnerError } from "../base/errors.ts";
 import { resolveFolder } from "./catalogue.ts";
 
-/** `npx` and `bunx` run packages from folders that get swept, and an entry that points there would stop working. */
+/** `npx` and `bunx` run packages from folders that get cleaned up, and an entry that points there would stop working. */
 export const isCached = (path: string): boolean => /\/(_npx|bunx-\d+-[^/]+)\//.test(path);
 
 /** A path to this Bun that outlives a cache or an upgrade, if there is one. With `copy`, one is made for a cached Bun. */

@@ -4,18 +4,17 @@ import { isAbsolute, join } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
 import type { Launch } from "./launch.ts";
+import type { ClientName } from "./profiles.ts";
 
 export type ClientApp = {
-  name: string;
+  name: ClientName;
   title: string;
   /** The user-level file. A project's file is never used: it would carry the token into a repository. */
   file(): string;
   /** The key under which that file lists its servers. */
   section: string;
-  /** A little under the size at which the client would cut a result, and with it the JSON. */
-  resultBytes?: number;
-  /** `seconds` is how long the client should wait for a call. */
-  entry(launch: Launch, seconds: number): JsonObject;
+  /** Puts a launch into this client's format. `seconds` is how long the client should wait for a call. */
+  toEntry(launch: Launch, seconds: number): JsonObject;
 };
 
 /** The folder that a variable names, else the usual one. A relative path could lie in a repository, and is ignored. */
@@ -24,7 +23,7 @@ export function resolveFolder(variable: string, usual = ""): string {
   return named && isAbsolute(named) ? named : join(homedir(), usual);
 }
 
-const desktopSettings = (): string =>
+const getDesktopSettingsFolder = (): string =>
   process.platform === "darwin"
     ? join(homedir(), "Library/Application Support")
     : resolveFolder("XDG_CONFIG_HOME", ".config");
@@ -35,45 +34,42 @@ export const CLIENTS: ClientApp[] = [
     title: "Claude Code",
     file: () => join(resolveFolder("CLAUDE_CONFIG_DIR"), ".claude.json"),
     section: "mcpServers",
-    resultBytes: 48_000,
-    entry: (launch) => ({ type: "stdio", ...launch }),
+    toEntry: (launch) => ({ type: "stdio", ...launch }),
   },
   {
     name: "claude-desktop",
     title: "Claude Desktop",
-    file: () => join(desktopSettings(), "Claude/claude_desktop_config.json"),
+    file: () => join(getDesktopSettingsFolder(), "Claude/claude_desktop_config.json"),
     section: "mcpServers",
-    entry: (launch) => launch,
+    toEntry: (launch) => launch,
   },
   {
     name: "cursor",
     title: "Cursor",
     file: () => join(homedir(), ".cursor/mcp.json"),
     section: "mcpServers",
-    entry: (launch) => ({ type: "stdio", ...launch }),
+    toEntry: (launch) => ({ type: "stdio", ...launch }),
   },
   {
     name: "vscode",
     title: "VS Code",
-    file: () => join(desktopSettings(), "Code/User/mcp.json"),
+    file: () => join(getDesktopSettingsFolder(), "Code/User/mcp.json"),
     section: "servers",
-    entry: (launch) => ({ type: "stdio", ...launch }),
+    toEntry: (launch) => ({ type: "stdio", ...launch }),
   },
   {
     name: "codex",
     title: "Codex",
     file: () => join(resolveFolder("CODEX_HOME", ".codex"), "config.toml"),
     section: "mcp_servers",
-    resultBytes: 9_000,
-    entry: ({ command, args, env }, seconds) => ({ command, args, tool_timeout_sec: seconds, env }),
+    toEntry: ({ command, args, env }, seconds) => ({ command, args, tool_timeout_sec: seconds, env }),
   },
   {
     name: "gemini",
     title: "Gemini CLI",
     file: () => join(resolveFolder("GEMINI_CLI_HOME"), ".gemini/settings.json"),
     section: "mcpServers",
-    resultBytes: 36_000,
-    entry: (launch, seconds) => ({ ...launch, timeout: seconds * 1000 }),
+    toEntry: (launch, seconds) => ({ ...launch, timeout: seconds * 1000 }),
   },
   {
     name: "opencode",
@@ -83,8 +79,7 @@ export const CLIENTS: ClientApp[] = [
       return existsSync(`${plain}c`) ? `${plain}c` : plain;
     },
     section: "mcp",
-    resultBytes: 48_000,
-    entry: ({ command, args, env }, seconds) => ({
+    toEntry: ({ command, args, env }, seconds) => ({
       type: "local",
       command: [command, ...args],
       environment: env,
@@ -95,7 +90,7 @@ export const CLIENTS: ClientApp[] = [
 
 export const CLIENT_NAMES = [...CLIENTS.map(({ name }) => name), "generic"].join(", ");
 
-/** Gives nothing for `generic`, which has no file and needs no flags. */
+/** Returns undefined for `generic`, which has no settings file and no profile. */
 export function findClient(name: string): ClientApp | undefined {
   const client = CLIENTS.find((client) => client.name === name);
   if (client || name === "generic") return client;

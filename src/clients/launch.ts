@@ -11,7 +11,7 @@ export type Launch = { command: string; args: string[]; env: Record<string, stri
 export type ServerConnection = AsyncDisposable & {
   /** The names of its MCP tools. */
   tools: string[];
-  /** Calls one of them, and gives its JSON payload. An `isError` result is thrown. */
+  /** Calls one of them, and returns its JSON payload. An `isError` result is thrown. */
   call<Payload>(name: string, args?: JsonObject, options?: RequestOptions): Promise<Payload>;
 };
 

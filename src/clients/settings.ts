@@ -13,31 +13,41 @@ const SERVER_NAME = "openprogram";
 const detectFormat = (file: string): { parse: typeof parseJsonc; edit: typeof editJsonc } =>
   file.endsWith(".toml") ? { parse: parseToml, edit: editToml } : { parse: parseJsonc, edit: editJsonc };
 
-/** One change for each value, so that whatever the owner added to the entry survives a renewal. */
+/** Makes one change for each value, so that whatever the owner added to the entry survives a renewal. */
 function listChanges(value: unknown, path: string[]): Change[] {
   if (!isObject(value)) return [{ path, value }];
   return Object.entries(value).flatMap(([key, member]) => listChanges(member, [...path, key]));
 }
 
 /** An entry's only number is its timeout, which the owner may have raised. */
-const suffices = (old: unknown, value: unknown): boolean =>
+const isSufficient = (old: unknown, value: unknown): boolean =>
   typeof old === "number" && typeof value === "number" ? old >= value : Bun.deepEquals(old, value);
 
-/** `text` with the entry in it. The result is read back, and must differ from `text` in the entry alone. */
-export function withEntry(client: ClientApp, entry: JsonObject, text = ""): string {
+const getEntryPath = (client: ClientApp): string[] => [client.section, SERVER_NAME];
+
+/** Applies the changes and reads the result back, to make sure that nothing else in the file has changed. */
+function editSettings(client: ClientApp, text: string, changes: Change[]): string {
   const file = client.file();
   const { parse, edit } = detectFormat(file);
   const settings = parse(text, file);
-  const path = [client.section, SERVER_NAME];
-  const changes = listChanges(entry, path).filter(({ path, value }) => !suffices(getAtPath(settings, path), value));
+  const needed = changes.filter(({ path, value }) => !isSufficient(getAtPath(settings, path), value));
+  // In TOML a table that is only implied by its last member disappears with it.
+  const withSection = (value: unknown): object => ({ [client.section]: {}, ...(value as object) });
   try {
-    const after = changes.reduce(edit, text);
-    if (Bun.deepEquals(parse(after, file), changes.reduce(applyChange, settings))) return after;
+    const after = needed.reduce(edit, text);
+    if (Bun.deepEquals(withSection(parse(after, file)), withSection(needed.reduce(applyChange, settings))))
+      return after;
   } catch {
-    // The file is valid, so the fault lies in its shape, whatever the editor made of it.
+    // The file parses, so whatever the editor threw, the cause is the file's shape.
   }
-  throw new OwnerError(`${file} has no place for ${path.join(".")}: a key on the way holds something else.`);
+  throw new OwnerError(
+    `${file} has no place for ${getEntryPath(client).join(".")}: a key on the way holds something else.`,
+  );
 }
+
+/** Returns the text of a settings file with the entry in it. */
+export const addEntry = (client: ClientApp, entry: JsonObject, text = ""): string =>
+  editSettings(client, text, listChanges(entry, getEntryPath(client)));
 
 function readBytes(file: string): Uint8Array {
   try {
@@ -47,12 +57,12 @@ function readBytes(file: string): Uint8Array {
   }
 }
 
-/** Puts the entry in the client's file. Gives the backup's path, if there was something to replace. */
-export function writeEntry(client: ClientApp, entry: JsonObject): string | undefined {
+/** Rewrites the client's file. Returns the path of the backup, if there was something to replace. */
+function rewriteFile(client: ClientApp, edit: (text: string) => string): string | undefined {
   const file = client.file();
   const bytes = readBytes(file);
   const before = decodeText(bytes, file);
-  const after = withEntry(client, entry, before);
+  const after = edit(before);
   if (after === before) return void chmodSync(file, 0o600);
   const backup = bytes.length > 0 ? `${file}.openprogram-backup` : undefined;
   if (backup) writePrivateFile(backup, bytes);
@@ -60,22 +70,28 @@ export function writeEntry(client: ClientApp, entry: JsonObject): string | undef
   return backup;
 }
 
-function installedEntry(client: ClientApp): unknown {
+export const writeEntry = (client: ClientApp, entry: JsonObject): string | undefined =>
+  rewriteFile(client, (text) => addEntry(client, entry, text));
+
+export const deleteEntry = (client: ClientApp): string | undefined =>
+  rewriteFile(client, (text) => editSettings(client, text, [{ path: getEntryPath(client), value: undefined }]));
+
+function readRawEntry(client: ClientApp): unknown {
   const file = client.file();
-  return getAtPath(detectFormat(file).parse(decodeText(readBytes(file), file), file), [client.section, SERVER_NAME]);
+  return getAtPath(detectFormat(file).parse(decodeText(readBytes(file), file), file), getEntryPath(client));
 }
 
-/** Whether the installed entry has the client wait this long for a call, if it can be told to. */
+/** Whether the installed entry lets a call take this long. It is true of a client that has no timeout setting. */
 export function hasTimeoutOfAtLeast(client: ClientApp, seconds: number): boolean {
-  const wanted = Object.entries(client.entry({ command: "", args: [], env: {} }, seconds));
+  const wanted = Object.entries(client.toEntry({ command: "", args: [], env: {} }, seconds));
   return wanted.every(
-    ([key, value]) => typeof value !== "number" || suffices(getAtPath(installedEntry(client), [key]), value),
+    ([key, value]) => typeof value !== "number" || isSufficient(getAtPath(readRawEntry(client), [key]), value),
   );
 }
 
 /** How the client would start the server today, if its file has an entry. */
 export function readEntry(client: ClientApp): Launch | undefined {
-  const entry = installedEntry(client);
+  const entry = readRawEntry(client);
   if (!isObject(entry)) return undefined;
   const [command = "", ...args] = [entry.command ?? [], entry.args ?? []].flat().map(String);
   return { command, args, env: { ...((entry.env ?? entry.environment) as Launch["env"]) } };

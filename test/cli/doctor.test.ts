@@ -3,6 +3,7 @@ import { chmodSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { writePrivateFile } from "../../src/base/files.ts";
 import { buildServerCommand } from "../../src/clients/server-command.ts";
+import { createToken, revokeToken } from "../../src/policy/tokens.ts";
 import { listSessions } from "../../src/store/sessions.ts";
 import { createSite, tool } from "../support/site.ts";
 
@@ -20,10 +21,13 @@ test.concurrent("a sound installation passes, and keeps no session of the trial"
   await using site = createSite({ expose: ["memory_get"] });
   // By a path of its own, as a Bun that runs through npx lies in a cache, and doctor would say so.
   symlinkSync(process.execPath, join(site.root, "bun"));
-  writeEntry(site, ".cursor/mcp.json", { command: join(site.root, "bun") });
+  const env = { OPENPROGRAM_MCP_TOKEN: createToken(site.home, "cursor") };
+  writeEntry(site, ".cursor/mcp.json", { command: join(site.root, "bun"), env });
+  revokeToken(site.home, "default");
   const { code, stdout } = await site.cli("doctor");
   const subjects = marked(stdout, "✓").map((line) => line.split(" ")[1]);
   expect(subjects).toEqual(["token", "config", "database", "server", "tools", "agent", "client"]);
+  expect(stdout).toMatch(/with the token cursor.*\n! client .*lacks --client cursor/);
   expect([code, site.model.requests.length]).toEqual([0, 1]);
   expect(await site.withStore((store) => listSessions(store, 1))).toEqual([]);
 });
@@ -41,7 +45,7 @@ test.concurrent("the token, the config and the database are each judged, though 
   );
 });
 
-test.concurrent("what works only in the owner's shell fails, and every fault names its fix", async () => {
+test.concurrent("what works only in the owner's shell fails, and every problem names its fix", async () => {
   const tools = {
     shy: `if (!process.env.MY_KEY) throw new Error("no MY_KEY"); ${tool("")("shy")}`,
     writer: tool("", { readOnly: false }),
@@ -50,6 +54,7 @@ test.concurrent("what works only in the owner's shell fails, and every fault nam
   site.env.MY_KEY = "sk-only-in-the-shell";
   site.configure({
     providers: { local: { base_url: site.model.url, api_key_env: "MY_KEY" } },
+    shared_dirs: [join(site.root, "moved")],
     agents: { main: { model: "local/test" }, critic: {} },
     mcp_servers: { dead: { command: "/bin/false" }, remote: { ...REMOTE, tools: { absent: {} } } },
   });
@@ -60,6 +65,7 @@ test.concurrent("what works only in the owner's shell fails, and every fault nam
   expect(code).toBe(1);
   expect(marked(stdout, "✗")).toEqual(
     [
+      /moved is not a folder.*shared_dirs/,
       /dead did not list its tools/,
       /mcp remove remote absent/,
       /shy\.ts: no MY_KEY/,

@@ -1,13 +1,17 @@
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { OwnerError } from "../../src/base/errors.ts";
 import { writePrivateFile } from "../../src/base/files.ts";
-import { computeChanges } from "../../src/cli/commands/init/choices.ts";
-import { dispatch } from "../../src/cli/dispatch.ts";
+import { computeChanges } from "../../src/cli/commands/init/changes.ts";
+import { parseChoices } from "../../src/cli/commands/init/choices.ts";
+import { describeHome } from "../../src/config/home.ts";
 import { loadConfig, parseConfig } from "../../src/config/load.ts";
+import { readToken } from "../../src/policy/tokens.ts";
 import { listSessions } from "../../src/store/sessions.ts";
 import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
 import { reject } from "../support/model.ts";
+import { ownerOf } from "../support/owner.ts";
 import { API_KEY, createSite, OPENPROGRAM } from "../support/site.ts";
 
 function bareSite() {
@@ -26,7 +30,7 @@ test.concurrent("one command leads from nothing to an answer and an entry, with 
   expect(site.model.requests.map(({ model, headers }) => [model, headers.get("authorization")])).toEqual([
     ["a/b", `Bearer ${API_KEY}`],
   ]);
-  const token = readFileSync(site.home.token, "utf8").trim();
+  const token = readToken(site.home, "cursor");
   expect(readFileSync(join(site.root, ".cursor/mcp.json"), "utf8")).toContain(token);
   for (const secret of [token, API_KEY]) expect(stdout + stderr).not.toContain(secret);
   expect(statSync(site.home.config).mode & 0o777).toBe(0o600);
@@ -52,55 +56,119 @@ test.concurrent("a model that fails neither undoes nor hides the set-up", async 
   expect(stdout).toMatch(/providers\.local\.api_key[\s\S]*"<token>"[\s\S]*--show-token/);
 });
 
-test.concurrent("on a terminal it asks, and Enter alone picks no model, tool or client", async () => {
-  await using site = bareSite();
-  const questions = ["Whose model", "shared memory?", "which clients"];
+test.concurrent("on a terminal it offers a second model, and Enter alone does not get past the clients", async () => {
+  await using site = createSite();
+  const [UP, ENTER] = ["\x1b[A", "\r"];
+  const script = [
+    ["second model", UP + UP + ENTER],
+    ["model's id", `large${ENTER}`],
+    ["ask it by", `critic${ENTER}`],
+    ["each model by name", ENTER],
+    ["shared memory?", ENTER],
+    ["which clients", ENTER],
+    ["at least one", `${UP} ${ENTER}`],
+  ];
   let screen = "";
   const data = (terminal, bytes) => {
     screen += Buffer.from(bytes);
-    if (questions[0] && screen.includes(questions[0])) questions.shift() && terminal.write("\r");
+    if (script[0] && screen.includes(script[0][0])) terminal.write(script.shift()[1]);
   };
   const child = Bun.spawn([...OPENPROGRAM, "init"], { env: site.env, terminal: { cols: 120, rows: 40, data } });
-  expect([await child.exited, questions]).toEqual([0, []]);
+  expect([await child.exited, script]).toEqual([0, []]);
   child.terminal.close();
-  expect([site.home.token, site.home.config].map(existsSync)).toEqual([true, false]);
+  const { agents, mcp_server } = loadConfig(site.home);
+  expect([agents.critic.model, mcp_server.exposed_tools]).toEqual(["local/large", TOOL_GROUPS.agents]);
+  expect(screen).toContain("None has an entry yet");
 });
 
 test.each([
   ["init --model qwen3"],
   ["init --model a/b --base-url localhost:8080"],
+  ["init --agent critic"],
+  ["init --agent critic=large"],
+  ["init --agent =ollama/m"],
+  ["init --model ollama/a --agent main=ollama/b"],
+  ["mcp config cursor --install --remove"],
   ["init --expose everything"],
   ["init --client emacs"],
   ["mcp config emacs"],
   ["mcp config generic --install"],
 ])("`%s` is wrong usage", async (line) => {
-  expect(await dispatch(line.split(" "))).toBe(2);
+  await using site = createSite();
+  await ownerOf(site).fails(2, ...line.split(" "));
 });
 
-const changes = (config, choices) =>
-  Object.fromEntries(
-    computeChanges(parseConfig(JSON.stringify(config), ""), choices).map(({ path, value }) => [path.join("."), value]),
+const NOWHERE = describeHome("/nowhere");
+const ADDRESS = "http://127.0.0.1:1";
+
+/** The changes that these flags and this environment make to a config, by dotted key. */
+function changes(settings, flags, env = {}, answers = {}) {
+  const config = parseConfig(JSON.stringify(settings), "");
+  const choices = { ...parseChoices(NOWHERE, config, flags), ...answers };
+  return Object.fromEntries(
+    computeChanges(NOWHERE, config, choices, env).map(({ path, value }) => [path.join("."), value]),
   );
+}
 
 test("a new provider needs an address, and is then OpenAI-compatible", () => {
   expect(() => changes({}, { model: "mine/m" })).toThrow("--base-url");
-  expect(() => changes({}, { baseUrl: "http://127.0.0.1:1" })).toThrow("--model");
-  expect(changes({}, { model: "mine/m", baseUrl: "http://127.0.0.1:1" })).toEqual({
+  expect(() => changes({}, { agent: ["critic=mine/m"] })).toThrow("--base-url");
+  expect(() => changes({}, { "base-url": ADDRESS })).toThrow("--model");
+  expect(changes({}, { model: "mine/m", agent: ["critic=mine/a/b"], "base-url": ADDRESS })).toEqual({
     "providers.mine.type": "openai-compatible",
-    "providers.mine.base_url": "http://127.0.0.1:1",
+    "providers.mine.base_url": ADDRESS,
     "agents.main.model": "mine/m",
+    "agents.critic.model": "mine/a/b",
   });
 });
 
-test("a key in the environment is stored, unless the owner declines or has stored one", () => {
-  const agents = { main: { model: "mine/m" } };
-  const config = (entry) => ({ agents, providers: { mine: { api_key_env: "PATH", ...entry } } });
-  expect(changes(config({}), {})).toEqual({ "providers.mine.api_key": process.env.PATH });
-  expect(changes(config({}), { key: false })).toEqual({});
-  expect(changes(config({ api_key: "stored" }), {})).toEqual({});
+test("an address that comes with --agent never redirects the provider of main", () => {
+  const config = { agents: { main: { model: "openai/m" } } };
+  const made = changes(config, { agent: ["critic=mine/m"], "base-url": ADDRESS });
+  expect(Object.keys(made)).toEqual(["providers.mine.type", "providers.mine.base_url", "agents.critic.model"]);
+  expect(() => changes(config, { agent: ["a=mine/m", "b=yours/m"], "base-url": ADDRESS })).toThrow("one provider");
 });
 
-test("the memory joins the tools that are exposed already", () => {
+test("each model's key in the environment is stored, unless the owner declines or has stored one", () => {
+  const agents = { main: { model: "openai/m" }, critic: { model: "google/m" } };
+  const flags = { agent: ["critic=google/m"] };
+  const env = { OPENAI_API_KEY: "one", GEMINI_API_KEY: "two", ANTHROPIC_API_KEY: "unused" };
+  expect(changes({ agents }, flags, env)).toEqual({
+    "providers.openai.api_key": "one",
+    "providers.google.api_key": "two",
+  });
+  const providers = { openai: { api_key: "stored" } };
+  expect(changes({ agents, providers }, flags, env, { keys: new Map([["google", false]]) })).toEqual({});
+});
+
+test("a usable proxy and certificate file are copied from the environment, but never over stored ones", () => {
+  const env = { HTTPS_PROXY: "127.0.0.1:1", NODE_EXTRA_CA_CERTS: import.meta.path };
+  expect(changes({}, {}, env)).toEqual({ "network.proxy": ADDRESS, "network.ca_file": import.meta.path });
+  expect(changes({ network: { proxy: "http://127.0.0.1:2", ca_file: "/ca.pem" } }, {}, env)).toEqual({});
+  expect(changes({}, {}, { HTTPS_PROXY: "socks5://127.0.0.1:1", NODE_EXTRA_CA_CERTS: "/nowhere" })).toEqual({});
+});
+
+test("a group joins the tools that are exposed already", () => {
   const config = { mcp_server: { exposed_tools: ["ticket", "memory_append"] } };
-  expect(changes(config, { memory: true })).toEqual({ "mcp_server.exposed_tools": ["ticket", ...TOOL_GROUPS.memory] });
+  expect(changes(config, { expose: ["memory", "agents"] })).toEqual({
+    "mcp_server.exposed_tools": ["ticket", ...TOOL_GROUPS.memory, ...TOOL_GROUPS.agents],
+  });
+});
+
+test.concurrent("--share adds a folder once under any spelling, keeps ~ in the others, and warns", async () => {
+  await using site = createSite({ config: { shared_dirs: ["~/old"] } });
+  for (const folder of ["old", "new"]) mkdirSync(join(site.root, folder));
+  symlinkSync("old", join(site.root, "link"));
+  const { stdout } = await site.cli("init", "--share", "new", "--share", "link", "--share", "~/new/");
+  expect(stdout).toContain("any other secret in a file gets out");
+  expect(JSON.parse(readFileSync(site.home.config, "utf8"))).toMatchObject({
+    shared_dirs: ["~/old", join(site.root, "new")],
+    mcp_server: { exposed_tools: TOOL_GROUPS.files },
+  });
+});
+
+test("--share refuses the home directory, the state directory, a file and a missing or empty path", async () => {
+  await using site = createSite();
+  for (const folder of ["~", "/", site.home.directory, import.meta.path, join(site.root, "missing"), ""])
+    expect(() => parseChoices(site.home, loadConfig(site.home), { share: [folder] })).toThrow(OwnerError);
 });

@@ -3,13 +3,15 @@ import { chmodSync, existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { writePrivateFile } from "../../src/base/files.ts";
 import { launchServer } from "../../src/clients/launch.ts";
+import { createToken } from "../../src/policy/tokens.ts";
+import { listTokenNames } from "../../src/store/token-files.ts";
 import { createSite } from "../support/site.ts";
 
 test.concurrent("a printed entry masks the token, outwaits a turn, and carries its client's flags", async () => {
   await using site = createSite({ config: { limits: { turn_seconds: 99.5 } } });
   const { stdout, stderr } = await site.cli("mcp", "config", "gemini");
   const { args, env, timeout } = JSON.parse(stdout).mcpServers.openprogram;
-  expect(args.slice(-4)).toEqual(["serve", "--lenient", "--result-bytes", "36000"]);
+  expect(args.slice(-3)).toEqual(["serve", "--client", "gemini"]);
   expect(env).toEqual({ OPENPROGRAM_MCP_TOKEN: "<token>", OPENPROGRAM_HOME: site.home.directory });
   expect(timeout).toBe(160_000);
   expect(stderr).toContain("--show-token");
@@ -44,9 +46,34 @@ test.concurrent("a renewal keeps the owner's flags and a longer timeout, and doc
   writePrivateFile(file, JSON.stringify({ mcpServers: { openprogram } }));
   await site.cli("mcp", "config", "gemini", "--install");
   const { args, timeout } = JSON.parse(readFileSync(file, "utf8")).mcpServers.openprogram;
-  expect([args.slice(-3), timeout]).toEqual([["serve", "--result-bytes", "30000"], 5_000_000]);
+  expect([args.slice(-5), timeout]).toEqual([["serve", "--client", "gemini", "--result-bytes", "30000"], 5_000_000]);
 
   site.configure({ limits: { turn_seconds: 6000 } });
   chmodSync(site.home.config, 0o644);
   expect((await site.cli("doctor")).stdout).toMatch(/^! privacy .*chmod.*^! client .*timeout/ms);
+});
+
+test.concurrent("an installed entry keeps its token until one has the client's name, and --remove revokes only that", async () => {
+  await using site = createSite();
+  const file = join(site.root, ".cursor/mcp.json");
+  const readServers = () => JSON.parse(readFileSync(file, "utf8")).mcpServers;
+  const env = { OPENPROGRAM_MCP_TOKEN: createToken(site.home, "work") };
+  writePrivateFile(file, JSON.stringify({ mcpServers: { theirs: {}, openprogram: { env } } }));
+  await site.cli("init", "--client", "cursor");
+  expect(readServers().openprogram.env).toMatchObject(env);
+
+  const own = createToken(site.home, "cursor");
+  await site.cli("mcp", "config", "cursor", "--install");
+  expect(readServers().openprogram.env.OPENPROGRAM_MCP_TOKEN).toBe(own);
+  expect((await site.cli("mcp", "config", "cursor", "--remove")).code).toBe(0);
+  expect([readServers(), listTokenNames(site.home)]).toEqual([{ theirs: {} }, ["default", "work"]]);
+});
+
+test.concurrent("--remove ends a client's access even if its file cannot be edited", async () => {
+  await using site = createSite();
+  createToken(site.home, "cursor");
+  writePrivateFile(join(site.root, ".cursor/mcp.json"), "{");
+  const { code, stderr } = await site.cli("mcp", "config", "cursor", "--remove");
+  expect([code, listTokenNames(site.home)]).toEqual([1, ["default"]]);
+  expect(stderr).toMatch(/line 1.*is revoked/s);
 });

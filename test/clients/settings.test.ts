@@ -13,7 +13,7 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { CLIENTS, findClient } from "../../src/clients/catalogue.ts";
-import { readEntry, withEntry, writeEntry } from "../../src/clients/settings.ts";
+import { addEntry, deleteEntry, readEntry, writeEntry } from "../../src/clients/settings.ts";
 
 const root = mkdtempSync(join(tmpdir(), "openprogram-test-"));
 afterAll(() => rmSync(root, { recursive: true }));
@@ -25,7 +25,7 @@ function clientWith(name: string, content?: string | Uint8Array) {
   const file = join(mkdtempSync(`${root}/`), name === "codex" ? "config.toml" : "mcp.json");
   if (content !== undefined) writeFileSync(file, content, { mode: 0o644 });
   const client = { ...findClient(name), file: () => file };
-  return { client, file, install: (launch = LAUNCH) => writeEntry(client, client.entry(launch, 960)) };
+  return { client, file, install: (launch = LAUNCH) => writeEntry(client, client.toEntry(launch, 960)) };
 }
 
 test.each([
@@ -46,7 +46,7 @@ test.each([
 ])("the entry of %s has that client's shape", (name, settings) => {
   const { client } = clientWith(name);
   const parse = name === "codex" ? Bun.TOML.parse : JSON.parse;
-  expect(parse(withEntry(client, client.entry(LAUNCH, 960)))).toEqual(settings);
+  expect(parse(addEntry(client, client.toEntry(LAUNCH, 960)))).toEqual(settings);
 });
 
 test.each(CLIENTS.map(({ name }) => name))("what is installed for %s is read back", (name) => {
@@ -119,4 +119,17 @@ test("a file that is a symbolic link stays one", () => {
   install();
   expect(lstatSync(file).isSymbolicLink()).toBe(true);
   expect(readEntry(client)).toEqual(LAUNCH);
+});
+
+test.each([
+  ["cursor", '{\n  "mcpServers": {\n    "theirs": {} // why\n  }\n}\n'],
+  ["codex", '# top\nmodel = "m"\n\n[mcp_servers.theirs] # why\ncommand = "x"\n'],
+  ["codex", 'model = "m"\r\n'],
+  ["codex", 'mcp_servers = { theirs = { command = "x" } } # why\n'],
+  ["codex", ""],
+])("removing the entry of %s restores %j", (name, before) => {
+  const { client, file, install } = clientWith(name, before);
+  install();
+  deleteEntry(client);
+  expect(readFileSync(file, "utf8")).toBe(before);
 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
-import { findClient } from "../../src/clients/catalogue.ts";
+import { CLIENT_PROFILES } from "../../src/clients/profiles.ts";
 import { say, startModel } from "../support/model.ts";
 import { createSite } from "../support/site.ts";
 import { QUESTION } from "./driver.ts";
@@ -32,7 +32,7 @@ async function check({ client, file, settings, argv, env, model }) {
     timeout: 120_000,
   });
   const [stdout, stderr] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
-  const whole = ANSWER.slice(0, (findClient(client).resultBytes ?? Number.POSITIVE_INFINITY) - 300);
+  const whole = ANSWER.slice(0, (CLIENT_PROFILES[client].resultBytes ?? Number.POSITIVE_INFINITY) - 300);
   const intact = stdout.includes(whole) && /assistant_msg_id.*failed\\*":false/.test(stdout);
   assert.ok(intact, `The answer did not come through whole.\n${stdout.slice(-1000)}\n${stderr.slice(-2000)}`);
   assert.equal(site.model.requests[0].messages.at(-1).content, QUESTION);

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { OwnerError } from "../../../base/errors.ts";
-import { registerSecret } from "../../../base/log.ts";
 import { findFreshBundle, ROOT } from "../../../build/stamp.ts";
 import { CLIENTS } from "../../../clients/catalogue.ts";
 import { buildLaunch } from "../../../clients/entry.ts";
@@ -11,28 +10,30 @@ import { loadConfig } from "../../../config/load.ts";
 import { readToken } from "../../../policy/tokens.ts";
 import { openStore, type Store } from "../../../store/database.ts";
 import { assertIntact } from "../../../store/integrity.ts";
+import { DEFAULT_TOKEN_NAME, getTokenPath, listTokenNames } from "../../../store/token-files.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { formatCount, print, withProgress } from "../../output.ts";
 import { type Finding, report } from "../../report.ts";
 import { checkAgent } from "./agents.ts";
 import { checkEntry, checkPrivacy } from "./installation.ts";
+import { checkSharedFolders } from "./shared-folders.ts";
 import { checkMount, checkTools } from "./tools.ts";
 
-/** Runs every check whose ground is sound, and gives the number that failed. */
-async function examine(home: Home): Promise<number> {
+/** Runs every check whose prerequisites passed, and returns the number of problems. */
+async function runChecks(home: Home): Promise<number> {
   let failures = 0;
 
-  /** Reports what `findingsOf` makes of the result of `work`, or the fault that it throws. */
+  /** Reports what `toFindings` makes of the result of `work`, or the error that it throws. */
   async function check<Result>(
     subject: string,
     work: () => Result | Promise<Result>,
-    findingsOf: (result: Result) => Finding[],
+    toFindings: (result: Result) => Finding[],
   ): Promise<Result | undefined> {
     let result: Result | undefined;
     let findings: Finding[];
     try {
       result = await withProgress(`Checking the ${subject}…`, async () => work());
-      findings = findingsOf(result as Result);
+      findings = toFindings(result as Result);
     } catch (error) {
       if (!(error instanceof OwnerError)) throw error;
       findings = [["failed", subject, error.message]];
@@ -49,14 +50,18 @@ async function examine(home: Home): Promise<number> {
   const run = (subject: string, work: () => Promise<Finding[]>): Promise<unknown> =>
     check(subject, work, (findings) => findings);
 
-  const token = await obtain("token", home.token, () => readToken(home));
+  const tokens: (string | undefined)[] = [];
+  const tokenNames = listTokenNames(home);
+  for (const name of tokenNames.length > 0 ? tokenNames : [DEFAULT_TOKEN_NAME])
+    tokens.push(await obtain("token", getTokenPath(home, name), () => readToken(home, name)));
+  const token = tokens.find(Boolean);
   const configPath = existsSync(home.config) ? home.config : "There is none, so the defaults hold.";
   const config = await obtain("config", configPath, () => loadConfig(home));
   await run("privacy", async () => checkPrivacy(home));
   const store = await obtain("database", home.database, () => openChecked(home));
   using _ = { [Symbol.dispose]: () => store?.close() };
   if (!token || !config || !store) return failures;
-  registerSecret(token);
+  await run("shared", async () => checkSharedFolders(home, config));
 
   const launch = buildLaunch(home, token);
   await using server = await obtain("server", "It starts in a client's environment.", () => launchServer(launch));
@@ -99,8 +104,8 @@ export const commands: Command[] = [
         throw new OwnerError(
           `There is no token or state at ${home.directory}. Run \`openprogram init\`, or correct OPENPROGRAM_HOME.`,
         );
-      const failures = await examine(home);
-      await print(failures > 0 ? `\n${formatCount(failures, "fault")} to mend.` : "\nNothing to mend.");
+      const failures = await runChecks(home);
+      await print(failures > 0 ? `\n${formatCount(failures, "problem")} to fix.` : "\nNo problems to fix.");
       return failures > 0 ? 1 : 0;
     },
   }),

@@ -4,7 +4,9 @@ import { getErrorMessage } from "../../../base/errors.ts";
 import { expandTilde } from "../../../base/paths.ts";
 import { isCached } from "../../../clients/bun-path.ts";
 import type { ClientApp } from "../../../clients/catalogue.ts";
+import { findHeldTokenName } from "../../../clients/entry.ts";
 import { type Launch, launchServer } from "../../../clients/launch.ts";
+import { hasClientFlag } from "../../../clients/serve-flags.ts";
 import { hasTimeoutOfAtLeast, readEntry } from "../../../clients/settings.ts";
 import { getDefaultDirectory, type Home } from "../../../config/home.ts";
 import type { Config } from "../../../config/schema.ts";
@@ -17,7 +19,7 @@ export function checkPrivacy({ directory, config }: Home): Finding[] {
   return open.map((path) => ["note", "privacy", `Other users may read ${path}. Run \`chmod go= ${path}\`.`]);
 }
 
-/** Starts the server from the entry that the client has, if that is for this state directory. */
+/** Starts the server from the client's installed entry, if that is for this state directory. `token` is a valid one. */
 export async function checkEntry(home: Home, { limits }: Config, token: string, client: ClientApp): Promise<Finding[]> {
   const renew = `Run \`openprogram mcp config ${client.name} --install\`.`;
   let entry: Launch | undefined;
@@ -27,26 +29,32 @@ export async function checkEntry(home: Home, { limits }: Config, token: string, 
     return [["note", "client", `${client.title}'s file cannot be checked: ${getErrorMessage(error)}`]];
   }
   if (!entry) return [];
-  const finding = (mark: Finding[0], text: string): Finding[] => [[mark, "client", `${client.title}: ${text}`]];
+  const toFinding = (mark: Finding[0], text: string): Finding => [mark, "client", `${client.title}: ${text}`];
 
   const directory = expandTilde(entry.env.OPENPROGRAM_HOME || getDefaultDirectory());
   if (resolve(directory) !== home.directory)
-    return finding("note", `The entry is for ${directory}, and was not tried.`);
+    return [toFinding("note", `The entry is for ${directory}, and was not tried.`)];
   const words = [entry.command, ...entry.args];
   const gone = words.find((word) => word.startsWith("/") && !existsSync(word));
-  if (gone) return finding("failed", `The entry names ${gone}, which is gone. ${renew}`);
-  // The client would fill in a variable, as the owner's shell holds it.
-  const placeholder = /^(\$|\{env:)/.test(entry.env[TOKEN_VARIABLE] ?? "");
-  if (placeholder) entry.env[TOKEN_VARIABLE] = token;
-  if (entry.env[TOKEN_VARIABLE]?.trim() !== token) return finding("failed", `The entry lacks the token. ${renew}`);
+  if (gone) return [toFinding("failed", `The entry names ${gone}, which is gone. ${renew}`)];
+  // The client would replace a placeholder by the value of a variable in the owner's shell.
+  const hasPlaceholder = /^(\$|\{env:)/.test(entry.env[TOKEN_VARIABLE] ?? "");
+  if (hasPlaceholder) entry.env[TOKEN_VARIABLE] = token;
+  const tokenName = findHeldTokenName(home, entry);
+  if (!tokenName) return [toFinding("failed", `The entry's token is missing or revoked. ${renew}`)];
   try {
     await (await launchServer(entry))[Symbol.asyncDispose]();
   } catch (error) {
-    return finding("failed", `${getErrorMessage(error)}\n${renew}`);
+    return [toFinding("failed", `${getErrorMessage(error)}\n${renew}`)];
   }
-  if (words.some(isCached)) return finding("note", `The entry points into a cache that may be swept. ${renew}`);
-  if (!hasTimeoutOfAtLeast(client, limits.turn_seconds))
-    return finding("note", `Its timeout is below limits.turn_seconds. ${renew}`);
-  if (placeholder) return finding("note", "The entry starts the server, if the client fills in its token.");
-  return finding("ok", "The entry starts the server.");
+
+  const notes = [
+    words.some(isCached) && "The entry points into a cache that may be cleaned up.",
+    !hasTimeoutOfAtLeast(client, limits.turn_seconds) && "Its timeout is below limits.turn_seconds.",
+    !hasClientFlag(entry.args) && `The entry lacks --client ${client.name}, which fits the server to this client.`,
+  ].filter(Boolean);
+  const started = hasPlaceholder
+    ? toFinding("note", "The entry starts the server, if the client fills in its token.")
+    : toFinding("ok", `The entry starts the server with the token ${tokenName}.`);
+  return notes.length > 0 ? [started, toFinding("note", `${notes.join(" ")} ${renew}`)] : [started];
 }

@@ -1,59 +1,104 @@
+import { resolve } from "node:path";
 import * as v from "valibot";
-import { UsageError } from "../../../base/errors.ts";
-import type { Change } from "../../../config/jsonc-edit.ts";
-import { BUILT_IN_PROVIDERS, findProvider, splitModel } from "../../../config/providers.ts";
+import { OwnerError, UsageError } from "../../../base/errors.ts";
+import { expandTilde } from "../../../base/paths.ts";
+import { findClient } from "../../../clients/catalogue.ts";
+import type { Home } from "../../../config/home.ts";
+import { splitModel } from "../../../config/providers.ts";
 import { type Config, configSchema } from "../../../config/schema.ts";
-import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
+import { isToolGroup, TOOL_GROUPS, type ToolGroup } from "../../../tools/tool-groups.ts";
+import { findShareProblem } from "../doctor/shared-folders.ts";
 
 /** What the owner has asked `init` for, by flag or by answer. */
 export type Choices = {
-  model?: string;
-  baseUrl?: string;
-  /** A key that was typed in, or `false` if the one in the environment is not to be stored. */
-  key?: string | false;
-  memory?: boolean;
+  /** The model of each agent, `main` included. */
+  models: Map<string, string>;
+  /** The address of each provider. */
+  baseUrls: Map<string, string>;
+  /** For each provider, a key that was typed in, or `false` if the one in the environment must not be stored. */
+  keys: Map<string, string | false>;
+  groups: ToolGroup[];
+  /** Absolute paths of folders to share. */
+  shares: string[];
   clients: string[];
 };
 
-/** What the config file's schema has against this part of one, in words that follow the value's name. */
+type InitFlags = {
+  model?: string;
+  agent?: string[];
+  "base-url"?: string;
+  expose?: string[];
+  share?: string[];
+  client?: string[];
+};
+
+export const GROUP_NAMES = Object.keys(TOOL_GROUPS).join("|");
+
+/** Returns what the config's schema has against this part of a config, in words that follow the value's name. */
 const validatePart = (part: object): string | undefined => v.safeParse(configSchema, part).issues?.[0].message;
 
-export const validateModel = (model?: string): string | undefined => validatePart({ agents: { main: { model } } });
-export const validateUrl = (base_url?: string): string | undefined =>
-  validatePart({ providers: { any: { base_url } } });
+const validateModel = (model: string): string | undefined => validatePart({ agents: { main: { model } } });
 
-/** The name of the provider that the agent `main` will have. */
-export function getProviderName(config: Config, choices: Choices): string | undefined {
-  const model = choices.model ?? config.agents.main?.model;
-  return model && splitModel(model).provider;
+export const validateUrl = (base_url: string): string | undefined => validatePart({ providers: { any: { base_url } } });
+
+export const isAgentName = (name: string): boolean => /^\w[\w.-]{0,63}$/.test(name);
+
+/** The providers of the chosen models and of `main`, whose addresses and keys `init` looks after. */
+export function listProviderNames(config: Config, { models }: Pick<Choices, "models">): string[] {
+  const all = [models.get("main") ?? config.agents.main?.model, ...models.values()];
+  return [...new Set(all.flatMap((model) => (model ? splitModel(model).provider : [])))];
 }
 
-/** The changes to `config.json` that these choices need. A repeat needs none. */
-export function computeChanges(config: Config, choices: Choices): Change[] {
-  const { model, baseUrl, key, memory } = choices;
-  const changes: Change[] = [];
-  const set = (path: string[], value: unknown, old?: unknown): void => {
-    if (value && !Bun.deepEquals(value, old)) changes.push({ path, value });
-  };
-
-  const name = getProviderName(config, choices);
-  if (!name && baseUrl) throw new UsageError("--base-url needs --model <provider>/<model>.");
-  if (name) {
-    const provider = findProvider(config, name);
-    if (!provider && model && !baseUrl) {
-      throw new UsageError(
-        `There is no provider "${name}". Give its address with --base-url, or name one of ${[...BUILT_IN_PROVIDERS.keys()].join(", ")}.`,
-      );
-    }
-    const entry = config.providers[name];
-    if (!provider && baseUrl) set(["providers", name, "type"], "openai-compatible");
-    set(["providers", name, "base_url"], baseUrl, entry?.base_url);
-    // Clients strip the environment, so a key that lives only there would never reach the server.
-    set(["providers", name, "api_key"], key ?? provider?.key, entry?.api_key?.trim());
-    set(["agents", "main", "model"], model, config.agents.main?.model);
+function parseModels({ model, agent = [] }: InitFlags): Choices["models"] {
+  const models = new Map<string, string>();
+  if (model !== undefined) {
+    if (validateModel(model)) throw new UsageError(`--model ${validateModel(model)}.`);
+    models.set("main", model);
   }
+  for (const flag of agent) {
+    const [, name = "", model = ""] = /^(.*?)=(.*)$/.exec(flag) ?? [];
+    if (!isAgentName(name) || validateModel(model))
+      throw new UsageError("--agent takes <name>=<provider>/<model>, such as critic=ollama/qwen3.");
+    if ((models.get(name) ?? model) !== model) throw new UsageError(`The agent ${name} is given two models.`);
+    models.set(name, model);
+  }
+  return models;
+}
 
-  const exposed = config.mcp_server.exposed_tools;
-  if (memory) set(["mcp_server", "exposed_tools"], [...new Set([...exposed, ...TOOL_GROUPS.memory])], exposed);
-  return changes;
+/** The address belongs to the provider of `--model`, else to that of `--agent`, else to that of the configured `main`. */
+function parseBaseUrls(config: Config, models: Choices["models"], url: string | undefined): Choices["baseUrls"] {
+  if (url === undefined) return new Map();
+  if (validateUrl(url)) throw new UsageError(`--base-url ${validateUrl(url)}.`);
+  const main = models.size > 0 ? models.get("main") : config.agents.main?.model;
+  const [provider, another] = new Set((main ? [main] : [...models.values()]).map((each) => splitModel(each).provider));
+  if (provider && !another) return new Map([[provider, url]]);
+  throw new UsageError("--base-url needs --model <provider>/<model>, or --agent flags that name one provider.");
+}
+
+function parseGroup(name: string): ToolGroup {
+  if (isToolGroup(name)) return name;
+  throw new UsageError(`--expose takes ${GROUP_NAMES}. For one tool, run \`openprogram tools expose <name>\`.`);
+}
+
+function parseShare(home: Home, flag: string): string {
+  // An unset shell variable must not come to mean the working directory.
+  if (flag.trim() === "") throw new UsageError("--share needs a folder. Use . for this one.");
+  const folder = resolve(expandTilde(flag));
+  const problem = findShareProblem(home, folder);
+  if (problem) throw new OwnerError(`${problem} Give --share another path.`);
+  return folder;
+}
+
+export function parseChoices(home: Home, config: Config, flags: InitFlags): Choices {
+  const { expose = [], share = [], client = [] } = flags;
+  const models = parseModels(flags);
+  client.forEach(findClient);
+  return {
+    models,
+    baseUrls: parseBaseUrls(config, models, flags["base-url"]),
+    keys: new Map(),
+    groups: expose.map(parseGroup),
+    shares: share.map((flag) => parseShare(home, flag)),
+    clients: [...new Set(client)],
+  };
 }

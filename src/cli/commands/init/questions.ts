@@ -1,12 +1,11 @@
-import { confirm, isCancel, multiselect, password, select, text } from "@clack/prompts";
+import { type ConfirmOptions, confirm, isCancel, multiselect, password, select, text } from "@clack/prompts";
 import { OwnerError } from "../../../base/errors.ts";
 import { CLIENTS } from "../../../clients/catalogue.ts";
-import { BUILT_IN_PROVIDERS, findProvider } from "../../../config/providers.ts";
+import { findInstalledEntry } from "../../../clients/entry.ts";
+import { BUILT_IN_PROVIDERS, findProvider, splitModel } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
-import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
-import { type Choices, getProviderName, validateUrl } from "./choices.ts";
-
-const OTHER = "custom";
+import { TOOL_GROUPS, type ToolGroup } from "../../../tools/tool-groups.ts";
+import { type Choices, isAgentName, listProviderNames, validateUrl } from "./choices.ts";
 
 async function answer<Value>(question: Promise<Value>): Promise<Exclude<Value, symbol>> {
   const value = await question;
@@ -14,14 +13,22 @@ async function answer<Value>(question: Promise<Value>): Promise<Exclude<Value, s
   return value as Exclude<Value, symbol>;
 }
 
-async function askModel(): Promise<string | undefined> {
+/** Returns `name`, or `name-2` and so on if it is taken. */
+function findFreeName(name: string, taken: string[]): string {
+  let free = name;
+  for (let count = 2; taken.includes(free); count++) free = `${name}-${count}`;
+  return free;
+}
+
+async function askModel(config: Config, choices: Choices, message: string): Promise<string | undefined> {
+  const known = [...BUILT_IN_PROVIDERS.keys(), ...Object.keys(config.providers), ...listProviderNames(config, choices)];
   const provider = await answer(
     select({
-      message: "Whose model should answer prompts?",
+      message,
       options: [
-        { value: "", label: "None for now", hint: "the shared memory works without one" },
-        ...[...BUILT_IN_PROVIDERS.keys()].map((value) => ({ value })),
-        { value: OTHER, label: "Another OpenAI-compatible server" },
+        { value: "", label: "None for now" },
+        ...[...new Set(known)].map((value) => ({ value })),
+        { value: findFreeName("custom", known), label: "Another OpenAI-compatible server" },
       ],
     }),
   );
@@ -35,38 +42,79 @@ async function askModel(): Promise<string | undefined> {
   return `${provider}/${id.trim()}`;
 }
 
-function askAddress(): Promise<string> {
+function askAddress(name: string): Promise<string> {
   const validate = (url = ""): string | undefined => validateUrl(url) && `It ${validateUrl(url)}.`;
-  return answer(text({ message: "The server's address", placeholder: "http://127.0.0.1:8080/v1", validate }));
+  return answer(text({ message: `The address of ${name}`, placeholder: "http://127.0.0.1:8080/v1", validate }));
 }
 
-async function askKey(config: Config, name: string): Promise<Choices["key"]> {
+async function askKey(config: Config, name: string): Promise<string | false> {
   const provider = findProvider(config, name);
-  if (config.providers[name]?.api_key || (provider && !provider.keyVariable)) return undefined;
+  if (config.providers[name]?.api_key || (provider && !provider.keyVariable)) return false;
   if (provider?.key) {
     const message = `Clients do not pass ${provider.keyVariable} on. Store its value in config.json, which only you can read?`;
     return (await answer(confirm({ message }))) && provider.key;
   }
-  const message = `The provider's key, to store in config.json (Enter for none)`;
-  return (await answer(password({ message })))?.trim() || undefined;
+  const message = `The key for ${name}, to store in config.json (Enter for none)`;
+  return (await answer(password({ message })))?.trim() || false;
 }
 
-/** Asks for what neither a flag nor the config settles. Enter alone picks no model, tool or client. */
-export async function askChoices(config: Config, given: Choices): Promise<Choices> {
-  const choices = { ...given };
-  if (!config.agents.main?.model) choices.model ??= await askModel();
-  const name = getProviderName(config, choices);
-  if (name && !findProvider(config, name)) choices.baseUrl ??= (await askAddress()).trim();
-  if (name) choices.key = await askKey(config, name);
+/** Asks for the address and key of each provider that has not been asked about yet. */
+async function askProviders(config: Config, choices: Choices): Promise<void> {
+  for (const name of listProviderNames(config, choices).filter((name) => !choices.keys.has(name))) {
+    if (!findProvider(config, name) && !choices.baseUrls.has(name))
+      choices.baseUrls.set(name, (await askAddress(name)).trim());
+    choices.keys.set(name, await askKey(config, name));
+  }
+}
 
-  if (!TOOL_GROUPS.memory.some((tool) => config.mcp_server.exposed_tools.includes(tool))) {
-    const message = "Let your clients add to and search one shared memory?";
-    choices.memory ??= await answer(confirm({ message, initialValue: false }));
+async function askSecondAgent(config: Config, choices: Choices): Promise<void> {
+  const model = await askModel(config, choices, "Add a second model, to ask for a second opinion?");
+  if (!model) return;
+  const suggestion = findFreeName(splitModel(model).provider, ["main"]);
+  const validate = (name = ""): string | undefined =>
+    name === "" || (isAgentName(name) && name !== "main") ? undefined : "Use letters, digits, _ and -, and not main.";
+  const message = "The name that your clients ask it by";
+  choices.models.set(
+    await answer(text({ message, placeholder: suggestion, defaultValue: suggestion, validate })),
+    model,
+  );
+  await askProviders(config, choices);
+}
+
+async function askGroup(config: Config, choices: Choices, group: ToolGroup, question: ConfirmOptions): Promise<void> {
+  const isExposed = TOOL_GROUPS[group].some((tool) => config.mcp_server.exposed_tools.includes(tool));
+  if (!isExposed && !choices.groups.includes(group) && (await answer(confirm(question)))) choices.groups.push(group);
+}
+
+/** It is easy to press Enter on a client without marking it, so "none" is an option that must be marked too. */
+async function askClients(): Promise<string[]> {
+  const options = [
+    ...CLIENTS.map(({ name, title }) => ({ value: name, label: title })),
+    { value: "", label: "None of these", hint: "print an entry instead" },
+  ];
+  const message = "Install the entry in which clients? (Space marks one, Enter goes on)";
+  const initialValues = CLIENTS.filter(findInstalledEntry).map(({ name }) => name);
+  return (await answer(multiselect({ message, options, initialValues, required: true }))).filter(Boolean);
+}
+
+/** Asks for what neither a flag nor the config settles. */
+export async function askChoices(config: Config, given: Choices): Promise<Choices> {
+  const choices = structuredClone(given);
+  const hasMain = (): boolean => choices.models.has("main") || config.agents.main?.model !== undefined;
+  const hasOthers = (): boolean =>
+    [...Object.keys(config.agents), ...choices.models.keys()].some((name) => name !== "main");
+
+  const model = !hasMain() && (await askModel(config, choices, "Whose model should answer prompts?"));
+  if (model) choices.models.set("main", model);
+  await askProviders(config, choices);
+  if (hasMain() && !hasOthers()) await askSecondAgent(config, choices);
+
+  if (hasOthers()) {
+    const message = "Let your clients ask each model by name, and search earlier sessions?";
+    await askGroup(config, choices, "agents", { message, initialValue: choices.models.size > 0 });
   }
-  if (choices.clients.length === 0) {
-    const options = CLIENTS.map(({ name, title }) => ({ value: name, label: title }));
-    const message = "Install the entry in which clients? (Space marks one)";
-    choices.clients = await answer(multiselect({ message, options, required: false }));
-  }
+  const message = "Let your clients add to and search one shared memory?";
+  await askGroup(config, choices, "memory", { message, initialValue: false });
+  if (choices.clients.length === 0) choices.clients = await askClients();
   return choices;
 }

@@ -1,0 +1,37 @@
+import type { Home } from "../../../config/home.ts";
+import type { Config } from "../../../config/schema.ts";
+import { expectFileError } from "../../../files/errors.ts";
+import { checkSharedDirs, resolveQuietly, statQuietly } from "../../../files/paths.ts";
+import { findEntry, resolveShares } from "../../../files/sharing.ts";
+import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
+import type { Finding } from "../../report.ts";
+
+/** Says why sharing this folder would serve no file, if that is so. It throws for one that holds the home directory. */
+export function findShareProblem(home: Home, folder: string): string | undefined {
+  checkSharedDirs([folder]);
+  if (!statQuietly(resolveQuietly(folder))?.isDirectory()) return `${folder} is not a folder.`;
+  try {
+    findEntry(resolveShares([folder], home.directory), folder);
+  } catch (error) {
+    expectFileError(error);
+    return `${folder} is ignored by git or lies in the state directory, so nothing in it can be shared.`;
+  }
+}
+
+export function checkSharedFolders(home: Home, { shared_dirs, mcp_server }: Config): Finding[] {
+  const findings = shared_dirs.map((folder): Finding => {
+    const problem = findShareProblem(home, folder);
+    if (problem) return ["failed", "shared", `${problem} Correct shared_dirs in ${home.config}.`];
+    return ["ok", "shared", `${folder} can be read by every client and its models.`];
+  });
+  const isAnyExposed = (names: string[]): boolean => names.some((name) => mcp_server.exposed_tools.includes(name));
+  if (shared_dirs.length > 0 && !isAnyExposed([...TOOL_GROUPS.files, "agent_ask"]))
+    findings.push(["note", "shared", "No exposed tool reads these folders. Run `openprogram tools expose files`."]);
+  if (shared_dirs.length === 0 && isAnyExposed(TOOL_GROUPS.files))
+    findings.push([
+      "note",
+      "shared",
+      "The file tools have no folder to read. Run `openprogram init --share <folder>`.",
+    ]);
+  return findings;
+}

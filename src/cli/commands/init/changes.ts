@@ -1,0 +1,77 @@
+import { resolve } from "node:path";
+import { UsageError } from "../../../base/errors.ts";
+import { getAtPath } from "../../../base/json.ts";
+import type { Home } from "../../../config/home.ts";
+import { parseJsonc } from "../../../config/jsonc.ts";
+import type { Change } from "../../../config/jsonc-edit.ts";
+import { readConfigText } from "../../../config/load.ts";
+import { BUILT_IN_PROVIDERS, findProvider, splitModel } from "../../../config/providers.ts";
+import type { Config } from "../../../config/schema.ts";
+import { resolveQuietly, statQuietly } from "../../../files/paths.ts";
+import { expandToolGroups, findDeclaredNames, listGroupMembers } from "../../../tools/tool-groups.ts";
+import { type Choices, listProviderNames, validateUrl } from "./choices.ts";
+
+// Clients strip the environment, so a key, proxy or certificate that lives only there would never reach the server.
+// Each is copied into the config, but never over a value that is already stored.
+
+function listProviderChanges(config: Config, choices: Choices, name: string, env: NodeJS.ProcessEnv): Change[] {
+  const provider = findProvider(config, name, env);
+  const baseUrl = choices.baseUrls.get(name);
+  const isChosen = [...choices.models.values()].some((model) => splitModel(model).provider === name);
+  if (!provider && !baseUrl && isChosen) {
+    const known = [...new Set([...BUILT_IN_PROVIDERS.keys(), ...Object.keys(config.providers)])].join(", ");
+    throw new UsageError(
+      `There is no provider "${name}". Name one of ${known}, or give its address with --base-url, one provider at a time.`,
+    );
+  }
+  const key = config.providers[name]?.api_key ? undefined : (choices.keys.get(name) ?? provider?.key);
+  return [
+    { path: ["providers", name, "type"], value: !provider && baseUrl && "openai-compatible" },
+    { path: ["providers", name, "base_url"], value: baseUrl },
+    { path: ["providers", name, "api_key"], value: key },
+  ];
+}
+
+/** The `network` settings that the owner's shell implies. One that the server could not use is left out. */
+function readAmbientNetwork(env: NodeJS.ProcessEnv): Config["network"] {
+  const address = (env.HTTPS_PROXY || env.https_proxy)?.trim();
+  // Like curl, take a proxy without a scheme to speak HTTP.
+  const proxy = address && (address.includes("://") ? address : `http://${address}`);
+  const caFile = env.NODE_EXTRA_CA_CERTS && resolve(env.NODE_EXTRA_CA_CERTS);
+  return {
+    proxy: proxy && !validateUrl(proxy) ? proxy : undefined,
+    ca_file: caFile && statQuietly(resolveQuietly(caFile))?.isFile() ? caFile : undefined,
+  };
+}
+
+function listSharedFolders(home: Home, config: Config, shares: string[]): unknown[] | undefined {
+  const known = new Set(config.shared_dirs.map(resolveQuietly));
+  const added = new Map(shares.map((folder) => [resolveQuietly(folder), folder]));
+  for (const folder of known) added.delete(folder);
+  if (added.size === 0) return undefined;
+  // The entries come from the file, because the parsed config has already expanded `~`.
+  const written = getAtPath(parseJsonc(readConfigText(home), home.config), ["shared_dirs"]);
+  return [written ?? [], ...added.values()].flat();
+}
+
+function listExposedTools(home: Home, config: Config, { groups, shares }: Choices): string[] {
+  const moduleNames = findDeclaredNames(home);
+  const fileTools = shares.length > 0 ? listGroupMembers("files", moduleNames) : [];
+  const exposed = config.mcp_server.exposed_tools;
+  const wanted = new Set([...expandToolGroups(groups, moduleNames), ...fileTools]);
+  return [...exposed, ...wanted.difference(new Set(exposed))];
+}
+
+/** Returns the changes to `config.json` that these choices need. A repeat needs none. */
+export function computeChanges(home: Home, config: Config, choices: Choices, env = process.env): Change[] {
+  const network = readAmbientNetwork(env);
+  const changes: Change[] = [
+    ...listProviderNames(config, choices).flatMap((name) => listProviderChanges(config, choices, name, env)),
+    ...[...choices.models].map(([name, model]) => ({ path: ["agents", name, "model"], value: model })),
+    { path: ["mcp_server", "exposed_tools"], value: listExposedTools(home, config, choices) },
+    { path: ["shared_dirs"], value: listSharedFolders(home, config, choices.shares) },
+    { path: ["network", "proxy"], value: config.network.proxy ?? network.proxy },
+    { path: ["network", "ca_file"], value: config.network.ca_file ?? network.ca_file },
+  ];
+  return changes.filter(({ path, value }) => value && !Bun.deepEquals(value, getAtPath(config, path)));
+}

@@ -1,0 +1,68 @@
+import { findProvider } from "../../../config/providers.ts";
+import type { Config } from "../../../config/schema.ts";
+import type { Finding } from "../../report.ts";
+import { type Choices, listProviderNames } from "./choices.ts";
+
+const SHARE_WARNING =
+  "Every client, and every model that it asks, can read these files. Dot files, keys and what git ignores are held back, but any other secret in a file gets out.";
+
+function describeKey(before: Config, config: Config, name: string): Finding[] {
+  // The server will see no environment, so none is passed here.
+  const { key, keyVariable } = findProvider(config, name, {}) ?? {};
+  const ambient = keyVariable && process.env[keyVariable]?.trim();
+  const store = `\`openprogram config set providers.${name}.api_key <key>\``;
+  if (!key && keyVariable)
+    return [["note", "key", `${name} has none. Run this again with ${keyVariable} set, or run ${store}.`]];
+  if (key && !before.providers[name]?.api_key)
+    return [["ok", "key", `The key for ${name} is stored in config.json, as clients do not pass your environment on.`]];
+  if (key && ambient && ambient !== key)
+    return [["note", "key", `The stored key stays, though ${keyVariable} differs. To replace it, run ${store}.`]];
+  return [];
+}
+
+function describeModels(config: Config): Finding[] {
+  const findings = Object.entries(config.agents).flatMap(([name, { model }]): Finding[] =>
+    model ? [["ok", "model", `${name}: ${model}`]] : [],
+  );
+  if (!config.agents.main?.model)
+    findings.push(["note", "model", "main has none. Choose one: `openprogram init --model <provider>/<model>`."]);
+  return findings;
+}
+
+/** A proxy's address may hold a password, so it is not shown. */
+function describeNetwork(before: Config, { network }: Config): Finding[] {
+  const settings = [
+    ["proxy", "HTTPS_PROXY", "an http:// or https:// address"],
+    ["ca_file", "NODE_EXTRA_CA_CERTS", "a file"],
+  ] as const;
+  return settings.flatMap(([key, variable, expected]): Finding[] => {
+    if (network[key] !== before.network[key]) return [["ok", "network", `${variable} is stored as network.${key}.`]];
+    if (network[key] || !process.env[variable]) return [];
+    return [["note", "network", `${variable} was not stored, as it is not ${expected}.`]];
+  });
+}
+
+function describeTools({ agents, mcp_server: { exposed_tools } }: Config): Finding[] {
+  const findings: Finding[] = [
+    exposed_tools.length > 0
+      ? ["ok", "tools", exposed_tools.join(", ")]
+      : ["note", "tools", "None. Add some with `openprogram init --expose memory --expose agents --share <folder>`."],
+  ];
+  const hasOtherAgents = Object.entries(agents).some(([name, { model }]) => name !== "main" && model);
+  if (hasOtherAgents && !exposed_tools.includes("agent_ask"))
+    findings.push(["note", "tools", "Clients can ask only main until you run `openprogram init --expose agents`."]);
+  return findings;
+}
+
+/** Describes the config that `init` leaves behind, and what it still lacks. */
+export function summariseConfig(before: Config, config: Config, choices: Choices): Finding[] {
+  const findings = [
+    ...describeModels(config),
+    ...listProviderNames(config, choices).flatMap((name) => describeKey(before, config, name)),
+    ...describeNetwork(before, config),
+    ...describeTools(config),
+  ];
+  if (config.shared_dirs.length > 0) findings.push(["ok", "shared", config.shared_dirs.join(", ")]);
+  if (choices.shares.length > 0) findings.push(["note", "shared", SHARE_WARNING]);
+  return findings;
+}
