@@ -2,6 +2,7 @@ import { log, registerSecret } from "../base/log.ts";
 import type { Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { moveKeysToConfig } from "../config/providers.ts";
+import { checkSharedDirs } from "../files/paths.ts";
 import { type Identity, isRevoked, TOKEN_VARIABLE } from "../policy/tokens.ts";
 import { openStore } from "../store/database.ts";
 import { exit, killAllGroups, stopAllGroups } from "../tools/processes/groups.ts";
@@ -24,6 +25,7 @@ export async function serve(home: Home, identity: Identity, options: ConnectionO
   const sink = stdoutSink();
 
   const config = loadConfig(home);
+  checkSharedDirs(config.shared_dirs);
   moveKeysToConfig(config);
   const store = await openStore(home);
   const services = createServices(home, config, store, { client_id: clientId, client: name });

@@ -1,14 +1,9 @@
 import { Database } from "bun:sqlite";
 import {
-  chmodSync,
-  closeSync,
-  copyFileSync,
   existsSync,
-  fsyncSync,
   linkSync,
   lstatSync,
   mkdtempSync,
-  openSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -20,18 +15,13 @@ import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
 import { lockFile } from "../base/files.ts";
 import { createHome, type Home } from "../config/home.ts";
 import { migrate, openEvenIfFull, readFormat } from "./connection.ts";
-import { createKeepFolder, listSideFiles, moveFiles, readFileId } from "./database-files.ts";
+import { copyPrivately, createKeepFolder, listSideFiles, moveFiles, readFileId, syncToDisk } from "./database-files.ts";
 import { isBusy, isDamage, StoreError } from "./errors.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 import { retryWhileBusy } from "./retry.ts";
 
+const NAME_A_BACKUP = "Name a file that `openprogram backup` wrote";
 const PRIVATE_NEW_FILE = { flag: "wx", mode: 0o600 };
-
-function syncToDisk(path: string): void {
-  const descriptor = openSync(path, "r");
-  fsyncSync(descriptor);
-  closeSync(descriptor);
-}
 
 /** The copy is made under another name, so `target` never holds half of one. */
 function writeCopy(database: Database, target: string): void {
@@ -66,7 +56,7 @@ export async function backUpDatabase(home: Home, target: string): Promise<void> 
   });
 }
 
-/** Whether the database has every table, index and trigger that its format should have. */
+/** Whether the database has every table, index and trigger that this format has. */
 function hasOurSchema(database: Database, format: number): boolean {
   using expected = new Database(":memory:");
   for (const migration of MIGRATIONS.slice(0, format)) expected.run(migration);
@@ -81,10 +71,11 @@ function prepareCopy(path: string): string | undefined {
     using database = new Database(path, { readwrite: true });
     // Leaving WAL mode folds the log into the one file, and tells whoever opens it that any log beside it is stale.
     database.run("PRAGMA journal_mode = DELETE");
-    if (!hasOurSchema(database, readFormat(database)))
-      return "is not an openprogram database. Name a file that `openprogram backup` wrote";
-    if (database.query("PRAGMA integrity_check(1)").values().join() !== "ok")
-      return "is damaged. Try an earlier backup";
+    if (!hasOurSchema(database, 1)) return `is not an openprogram database. ${NAME_A_BACKUP}`;
+    const isWhole =
+      hasOurSchema(database, readFormat(database)) &&
+      database.query("PRAGMA integrity_check(1)").values().join() === "ok";
+    if (!isWhole) return "is damaged. Try an earlier backup";
     migrate(database);
     // The server that ran these turns may still be alive, but it will never finish them in this copy.
     database.run("UPDATE turns SET process = 'restored' WHERE status = 'running'");
@@ -93,14 +84,6 @@ function prepareCopy(path: string): string | undefined {
     if (error instanceof StoreError) return "has a later format than this version reads. Upgrade openprogram";
     if (isDamage(error)) return "is damaged, or is not a database. Try an earlier backup";
     throw error;
-  }
-}
-
-/** Copies a database, with its log if it has one, as those that `restore` keeps do. The source is only read. */
-function copyDatabase(source: string, target: string): void {
-  for (const suffix of ["", "-wal"].filter((each) => existsSync(source + each))) {
-    copyFileSync(source + suffix, target + suffix);
-    chmodSync(target + suffix, 0o600);
   }
 }
 
@@ -121,14 +104,17 @@ function installCopy(home: Home, copy: string): string | undefined {
 export function restoreDatabase(home: Home, source: string): string | undefined {
   const refuse = (problem: string): OwnerError => new OwnerError(`${source} ${problem}. Nothing was changed.`);
   if (!existsSync(source)) throw refuse("does not exist");
-  if (!statSync(source).isFile()) throw refuse("is not a file. Name a file that `openprogram backup` wrote");
-  if (readFileId(source) === readFileId(home.database)) throw refuse("is the database in use. Name a backup");
+  if (!statSync(source).isFile()) throw refuse(`is not a file. ${NAME_A_BACKUP}`);
+  if (readFileId(source) === readFileId(home.database)) throw refuse(`is the database in use. ${NAME_A_BACKUP}`);
   createHome(home);
   let staging: string | undefined;
   try {
     staging = mkdtempSync(join(home.directory, "restoring-"));
     const copy = join(staging, basename(home.database));
-    copyDatabase(realpathSync(source), copy);
+    copyPrivately(source, copy);
+    // A database that an earlier restore kept has its latest writes in a log beside it.
+    const sourceLog = `${realpathSync(source)}-wal`;
+    if (existsSync(sourceLog)) copyPrivately(sourceLog, `${copy}-wal`);
     const problem = prepareCopy(copy);
     if (problem) throw refuse(problem);
     syncToDisk(copy);

@@ -1,11 +1,13 @@
 import { Database } from "bun:sqlite";
-import { closeSync, existsSync, openSync, realpathSync } from "node:fs";
+import { closeSync, existsSync, openSync, realpathSync, renameSync } from "node:fs";
 import { lockFile } from "../base/files.ts";
 import { log } from "../base/log.ts";
 import type { Home } from "../config/home.ts";
 import {
+  copyPrivately,
   createKeepFolder,
   identifyDatabase,
+  identifySideFiles,
   isNewDatabase,
   listSideFiles,
   moveFiles,
@@ -33,6 +35,7 @@ export type Connection = {
   isReplaced(): boolean;
   /** The disk was full when the database was opened, so this connection is only for reading. */
   isFull?: boolean;
+  close(): void;
 };
 
 export type ConnectOptions = {
@@ -65,10 +68,14 @@ export function migrate(database: Database): void {
 function prepareNewDatabase(home: Home): void {
   // SQLite gives the side files the mode of this one.
   if (!existsSync(home.database)) closeSync(openSync(home.database, "a", 0o600));
-  const stale = listSideFiles(realpathSync(home.database));
+  const path = realpathSync(home.database);
+  const stale = listSideFiles(path);
   if (stale.length === 0) return;
   const folder = createKeepFolder(home);
   moveFiles(stale, folder);
+  // If the earlier database was overwritten in place, its servers still lock this file. A copy is free of their locks.
+  copyPrivately(path, `${path}.new`);
+  renameSync(`${path}.new`, path);
   log(`the write-ahead log of an earlier openprogram.db was moved to ${folder}.`);
 }
 
@@ -85,20 +92,43 @@ function open(home: Home, firstSettings?: string): Connection {
     database.run(SETTINGS);
     readFormat(database);
     if (readFileId(home.database) !== id) throw createReplacedError();
-    return { database, isReplaced: watchForReplacement(home.database) };
+    return watchFiles(database, home.database, id);
   } catch (error) {
     database.close();
     throw error;
   }
 }
 
-function watchForReplacement(path: string): () => boolean {
+/**
+ * The last connection to close copies its log into the database, which would corrupt a backup that has been copied
+ * over it. So a read-only connection, which cannot do that, is made the last.
+ */
+function closeWithoutCheckpoint(database: Database, path: string): void {
+  using reader = new Database(path, { readonly: true });
+  try {
+    reader.run("BEGIN; PRAGMA schema_version");
+  } catch {
+    // The old log need not fit the new file. Only the lock that the read takes is needed.
+  }
+  database.close();
+}
+
+function watchFiles(database: Database, path: string, id: string): Connection {
+  // If the path is a link, SQLite keeps the side files beside its target.
   const realPath = realpathSync(path);
-  const opened = identifyDatabase(path, realPath);
+  const [opened, openedSideFiles] = [identifyDatabase(path), identifySideFiles(realPath)];
   let replaced = false;
-  return () => {
-    replaced ||= identifyDatabase(path, realPath) !== opened;
-    return replaced;
+  return {
+    database,
+    isReplaced() {
+      replaced ||= identifyDatabase(path) !== opened || identifySideFiles(realPath) !== openedSideFiles;
+      return replaced;
+    },
+    close() {
+      // SQLite notices by itself that a file has been moved or deleted, but not that it has been overwritten.
+      if (readFileId(path) === id && identifyDatabase(path) !== opened) closeWithoutCheckpoint(database, path);
+      else database.close();
+    },
   };
 }
 
@@ -133,7 +163,7 @@ export function connect(home: Home, { evenIfFull }: ConnectOptions = {}): Connec
     else if (!migrateEvenIfFull(connection.database)) connection.isFull = true;
     return connection;
   } catch (error) {
-    connection.database.close();
+    connection.close();
     throw error;
   }
 }

@@ -1,9 +1,21 @@
-import { existsSync, mkdirSync, mkdtempSync, openSync, readSync, renameSync, statSync } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  copyFileSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readSync,
+  renameSync,
+  statSync,
+} from "node:fs";
 import { basename, join } from "node:path";
 import type { Home } from "../config/home.ts";
 
 /** SQLite keeps its write-ahead log and that log's index beside the database, under these suffixes. */
-export const SIDE_FILE_SUFFIXES = ["-wal", "-shm"];
+const SIDE_FILE_SUFFIXES = ["-wal", "-shm"];
 
 const MAGIC = "SQLite format 3\0";
 /** The header's byte at this offset is 2 in WAL mode, and 1 otherwise. */
@@ -36,12 +48,15 @@ export function isNewDatabase(path: string): boolean {
   return header === "" || (header.startsWith(MAGIC) && header.charCodeAt(MODE_OFFSET) === 1);
 }
 
-/** A value that changes when the database or one of its side files is deleted, moved, or replaced by another file. */
-export function identifyDatabase(path: string, realPath: string): string {
+/** A value that changes when the database is deleted, moved or replaced. */
+export function identifyDatabase(path: string): string {
   const id = readFileId(path);
-  // The header shows a backup that was copied over the database, which keeps the file's id.
-  return [id, readHeader(path, id), ...SIDE_FILE_SUFFIXES.map((suffix) => readFileId(realPath + suffix))].join();
+  // The header reveals a backup that was copied over the database, which keeps the file's id.
+  return `${id} ${readHeader(path, id)}`;
 }
+
+export const identifySideFiles = (path: string): string =>
+  SIDE_FILE_SUFFIXES.map((suffix) => readFileId(path + suffix)).join();
 
 /** Makes a new folder, `replaced/<time>-<random>` in the state directory, for files that are taken out of use. */
 export function createKeepFolder(home: Home): string {
@@ -55,4 +70,16 @@ export const listSideFiles = (path: string): string[] =>
 
 export function moveFiles(paths: string[], folder: string): void {
   for (const path of paths) renameSync(path, join(folder, basename(path)));
+}
+
+export function syncToDisk(path: string): void {
+  const descriptor = openSync(path, "r");
+  fsyncSync(descriptor);
+  closeSync(descriptor);
+}
+
+export function copyPrivately(source: string, target: string): void {
+  copyFileSync(source, target);
+  chmodSync(target, 0o600);
+  syncToDisk(target);
 }

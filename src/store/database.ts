@@ -48,7 +48,7 @@ const TRUNCATE_PAUSE_MS = 30;
 export async function openStore(home: Home, options?: ConnectOptions): Promise<Store> {
   createHome(home);
   watchTokens(() => readTokenFiles(home).values());
-  const { database, isReplaced, isFull } = await retryWhileBusy(() => connect(home, options));
+  const { database, isReplaced, isFull, close } = await retryWhileBusy(() => connect(home, options));
   const transaction = database.transaction((work: () => unknown) => work());
   const liveness = createLiveness(home.locks);
   const deferredWrites: (() => void)[] = [];
@@ -74,7 +74,6 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
   }
 
   function transact<Result>(work: () => Result): Result {
-    if (isFull) throw createFullError();
     assertNotReplaced();
     const result = transaction.immediate(() => {
       // A newer version may have migrated the database since it was opened.
@@ -114,6 +113,7 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
   }
 
   function writeNow<Result>(work: () => Result, { durable }: WriteOptions = {}): Result {
+    if (isFull) throw createFullError();
     try {
       // Deferred writes go first. Otherwise this one could overtake the end of a turn and find its session busy.
       const locked = flushDeferred();
@@ -153,8 +153,7 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
       database.run("PRAGMA busy_timeout = 200");
       flushDeferred();
       clearTimeout(timer);
-      // Closing copies the log into the database file, which may by now hold a backup that was copied over it.
-      if (!isReplaced()) database.close();
+      close();
       liveness.release();
     },
   };

@@ -1,7 +1,7 @@
 import { StoreError, withStoreErrors } from "./errors.ts";
 
 const LOCK_TIMEOUT_MS = 5000;
-const MAX_BACKOFF_MS = 128;
+const MAX_BACKOFF_MS = 256;
 
 /**
  * Repeats `attempt` while the database is locked. The first attempt is synchronous. It gives up only after five

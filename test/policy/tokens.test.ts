@@ -10,7 +10,12 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { authenticate } from "../../src/policy/tokens.ts";
+import { redact } from "../../src/base/log.ts";
+import { authenticate, createToken, deriveClientId, revokeToken } from "../../src/policy/tokens.ts";
+import { writeAudit } from "../../src/store/audit.ts";
+import { listTokenNames } from "../../src/store/token-files.ts";
+import { isOnDisk } from "../support/on-disk.ts";
+import { ownerOf } from "../support/owner.ts";
 import { createSite } from "../support/site.ts";
 
 test("token create makes a private directory and file, and prints the token alone", async () => {
@@ -105,4 +110,72 @@ test("the bin runs neither the preload nor the .env of the directory that it sta
     env,
   });
   expect([`${stdout}`, `${stderr}`]).toEqual(["", expect.stringContaining("OPENPROGRAM_MCP_TOKEN is not set")]);
+});
+
+test("a named token is private, has its own id, is listed with its last use, and is revoked alone", async () => {
+  await using site = createSite();
+  const owner = ownerOf(site);
+  const token = await owner.ok("mcp", "token", "create", "laptop");
+  const paths = ["tokens", "tokens/laptop"].map((name) => `${site.home.directory}/${name}`);
+  expect(paths.map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
+  expect(await owner.fails(1, "mcp", "token", "create", "laptop")).toContain("revoke laptop");
+  const { clientId, name } = authenticate(site.home, token);
+  expect([name, authenticate(site.home, site.token).name]).toEqual(["laptop", undefined]);
+
+  await site.withStore((store) => writeAudit(store, { event: "mcp.connection.opened", client_id: clientId }));
+  expect(await owner.json("mcp", "token", "list", "--json")).toEqual([
+    { name: "default", client_id: deriveClientId(site.token), last_used: null },
+    { name: "laptop", client_id: deriveClientId(token), last_used: expect.any(Number) },
+  ]);
+  expect(await owner.fails(1, "mcp", "token", "revoke", "--", token)).not.toContain(token);
+  await owner.ok("mcp", "token", "revoke", "laptop");
+  expect(() => authenticate(site.home, token)).toThrow("does not match");
+  expect(listTokenNames(site.home)).toEqual(["default"]);
+});
+
+test.each(["", "../config.json", "a b", "a\n", "x".repeat(65)])("%j is no token's name", async (name) => {
+  await using site = createSite();
+  for (const verb of ["create", "revoke"]) await ownerOf(site).fails(2, "mcp", "token", verb, name);
+  expect(readdirSync(site.home.directory).sort()).toEqual(["config.json", "mcp_server_token"]);
+});
+
+test("an unusable token file refuses its own client, with the cause, and no other", async () => {
+  await using site = createSite();
+  const [loose, sound] = ["loose", "sound"].map((name) => createToken(site.home, name));
+  chmodSync(`${site.home.directory}/tokens/loose`, 0o644);
+  Bun.spawnSync(["mkfifo", `${site.home.directory}/tokens/fifo`]);
+  rmSync(site.home.token);
+  expect(() => authenticate(site.home, loose)).toThrow("tokens/loose has mode 0644");
+  expect(authenticate(site.home, sound).name).toBe("sound");
+});
+
+test("revoke alone deletes every token, even after one that it cannot delete", async () => {
+  await using site = createSite();
+  createToken(site.home, "laptop");
+  mkdirSync(`${site.home.directory}/tokens/folder`);
+  expect(await ownerOf(site).fails(1, "mcp", "token", "revoke")).toContain("tokens/folder by hand");
+  expect(listTokenNames(site.home)).toEqual(["folder"]);
+});
+
+test("a named token's server exits without serving its next request, even if the name has a new token", async () => {
+  await using site = createSite();
+  const peer = site.launch({ variables: { OPENPROGRAM_MCP_TOKEN: createToken(site.home, "laptop") } });
+  await peer.initialize();
+  revokeToken(site.home, "laptop");
+  createToken(site.home, "laptop");
+  const request = peer.begin("prompt_send", { prompt: "too late" });
+  await peer.exited;
+  expect([request.responses(), site.model.requests]).toEqual([[], []]);
+  expect(peer.stderr()).toContain("laptop was revoked");
+  expect(await site.audit()).toMatchObject([{ event: "mcp.connection.opened", client: "laptop" }]);
+});
+
+test("a token that is newer than the server is redacted from the store and the log, wherever it stands", async () => {
+  await using site = createSite();
+  const peer = await site.embed();
+  const stored = createToken(site.home, "stored");
+  const { session_id } = await peer.prompt(`key_${stored}s`);
+  expect((await peer.history(session_id))[0]).toBe("key_[redacted]s");
+  expect(isOnDisk(site, stored)).toBe(false);
+  expect(redact(`"${createToken(site.home, "logged")}"`)).toBe('"[redacted]"');
 });

@@ -219,6 +219,33 @@ test("deferred writes are bounded, cost one attempt a write, and never crowd out
   expect(done).toMatchObject({ records: 10_000, ends: 1 });
 });
 
+test("the wait for a lock starts again while others commit, and ends five seconds after the last of them", async () => {
+  await using site = createSite();
+  const { store } = (await site.embed()).services;
+  await store.flushDeferred();
+  using other = new Database(site.home.database);
+  other.run("BEGIN IMMEDIATE");
+  let waited = 0;
+  using _ = spyOn(Bun, "sleep").mockImplementation(async (ms) => {
+    if (waited < 20_000) other.run("INSERT INTO installation VALUES ('x'); COMMIT; BEGIN IMMEDIATE");
+    waited += ms;
+    // An hour passes in each delay, as it would for a process that is paused.
+    setSystemTime(Date.now() + 3_600_000);
+  });
+  await expect(store.write(() => {})).rejects.toThrow("locked");
+  expect(waited).toBeWithin(25_000, 26_000);
+});
+
+test("the write-ahead log shrinks again after a large write", async () => {
+  await using site = createSite();
+  const { store } = (await site.embed()).services;
+  const logMiB = () => statSync(`${site.home.database}-wal`).size / 2 ** 20;
+  await store.write(() => store.run("INSERT INTO installation VALUES (hex(zeroblob(5e6)))"));
+  expect(logMiB()).toBeGreaterThan(9);
+  await store.write(() => store.run("INSERT INTO installation VALUES ('small')"));
+  expect(logMiB()).toBeLessThanOrEqual(6);
+});
+
 test("stored times follow the wall clock after the machine has slept", () => {
   const tomorrow = Date.now() + 86_400_000;
   setSystemTime(tomorrow);

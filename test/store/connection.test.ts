@@ -1,0 +1,146 @@
+import { Database } from "bun:sqlite";
+import { expect, test } from "bun:test";
+import {
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { openStore } from "../../src/store/database.ts";
+import { ownerOf } from "../support/owner.ts";
+import { eventually } from "../support/processes.ts";
+import { createSite, OPENPROGRAM } from "../support/site.ts";
+
+const RESTART = { reason_code: "STORE_UNAVAILABLE", error: expect.stringContaining("Restart") };
+
+const listNotes = async (site) =>
+  JSON.parse((await ownerOf(site).run("memory", "list", "--json")).stdout)
+    .map((note) => note.text)
+    .sort();
+
+function loadFormat1(path: string) {
+  using database = new Database(path);
+  database.run(readFileSync(`${import.meta.dir}/format-1.sql`, "utf8"));
+  database.run("PRAGMA journal_mode = WAL");
+  return database.query("SELECT * FROM messages").all();
+}
+
+/** Each is given the database's path and that of a backup, and is followed by the notes that survive it. */
+test.each([
+  ["deleted", (path) => rmSync(path), []],
+  ["moved", (path) => renameSync(path, `${path}.moved`), []],
+  ["overwritten by a backup", (path, backup) => copyFileSync(backup, path), ["backed up"]],
+  ["emptied", (path) => writeFileSync(path, ""), []],
+  ["replaced by a backup", (path, backup) => renameSync(backup, path), ["backed up"]],
+])("a server whose database is %s acknowledges nothing more, and harms no successor", async (_, lose, survivors) => {
+  await using site = createSite({ expose: ["memory_append"] });
+  const [owner, peer] = [ownerOf(site), await site.embed()];
+  await peer.tool("memory_append", { text: "backed up" });
+  await owner.ok("backup", `${site.root}/backup.db`);
+  await peer.tool("memory_append", { text: "only in the log" });
+  lose(site.home.database, `${site.root}/backup.db`);
+
+  expect(await peer.prompt("too late")).toMatchObject(RESTART);
+  expect(await peer.json("sessions_list")).toMatchObject(RESTART);
+  const added = await owner.run("memory", "add", "by a successor");
+  expect(added).toMatchObject({ code: 0, stderr: expect.stringContaining("log of an earlier openprogram.db") });
+  expect(await peer.toolJson("memory_append", { text: "too late" })).toMatchObject(RESTART);
+  await peer.close();
+  expect(await listNotes(site)).toEqual([...survivors, "by a successor"]);
+  const [folder] = readdirSync(`${site.home.directory}/replaced`);
+  expect(readFileSync(`${site.home.directory}/replaced/${folder}/openprogram.db-wal`).includes("only in the log")).toBe(
+    true,
+  );
+});
+
+test.each(["SIGTERM", "SIGKILL"])(
+  "a backup copied over the database gets none of the old log after %s",
+  async (signal) => {
+    await using site = createSite({ expose: ["memory_append"] });
+    const peer = await site.spawn();
+    await peer.tool("memory_append", { text: "backed up" });
+    await ownerOf(site).ok("backup", `${site.root}/backup.db`);
+    await peer.tool("memory_append", { text: "only in the log" });
+    copyFileSync(`${site.root}/backup.db`, site.home.database);
+    expect(await peer.toolJson("memory_append", { text: "too late" })).toMatchObject(RESTART);
+    peer.child.kill(signal);
+    await peer.exited;
+    expect(await listNotes(site)).toEqual(["backed up"]);
+  },
+);
+
+test.each(["", "-wal", "-shm"])("a write is not acknowledged if openprogram.db%s goes during it", async (suffix) => {
+  await using site = createSite();
+  const store = await openStore(site.home);
+  const path = site.home.database + suffix;
+  await expect(store.write(() => renameSync(path, `${path}.moved`))).rejects.toThrow("Restart");
+  renameSync(`${path}.moved`, path);
+  await expect(store.write(() => {})).rejects.toThrow("Restart");
+  store.close();
+});
+
+test("a server whose log is deleted still saves what it acknowledged when it exits", async () => {
+  await using site = createSite({ expose: ["memory_append"] });
+  const peer = await site.embed();
+  await peer.tool("memory_append", { text: "only in the log" });
+  for (const suffix of ["-wal", "-shm"]) rmSync(site.home.database + suffix);
+  await peer.close();
+  expect(await listNotes(site)).toEqual(["only in the log"]);
+});
+
+test("a process that is killed in mid-migration leaves the old format whole, and the next one migrates it", async () => {
+  await using site = createSite();
+  const messages = loadFormat1(site.home.database);
+  const source = (path) => JSON.stringify(join(import.meta.dir, "../../src/store", path));
+  // After the real migration it deletes every message, writes enough to spill into the log, and never ends.
+  const endless = `DELETE FROM messages; CREATE TABLE filler AS SELECT zeroblob(8e6);
+    CREATE TABLE never AS WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n`;
+  const script = `
+    (await import(${source("migrations/index.ts")})).MIGRATIONS.push(${JSON.stringify(endless)});
+    await (await import(${source("database.ts")})).openStore(${JSON.stringify(site.home)});`;
+  const child = Bun.spawn([process.execPath, "-e", script], { timeout: 20_000, killSignal: "SIGKILL" });
+  await eventually(() => statSync(`${site.home.database}-wal`, { throwIfNoEntry: false })?.size > 1e6);
+  child.kill("SIGKILL");
+  await child.exited;
+
+  using killed = new Database(site.home.database);
+  expect(killed.query("PRAGMA user_version").get()).toEqual({ user_version: 1 });
+  await site.withStore((store) => {
+    expect(store.all("SELECT * FROM messages")).toMatchObject(messages);
+    expect(store.all("PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
+  });
+});
+
+const canMount =
+  Bun.which("unshare") && Bun.spawnSync(["unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).success;
+
+test.skipIf(!canMount).each([1, 2])(
+  "on a full disk, format %d can be exported and backed up, but not written",
+  async (format) => {
+    await using site = createSite();
+    const [{ session_id }] = loadFormat1(site.home.database);
+    if (format === 2) await site.withStore(() => {});
+    mkdirSync(`${site.root}/disk`);
+    const script = `
+    mount -t tmpfs -o size=1m none disk && cp -r state disk/ || exit
+    cat /dev/zero > disk/filler 2> /dev/null
+    "$@" memory export > notes && "$@" sessions export ${session_id} > session && "$@" backup backup.db || exit
+    "$@" memory add more`;
+    const { stderr, exitCode } = Bun.spawnSync(["unshare", "-rm", "sh", "-c", script, "sh", ...OPENPROGRAM], {
+      cwd: site.root,
+      env: { ...site.env, OPENPROGRAM_HOME: `${site.root}/disk/state` },
+    });
+    expect([`${stderr}`, exitCode]).toEqual([
+      "Error: The disk that holds openprogram.db is full. Free some space.\n",
+      1,
+    ]);
+    expect(readFileSync(`${site.root}/notes`, "utf8")).toContain("The café deploys on Fridays.");
+    expect(readFileSync(`${site.root}/session`, "utf8")).toContain("Which river is longest?");
+    expect(readFileSync(`${site.root}/backup.db`).includes("Which river is longest?")).toBe(true);
+  },
+);
