@@ -7,7 +7,7 @@ export function isObject(value: unknown): value is JsonObject {
 export const getAtPath = (whole: unknown, path: string[]): unknown =>
   path.reduce((value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined), whole);
 
-/** `undefined` for what is not JSON. */
+/** Returns `undefined` if the text is not JSON. */
 export function parseJson(text: string, reviver?: (key: string, value: unknown) => unknown): unknown {
   try {
     return JSON.parse(text, reviver);

@@ -15,8 +15,8 @@ function readEditable(home: Home): string {
   return text;
 }
 
-/** The schema passes over these names, so a setting under one would be saved and then ignored. */
-function edit(text: string, change: Change): string {
+/** The schema skips these names, so a setting under one would be saved and then ignored. */
+function applyChange(text: string, change: Change): string {
   const ignored = change.path.find((name) => ["__proto__", "constructor", "prototype"].includes(name));
   if (!ignored || change.value === undefined) return editJsonc(text, change);
   throw new OwnerError(`"${ignored}" cannot be used as a name in the config. Choose another.`);
@@ -30,7 +30,7 @@ export function editConfig(home: Home, computeChanges: (config: Config) => Chang
   createHome(home);
   using _ = lockFile(home.config);
   const before = readEditable(home);
-  const after = computeChanges(parseConfig(before, home.config)).reduce(edit, before);
+  const after = computeChanges(parseConfig(before, home.config)).reduce(applyChange, before);
   const config = parseConfig(after, home.config);
   if (after !== before) writePrivateFile(home.config, after);
   return config;
@@ -40,8 +40,8 @@ const getIssuePath = (issue: v.BaseIssue<unknown>): unknown[] => issue.path?.map
 const isWithin = (inner: unknown[], outer: unknown[]): boolean => outer.every((key, at) => inner[at] === key);
 
 /**
- * Gives one key the first of `values` that is valid there. The file as a whole must be valid afterwards, unless the
- * change mends a fault: a file with two could never be mended otherwise. Gives the next fault in that case.
+ * Sets one key to the first of `values` that is valid there. The whole file must be valid afterwards, unless the change
+ * fixes an error, because a file with two errors could never be fixed otherwise. Returns the next error in that case.
  */
 export function editKey(home: Home, path: string[], values: unknown[]): string | undefined {
   const findIssues = (text: string): v.BaseIssue<unknown>[] =>
@@ -51,7 +51,7 @@ export function editKey(home: Home, path: string[], values: unknown[]): string |
   const before = readEditable(home);
   const fixesIssue = findIssues(before).some((issue) => isWithin(getIssuePath(issue), path));
   const attempts = values.map((value) => {
-    const text = edit(before, { path, value });
+    const text = applyChange(before, { path, value });
     const issues = findIssues(text);
     const own = issues.find((issue) => isWithin(getIssuePath(issue), path) || isWithin(path, getIssuePath(issue)));
     return { text, next: issues[0], blockingIssue: own ?? (fixesIssue ? undefined : issues[0]) };

@@ -27,8 +27,8 @@ function findCommaAfter(text: string, member: Node): number | undefined {
   return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
 }
 
-/** Removes a stretch and the spaces after it, and its line if nothing else is on it. */
-function cut(text: string, from: number, to: number): string {
+/** Removes a range and the spaces after it, and its line if nothing else is on it. */
+function removeRange(text: string, from: number, to: number): string {
   const [after = "", lineEnd] = /^[ \t]*(\r?\n)?/.exec(text.slice(to)) ?? [];
   const start = findLineStart(text, from);
   if (lineEnd && text.slice(start, from).trim() === "") return splice(text, start, to + after.length);
@@ -36,16 +36,16 @@ function cut(text: string, from: number, to: number): string {
 }
 
 /** jsonc-parser's own removal takes the neighbours' comments along, and can leave a lone comma. */
-function remove(text: string, member: Node): string {
+function removeMember(text: string, member: Node): string {
   const own = findCommaAfter(text, member);
-  if (own !== undefined) return cut(splice(text, own, own + 1), member.offset, getEndOffset(member));
+  if (own !== undefined) return removeRange(splice(text, own, own + 1), member.offset, getEndOffset(member));
   const previous = member.parent?.children?.at(-2);
   const spare = previous && findCommaAfter(text, previous);
-  const without = cut(text, member.offset, getEndOffset(member));
+  const without = removeRange(text, member.offset, getEndOffset(member));
   return spare === undefined ? without : splice(without, spare, spare + 1);
 }
 
-/** The margin of a container's closing bracket, if that stands on a line of its own. */
+/** The indentation of a container's closing bracket, if that stands on a line of its own. */
 function findClosingMargin(text: string, container: Node): string | undefined {
   const closing = getEndOffset(container) - 1;
   const margin = text.slice(findLineStart(text, closing), closing);
@@ -53,7 +53,7 @@ function findClosingMargin(text: string, container: Node): string | undefined {
 }
 
 /** Adds a last line to a container. jsonc-parser would put it between the member before and that one's comment. */
-function append(text: string, container: Node, margin: string, value: unknown, key?: string): string {
+function appendMember(text: string, container: Node, margin: string, value: unknown, key?: string): string {
   const last = container.children?.at(-1);
   const hasComma = last && findCommaAfter(text, last) !== undefined;
   const member =
@@ -67,7 +67,7 @@ function append(text: string, container: Node, margin: string, value: unknown, k
   return last && !hasComma ? splice(longer, getEndOffset(last), getEndOffset(last), ",") : longer;
 }
 
-function replace(text: string, path: (string | number)[], value: unknown): string {
+function replaceValue(text: string, path: (string | number)[], value: unknown): string {
   const indent = detectIndent(text);
   const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
   try {
@@ -82,11 +82,13 @@ function editList(text: string, path: string[], wanted: unknown[]): string {
   const list = findNode(text, path) as Node;
   const items = list.children ?? [];
   const stale = items.find((item, at) => at >= wanted.length || item.value !== wanted[at] || item.children);
-  if (stale) return editList(remove(text, stale), path, wanted);
+  if (stale) return editList(removeMember(text, stale), path, wanted);
   return wanted.slice(items.length).reduce((edited: string, value) => {
     const grown = findNode(edited, path) as Node;
     const margin = findClosingMargin(edited, grown);
-    return margin === undefined ? replace(edited, [...path, -1], value) : append(edited, grown, margin, value);
+    return margin === undefined
+      ? replaceValue(edited, [...path, -1], value)
+      : appendMember(edited, grown, margin, value);
   }, text);
 }
 
@@ -95,16 +97,16 @@ export function editJsonc(given: string, { path, value }: Change): string {
   // A file that is empty, or all comments, first gets an object to edit.
   const text = parseTree(given) ? given : `${given.trimEnd()}\n{}\n`.trimStart();
   const node = findNode(text, path);
-  if (value === undefined) return node?.parent ? remove(text, node.parent) : text;
+  if (value === undefined) return node?.parent ? removeMember(text, node.parent) : text;
   if (node) {
     const old = text.slice(node.offset, getEndOffset(node));
     const isCommentedList = node.type === "array" && Array.isArray(value) && stripComments(old) !== old;
-    return isCommentedList ? editList(text, path, value) : replace(text, path, value);
+    return isCommentedList ? editList(text, path, value) : replaceValue(text, path, value);
   }
   const depth = path.findLastIndex((_, at) => findNode(text, path.slice(0, at)));
   const parent = findNode(text, path.slice(0, depth));
   const margin = parent?.type === "object" ? findClosingMargin(text, parent) : undefined;
-  if (!parent || margin === undefined) return replace(text, path, value);
+  if (!parent || margin === undefined) return replaceValue(text, path, value);
   const nested = path.slice(depth + 1).reduceRight((inner, key) => ({ [key]: inner }), value);
-  return append(text, parent, margin, nested, path[depth]);
+  return appendMember(text, parent, margin, nested, path[depth]);
 }

@@ -13,16 +13,16 @@ const FIXES: Record<string, string> = {
   InvalidEscapeCharacter: "a backslash in a string must be doubled",
   InvalidCharacter: "a tab or line break in a string must be written as \\t or \\n",
 };
-/** What a file that was pasted or generated has at the fault, and what is wrong with that. */
+/** What a pasted or generated file often has at the place of the error, and how to fix it. */
 const COMMON_MISTAKES: [RegExp, string][] = [
   [/^```/, "this is a Markdown fence; remove its line"],
   [/^[\u00a0\u200b\u3000\ufeff]/, "there is an invisible character here; retype the space"],
-  [/^-?(NaN|Infinity)/, "this is no number that JSON can hold; write one in digits"],
+  [/^-?(NaN|Infinity)/, "JSON cannot hold this number; write one in digits"],
   [/^(True|False|None)/, "JSON spells these true, false and null"],
 ];
 const DEFAULT_FIX = 'this is not JSON; keys and strings need straight double quotes ("), and comments start with //';
 
-/** Parses JSON with comments and trailing commas. A file with no value in it gives `undefined`. */
+/** Parses JSON with comments and trailing commas. A file with no value in it returns `undefined`. */
 export function parseJsonc(text: string, path: string): unknown {
   const fail = (offset: number, fix: string): never => {
     const lines = text.slice(0, offset).split(/\r\n?|\n/);
@@ -35,7 +35,7 @@ export function parseJsonc(text: string, path: string): unknown {
     const members = new Map<string, unknown>();
     for (const property of node.children ?? []) {
       const [key, value] = property.children as [Node, Node];
-      // JSON lets the last twin win, which could drop a deny rule without a word.
+      // JSON lets the last duplicate win, which could silently drop a deny rule.
       if (members.has(key.value)) fail(key.offset, `the key "${key.value}" appears twice; merge the two`);
       members.set(key.value, toValue(value));
     }

@@ -1,6 +1,6 @@
 import type { Capability } from "../config/schema.ts";
 
-/** All that a client holds. No setting adds to it. */
+/** The only capabilities that a client holds. No setting adds to them. */
 const PAIRED_CAPABILITIES: readonly Capability[] = Object.freeze(["reply", "memory.read", "memory.source.append"]);
 
 /** Who a request runs as. It is made from the token and the installation, and nothing on the wire reaches it. */

@@ -5,7 +5,7 @@ import type { Tool } from "./tool.ts";
 type Compiler = { compile(schema: object): ValidateFunction };
 
 /** Patterns written for other languages escape more than Unicode mode allows, such as `\_`. */
-function regExp(pattern: string, flags: string): RegExp {
+function compilePattern(pattern: string, flags: string): RegExp {
   try {
     return new RegExp(pattern, flags);
   } catch {
@@ -20,10 +20,10 @@ const OPTIONS: Options = {
   addUsedSchema: false,
   ownProperties: true,
   logger: false,
-  code: { regExp: Object.assign(regExp, { code: "regExp" }) },
+  code: { regExp: Object.assign(compilePattern, { code: "compilePattern" }) },
 };
 
-/** Each of ajv's classes knows one draft, and would pass over or reject the keywords of another. */
+/** Each of ajv's classes knows one draft, and would ignore or reject the keywords of another. */
 const DRAFTS: Record<string, () => Promise<Compiler>> = {
   "2020-12": async () => new (await import("ajv/dist/2020.js")).Ajv2020(OPTIONS),
   "2019-09": async () => new (await import("ajv/dist/2019.js")).Ajv2019(OPTIONS),
@@ -48,7 +48,7 @@ export async function compileSchema({
   const draft = /\/draft[-/]([\d-]+)\/schema#?$/.exec(String($schema))?.[1] ?? "";
   const load = DRAFTS[draft];
   if (!load) throw new Error("its $schema names no draft from 04 to 2020-12");
-  // An asynchronous validator returns a promise, which would pass for a yes.
+  // An asynchronous validator returns a promise, which is truthy and would let every call through.
   if (schema.$async) throw new Error("its inputSchema may not use $async");
   if (schema.type !== undefined && schema.type !== "object") throw new Error('its inputSchema must have type "object"');
   if (!compilers.has(draft)) compilers.set(draft, load());

@@ -23,7 +23,7 @@ test.each([
   expect(check({ x: bad })).toStartWith("arguments.x");
 });
 
-test("a fault names the field and what would do, and never the value", async () => {
+test("an error names the field and what would do, and never the value", async () => {
   const check = await compileSchema({
     ...field({ enum: ["red", "blue"] }),
     required: ["x"],

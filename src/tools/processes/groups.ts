@@ -10,15 +10,15 @@ const STOP_TIMEOUT_MS = 200;
 const groups = new Map<number, Leader>();
 let reaper: Subprocess<"pipe"> | undefined;
 
-/** Taken now, as modules are given a `process.exit` that throws. */
+/** The real `process.exit`, saved before modules are given one that throws. */
 export const exit: (code?: number) => never = process.exit.bind(process);
 
 export function getMinimalEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(INHERITED.flatMap((name) => (name in process.env ? [[name, process.env[name]]] : [])));
 }
 
-/** A server that is killed outright cannot stop its children. This shell sees our end of its pipe close, and does. */
-function tellReaper(): void {
+/** A server that is killed outright cannot stop its children. This shell kills them when our end of its pipe closes. */
+function updateReaper(): void {
   const script = 'while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- "-$group"; done';
   reaper ??= spawn(["/bin/sh", "-c", script], {
     cwd: "/",
@@ -34,7 +34,7 @@ function tellReaper(): void {
 
 /** Starts a process as the leader of a new group, with none of our secrets and none of our stdio. */
 export function startGroup(argv: string[], { cwd = "/", env }: SpawnOptions): Leader {
-  if (!reaper) tellReaper();
+  if (!reaper) updateReaper();
   const child = spawn(argv, {
     cwd,
     env: { ...getMinimalEnvironment(), ...env },
@@ -42,7 +42,7 @@ export function startGroup(argv: string[], { cwd = "/", env }: SpawnOptions): Le
     stdio: ["pipe", "pipe", "pipe"],
   });
   groups.set(child.pid, child);
-  tellReaper();
+  updateReaper();
   return child;
 }
 
@@ -55,18 +55,21 @@ export function signalGroup(leader: number, signal: "SIGTERM" | "SIGKILL"): void
     // The group is empty already.
   }
   groups.delete(leader);
-  tellReaper();
+  updateReaper();
 }
 
 export function killAllGroups(): void {
   for (const leader of groups.keys()) signalGroup(leader, "SIGKILL");
 }
 
-/** Asks what still runs to leave, as MCP advises for a mount: by the end of its input, and then by SIGTERM. */
+/** Asks the remaining processes to exit as MCP advises for a mount: first by closing stdin, and then by SIGTERM. */
 export async function stopAllGroups(): Promise<void> {
-  for (const ask of [(leader: Leader) => leader.stdin.end(), (leader: Leader) => signalGroup(leader.pid, "SIGTERM")]) {
+  for (const askToExit of [
+    (leader: Leader) => leader.stdin.end(),
+    (leader: Leader) => signalGroup(leader.pid, "SIGTERM"),
+  ]) {
     const leaders = [...groups.values()];
-    void Promise.allSettled(leaders.map(async (leader) => ask(leader)));
+    void Promise.allSettled(leaders.map(async (leader) => askToExit(leader)));
     await Promise.race([Promise.all(leaders.map((leader) => leader.exited)), Bun.sleep(STOP_TIMEOUT_MS)]);
   }
 }
