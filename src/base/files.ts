@@ -1,20 +1,12 @@
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { getErrorCode, getErrorMessage, OwnerError } from "./errors.ts";
+import { getErrorMessage, OwnerError } from "./errors.ts";
+import { openLibc } from "./libc.ts";
 import { resolveRealPath } from "./paths.ts";
 
-/** An edit takes milliseconds, so a lock this old was left by a process that died. */
-const STALE_LOCK_MS = 5000;
+const LOCK_EX = 2;
+const LOCK_NB = 4;
+const LOCK_POLL_MS = 5;
 
 /** Replaces a file in one step, at mode 0600. A symbolic link stays, and its target is replaced. */
 export function writePrivateFile(path: string, content: string | Uint8Array): void {
@@ -36,21 +28,25 @@ export function writePrivateFile(path: string, content: string | Uint8Array): vo
   }
 }
 
-/** Holds off other editors of the file until it is disposed of: of two edits at once, one would be lost. */
-export function lockFile(path: string): Disposable {
-  const lock = `${path}.lock`;
-  const release = (): void => rmSync(lock, { force: true });
-  for (; ; Bun.sleepSync(5)) {
-    try {
-      writeFileSync(lock, "", { flag: "wx", mode: 0o600 });
-      return { [Symbol.dispose]: release };
-    } catch (error) {
-      // Where no lock can be made, no edit can be either, and that says why.
-      if (getErrorCode(error) !== "EEXIST") return { [Symbol.dispose]() {} };
-      const made = statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-      if (Math.abs(Date.now() - made) > STALE_LOCK_MS) release();
-    }
+/**
+ * Holds off other editors of the file until the result is disposed of. It locks the file's folder, as the file itself
+ * gets replaced, so a process must not take two locks in one folder. The kernel keeps the lock while its holder is
+ * paused and frees it when that dies, so there is never a stale lock to detect and break.
+ */
+export function lockFile(path: string, timeoutMs = 30_000): Disposable {
+  const { flock } = openLibc();
+  // A missing folder holds nothing to protect, and the edit itself will say what is wrong.
+  if (!existsSync(dirname(path))) return { [Symbol.dispose]() {} };
+  const folder = openSync(dirname(path), "r");
+  // Counting the tries leaves out any time for which this process was paused.
+  for (let waited = 0; waited <= timeoutMs; waited += LOCK_POLL_MS) {
+    if (flock(folder, LOCK_EX | LOCK_NB) === 0) return { [Symbol.dispose]: () => closeSync(folder) };
+    Bun.sleepSync(LOCK_POLL_MS);
   }
+  closeSync(folder);
+  throw new OwnerError(
+    `Another process keeps ${path} locked, so nothing was changed. Resume or end any stopped openprogram command, and try again.`,
+  );
 }
 
 /** Decodes a file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark. */
