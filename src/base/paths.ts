@@ -9,6 +9,10 @@ export function expandTilde(path: string): string {
   return path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path;
 }
 
+/** Whether a resolved path is the folder or lies under it. */
+export const isWithin = (path: string, folder: string): boolean =>
+  `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);
+
 /** Where the kernel would write: follows every link, even one whose target does not exist yet. */
 export function resolveRealPath(path: string): string {
   let reached = "/";
@@ -18,7 +22,7 @@ export function resolveRealPath(path: string): string {
     const next = name === ".." ? dirname(reached) : join(reached, name);
     const stats = lstatSync(next, { throwIfNoEntry: false });
     if (!stats?.isSymbolicLink()) {
-      // On a file system that ignores case, realpath gives the one true spelling.
+      // On a file system that ignores case, realpath returns the spelling that is on disk.
       reached = stats ? realpathSync.native(next) : next;
       continue;
     }

@@ -1,9 +1,9 @@
 import type { JsonObject } from "../base/json.ts";
 import type { Config } from "../config/schema.ts";
 import { isPairedCapability } from "./authority.ts";
-import { checkWritePath, getReservedCapability } from "./hard-constraints.ts";
+import { checkWritePath, getReservedCapability, type WriteBounds } from "./hard-constraints.ts";
 
-/** What the owner claims of a tool. */
+/** What the owner claims about a tool. */
 export type ToolLabels = {
   name: string;
   capability?: string;
@@ -13,7 +13,7 @@ export type ToolLabels = {
   preapproved?: true;
 };
 
-export type Policy = Pick<Config, "permissions" | "working_dirs"> & { shared_dirs?: string[]; stateDirectory: string };
+export type Policy = Pick<Config, "permissions"> & WriteBounds;
 
 export type PolicyDenyCode =
   | "HARD_CONSTRAINT_DENIED"
@@ -25,7 +25,7 @@ export type PolicyDecision = { kind: "allow" } | { kind: "deny"; code: PolicyDen
 
 const deny = (code: PolicyDenyCode, message: string): PolicyDecision => ({ kind: "deny", code, message });
 
-/** A reserved name overrides any label, and no label means the worst. */
+/** A reserved name overrides any label, and a tool without a label is assumed to run programs. */
 export function getCapability(tool: ToolLabels): string {
   return getReservedCapability(tool.name) ?? tool.capability ?? "process.exec";
 }
@@ -36,13 +36,10 @@ function matchesRule(rules: string[], name: string): boolean {
 
 /**
  * Steps 3 to 6 of the gate, in order. The registry is step 1 and the tool's schema is step 2.
- * Without `args` it judges the tool alone, as if the paths in a call were good.
+ * Without `args` it evaluates the tool alone, as if the paths in a call were allowed.
  */
-export function evaluatePolicy(
-  { permissions, working_dirs, stateDirectory }: Policy,
-  tool: ToolLabels,
-  args?: JsonObject,
-): PolicyDecision {
+export function evaluatePolicy(policy: Policy, tool: ToolLabels, args?: JsonObject): PolicyDecision {
+  const { permissions } = policy;
   const { name } = tool;
   const capability = getCapability(tool);
 
@@ -53,7 +50,7 @@ export function evaluatePolicy(
     );
   }
   for (const key of args ? tool.writes : []) {
-    const problem = checkWritePath(args?.[key], working_dirs, stateDirectory);
+    const problem = checkWritePath(args?.[key], policy);
     if (problem) return deny("HARD_CONSTRAINT_DENIED", `The argument ${key} ${problem}.`);
   }
 

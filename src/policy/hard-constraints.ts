@@ -1,6 +1,10 @@
 import { isAbsolute, resolve } from "node:path";
-import { resolveRealPath } from "../base/paths.ts";
+import { isWithin, resolveRealPath } from "../base/paths.ts";
 import type { Capability } from "../config/schema.ts";
+import { reachesIgnoreRules } from "./ignore-files.ts";
+
+/** The folders that decide where a tool may write. */
+export type WriteBounds = { working_dirs: string[]; shared_dirs?: string[]; stateDirectory: string };
 
 /** The capability that a reserved name always has. A mounted tool is reserved by its own name, after the `__`. */
 export function getReservedCapability(name: string): Capability | undefined {
@@ -9,18 +13,21 @@ export function getReservedCapability(name: string): Capability | undefined {
   return undefined;
 }
 
-const contains = (folder: string, path: string): boolean => `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);
-
 /** Why a tool may not write to `path`, if it may not. Whatever cannot be resolved is refused. */
-export function checkWritePath(path: unknown, workingDirs: string[], stateDirectory: string): string | undefined {
+export function checkWritePath(
+  path: unknown,
+  { working_dirs, shared_dirs = [], stateDirectory }: WriteBounds,
+): string | undefined {
   if (typeof path !== "string" || !isAbsolute(path)) return "must be an absolute path";
   try {
     const state = resolveRealPath(stateDirectory);
-    const allowed = workingDirs.map(resolveRealPath);
+    const allowed = working_dirs.map(resolveRealPath);
     // The kernel follows a link before the `..` behind it, and `path.resolve` after. A tool may use either.
     for (const target of [resolveRealPath(path), resolveRealPath(resolve(path))]) {
-      if (contains(state, target) || contains(target, state)) return "must be outside the state directory";
-      if (!allowed.some((folder) => contains(folder, target))) return "must be inside one of the owner's working_dirs";
+      if (isWithin(target, state) || isWithin(state, target)) return "must be outside the state directory";
+      if (!allowed.some((folder) => isWithin(target, folder))) return "must be inside one of the owner's working_dirs";
+      if (shared_dirs.some((folder) => reachesIgnoreRules(target, folder)))
+        return "must not reach a .gitignore or .git in a shared folder's repository, as they decide what is shared";
     }
     return undefined;
   } catch {

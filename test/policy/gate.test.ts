@@ -1,7 +1,8 @@
 import { afterAll, expect, test } from "bun:test";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { linkSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import * as fc from "fast-check";
+import { writePrivateFile } from "../../src/base/files.ts";
 import { CAPABILITIES } from "../../src/config/schema.ts";
 import { createPairedAuthority, isPairedCapability } from "../../src/policy/authority.ts";
 import { evaluatePolicy } from "../../src/policy/gate.ts";
@@ -16,8 +17,13 @@ for (const [name, target] of Object.entries(links)) symlinkSync(target, `${work}
 symlinkSync(work, `${root}/alias`);
 afterAll(() => rmSync(root, { recursive: true }));
 
-function verdict({ rules = {}, working_dirs = [work], args = {}, ...labels }) {
-  const policy = { permissions: { deny: [], ask: [], allow: [], ...rules }, working_dirs, stateDirectory: state };
+function verdict({ rules = {}, working_dirs = [work], shared_dirs = [], args = {}, ...labels }) {
+  const policy = {
+    permissions: { deny: [], ask: [], allow: [], ...rules },
+    working_dirs,
+    shared_dirs,
+    stateDirectory: state,
+  };
   return evaluatePolicy(policy, { name: "lookup", capability: "reply", readOnly: true, writes: [], ...labels }, args);
 }
 const codeOf = (options) => verdict(options).code ?? "allowed";
@@ -92,6 +98,32 @@ test("a path inside a working directory may be written, through links too", () =
 
 test("a path that leaves the working directories, or touches the state directory, may not", () => {
   for (const path of [...ESCAPES, ...INTO_STATE]) expect([path, writing(path)]).toEqual([path, HARD]);
+});
+
+test("no write reaches the ignore rules of a shared folder's repository, by any name", () => {
+  const files = {
+    "main/.git/info/exclude": "",
+    "main/.git/worktrees/tree/commondir": "../..\n",
+    "tree/.git": "gitdir: ../main/.git/worktrees/tree\n",
+    "tree/.gitignore": "",
+    "tree/docs/rules.txt": "",
+    "tree/docs/deep/.gitignore": "",
+    "tree/docs/plain/a.txt": "",
+  };
+  const at = (path) => `${work}/git/${path}`;
+  for (const [path, text] of Object.entries(files)) writePrivateFile(at(path), text);
+  symlinkSync("rules.txt", at("tree/docs/.gitignore"));
+  symlinkSync("../.gitignore", at("tree/docs/soft"));
+  linkSync(at("tree/.gitignore"), at("tree/docs/hard"));
+  const refused = [
+    ...[".gitignore", "new/.GitIgnore", ".git", "docs/plain/.git/HEAD", "docs/deep", ""].map((path) => `tree/${path}`),
+    ...[".gitignore", "rules.txt", "soft", "hard"].map((path) => `tree/docs/${path}`),
+    ...["info/exclude", "info", "worktrees/tree/commondir"].map((path) => `main/.git/${path}`),
+  ];
+  const allowed = ["tree/docs/a.txt", "tree/docs/plain", "tree/docs/deep/b.txt", "tree/.github/x", "other/.gitignore"];
+  const isRefused = (path) => writing(at(path), { shared_dirs: [at("tree/docs")] }) === HARD;
+  expect([...refused, ...allowed].filter(isRefused)).toEqual(refused);
+  expect(writing(at("tree/.gitignore"))).toBe("allowed");
 });
 
 test("no config, rule or label lets a hard-constrained call through", async () => {
