@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { call, say } from "../support/model.ts";
 import { textOf } from "../support/peer.ts";
+import { eventually, isRunning, stubborn } from "../support/processes.ts";
 import { createSite, tool } from "../support/site.ts";
 
 const MARK = 'require("node:fs").appendFileSync(import.meta.dir + "/runs", "x");';
@@ -104,6 +105,16 @@ test("a tool that times out is aborted, may spawn no more, and its late result i
   expect(textOf(await peer.tool("slow"))).toBe("[error] TOOL_TIMEOUT: slow took more than 0.01 seconds.");
   expect(await globalThis.lateSpawn).toContain("the call has ended");
   expect(textOf(await peer.tool("stuck"))).toBe("[error] TOOL_TIMEOUT: stuck took more than 0.02 seconds.");
+});
+
+test("processes that ignore SIGTERM are killed after the grace, though their tool never returns", async () => {
+  await using site = createSite({ tools: { stubborn } });
+  const peer = await site.embed();
+  const request = peer.begin("tool_call", { name: "stubborn" });
+  const pids = (await request.reported("pids ")).split(" ");
+  expect(pids.map(isRunning)).toEqual([true, true]);
+  request.cancel();
+  await eventually(() => !pids.some(isRunning));
 });
 
 test("omitted and null arguments are an empty object, and others arrive as they were sent", async () => {

@@ -2,7 +2,7 @@ import { CLIP_MARK } from "../../base/clip.ts";
 import type { ToolContext } from "../tool.ts";
 import { signalGroup, startGroup } from "./groups.ts";
 
-const OUTPUT_BYTES = 8 * 1024 * 1024;
+const MAX_OUTPUT_BYTES = 8 * 1024 * 1024;
 const LAST_OUTPUT_MS = 100;
 
 /**
@@ -12,18 +12,31 @@ const LAST_OUTPUT_MS = 100;
  */
 const HOLD = ["/bin/sh", "-c", 'read -r _ && unset PWD _ && exec "$@" </dev/null', "sh"];
 
-/** Reads a stream to its end, so that its writer never blocks, and keeps the start. */
-function collect(stream: ReadableStream<Uint8Array>): { ended: Promise<void>; text(): string } {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  const read = async (): Promise<void> => {
+/** Reads a stream to its end, so that its writer never blocks. Of a long one it keeps the start and the end. */
+function collectOutput(stream: ReadableStream<Uint8Array>): { ended: Promise<void>; text(): string } {
+  const half = MAX_OUTPUT_BYTES / 2;
+  const start: Uint8Array[] = [];
+  const end: Uint8Array[] = [];
+  let total = 0;
+  let endBytes = 0;
+
+  async function read(): Promise<void> {
     for await (const chunk of stream) {
-      if (size < OUTPUT_BYTES) chunks.push(chunk);
-      size += chunk.length;
+      const room = Math.max(half - total, 0);
+      total += chunk.length;
+      if (room > 0) start.push(chunk.subarray(0, room));
+      if (room >= chunk.length) continue;
+      end.push(chunk.subarray(room));
+      endBytes += chunk.length - room;
+      while (end[0] && endBytes - end[0].length >= half) endBytes -= end.shift()?.length ?? 0;
     }
-  };
-  const text = (): string =>
-    Buffer.concat(chunks).toString("utf8", 0, OUTPUT_BYTES) + (size > OUTPUT_BYTES ? CLIP_MARK : "");
+  }
+
+  function text(): string {
+    if (total <= MAX_OUTPUT_BYTES) return Buffer.concat([...start, ...end]).toString();
+    return Buffer.concat(start).toString() + CLIP_MARK + Buffer.concat(end).subarray(-half).toString();
+  }
+
   return { ended: read().catch(() => {}), text };
 }
 
@@ -40,9 +53,9 @@ export function createSpawner(): { spawn: ToolContext["spawn"]; stop(signal: "SI
       const child = startGroup([...HOLD, ...argv], options);
       void Promise.allSettled([child.stdin.write("\n"), child.stdin.end()]);
       leaders.push(child.pid);
-      const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
+      const [stdout, stderr] = [collectOutput(child.stdout), collectOutput(child.stderr)];
       const exitCode = await child.exited;
-      // A process left in the background may hold the pipes open for good.
+      // A process left in the background may hold the pipes open forever.
       await Promise.race([Promise.all([stdout.ended, stderr.ended]), Bun.sleep(LAST_OUTPUT_MS)]);
       return { exitCode, stdout: stdout.text(), stderr: stderr.text() };
     },
