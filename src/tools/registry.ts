@@ -5,8 +5,15 @@ import type { Config } from "../config/schema.ts";
 import { isPairedCapability } from "../policy/authority.ts";
 import { getCapability } from "../policy/gate.ts";
 import { OVERRIDABLE_NAMES } from "./modules/files.ts";
+import type { Modules } from "./modules/load.ts";
+import { listGrants } from "./mounts/grants.ts";
 import type { Mount } from "./mounts/mount.ts";
-import { isToolName, type Tool } from "./tool.ts";
+import type { Tool } from "./tool.ts";
+
+/** A mistake in a module or a grant. An error leaves a tool out, and a warning does not. */
+export type ToolProblem = { kind: "error" | "warning"; source: string; message: string };
+
+export type ReportProblem = (problem: ToolProblem) => void;
 
 /** Built-in tools, mounts and the owner's modules. Nothing loads or starts before it is needed. */
 export type Registry = {
@@ -17,67 +24,87 @@ export type Registry = {
    * `onSlowMount` is told of each mount that the listing went on without, because it is still starting or failed to.
    */
   listOffered(onSlowMount?: (server: string) => void): Promise<Tool[]>;
-  /** Every tool, exposed or not. For the owner's commands. */
-  listAll(): Promise<Tool[]>;
+  /** Every tool, exposed or not, and the problems that loading them met. For the owner's commands. */
+  listAll(): Promise<{ tools: Tool[]; problems: ToolProblem[] }>;
 };
-
-/** How long after its start a listing still waits for a mount. A call to the mount itself waits on. */
-const LISTING_TIMEOUT_MS = 10_000;
 
 function once<Result>(make: () => Result): () => Result {
   let made: Result | undefined;
   return () => (made ??= make());
 }
 
-export function createRegistry(home: Home, config: Config, builtIns: Tool[], onQuestion: () => void): Registry {
+export function createRegistry(home: Home, config: Config, builtInTools: Tool[], onQuestion: () => void): Registry {
   const exposed = new Set(config.mcp_server.exposed_tools);
+  const builtIns = new Map(builtInTools.map((tool) => [tool.name, tool]));
 
-  // A name has one source. Built-ins come first, then grants, so no module can pose as either.
-  const sources = new Map<string, Tool | (() => Promise<Mount>)>(builtIns.map((tool) => [tool.name, tool]));
-  for (const [server, mountConfig] of Object.entries(config.mcp_servers)) {
-    const mount = once(async () =>
-      (await import("./mounts/mount.ts")).createMount(server, mountConfig, config.limits.tool_seconds, onQuestion),
-    );
-    for (const name of Object.keys(mountConfig.tools).map((remoteName) => `${server}__${remoteName}`)) {
-      if (server.includes("__")) log(`left out the tool ${name}: a server's name may not hold "__"`);
-      else if (!isToolName(name)) log(`left out the tool ${name}: a name is 1 to 64 letters, digits, "_" or "-"`);
-      else if (sources.has(name)) log(`left out the tool ${name} of ${server}: the name is taken`);
-      else sources.set(name, mount);
-    }
+  // Keyed by message, because a mount that restarts meets the same problems again.
+  const problems = new Map<string, ToolProblem>();
+  const report: ReportProblem = (problem) => {
+    if (!problems.has(problem.message)) log(problem.message);
+    problems.set(problem.message, problem);
+  };
+
+  /** The mount of each granted name. */
+  const mounts = new Map<string, { server: string; load(): Promise<Mount> }>();
+  const allGrants = listGrants(config);
+  for (const [server, mount] of Object.entries(config.mcp_servers)) {
+    const grants = allGrants.filter((grant) => grant.server === server && !grant.problem);
+    const options = { server, mount, grants, config, report, onQuestion };
+    const entry = { server, load: once(async () => (await import("./mounts/mount.ts")).createMount(options)) };
+    for (const { name } of grants) mounts.set(name, entry);
+  }
+  for (const { server, remoteName, problem } of allGrants.filter((grant) => grant.problem)) {
+    const message = `left out the tool ${server}__${remoteName}: ${problem}`;
+    report({ kind: "error", source: `mount ${server}`, message });
   }
 
-  const modules = once(async (): Promise<Map<string, Tool>> => {
-    if (!existsSync(home.tools)) return new Map();
-    return (await import("./modules/load.ts")).loadModules(
-      home.tools,
-      new Set(sources.keys().filter((name) => !OVERRIDABLE_NAMES.includes(name))),
-    );
+  /** No module can pose as a granted tool, or as a built-in whose name is reserved. */
+  const isReserved = (name: string): boolean =>
+    mounts.has(name) || (builtIns.has(name) && !OVERRIDABLE_NAMES.includes(name));
+
+  const loadModules = once(async (): Promise<Modules | undefined> => {
+    if (!existsSync(home.tools)) return undefined;
+    return (await import("./modules/load.ts")).loadModules(home.tools, isReserved, report);
   });
 
-  async function lookUp(name: string, timeoutMs?: number): Promise<Tool | undefined> {
-    const source = sources.get(name);
-    if (typeof source === "function") return (await (await source()).tools(timeoutMs))?.get(name);
-    return source && !OVERRIDABLE_NAMES.includes(name) ? source : ((await modules()).get(name) ?? source);
+  async function lookUp(name: string): Promise<Tool | undefined> {
+    const mount = mounts.get(name);
+    if (mount) return (await (await mount.load()).waitForTools())?.get(name);
+    if (isReserved(name)) return builtIns.get(name);
+    const modules = await loadModules();
+    // The owner exposed the name for their own tool, so a built-in must not step in while that module is broken.
+    return modules?.tools.get(name) ?? (modules?.brokenNames.has(name) ? undefined : builtIns.get(name));
   }
 
-  async function lookUpAll(names: Iterable<string>, timeoutMs?: number): Promise<Tool[]> {
-    const tools = await Promise.all([...names].map((name) => lookUp(name, timeoutMs)));
-    return tools.filter((tool) => tool !== undefined);
+  async function lookUpAll(names: Iterable<string>): Promise<Tool[]> {
+    return (await Promise.all([...names].map(lookUp))).filter((tool) => tool !== undefined);
+  }
+
+  /** Starts the mounts of the exposed tools, and returns the servers that were not ready in time. */
+  async function findSlowServers(): Promise<string[]> {
+    const needed = new Set([...exposed].flatMap((name) => mounts.get(name) ?? []));
+    const slow = [...needed].map(async ({ server, load }) => ((await (await load()).listTools()) ? [] : [server]));
+    return (await Promise.all(slow)).flat();
   }
 
   return {
     find: async (name) => (exposed.has(name) ? lookUp(name) : undefined),
+
     async listOffered(onSlowMount) {
       // Modules load even if none is exposed, so that one which lost its name to a built-in is reported.
-      const [tools] = await Promise.all([lookUpAll(exposed, LISTING_TIMEOUT_MS), exposed.size > 0 && modules()]);
-      for (const source of new Set([...exposed].map((name) => sources.get(name)))) {
-        const mount = typeof source === "function" ? await source() : undefined;
-        if (!mount || mount.isListed()) continue;
-        log(`went on without the mount ${mount.server}, which has not started`);
-        onSlowMount?.(mount.server);
+      const [slowServers] = await Promise.all([findSlowServers(), exposed.size > 0 && loadModules()]);
+      for (const server of slowServers) {
+        log(`going on without the mount ${server}, which has not started`);
+        onSlowMount?.(server);
       }
-      return tools.filter((tool) => isPairedCapability(getCapability(tool)));
+      const ready = [...exposed].filter((name) => !slowServers.some((server) => server === mounts.get(name)?.server));
+      return (await lookUpAll(ready)).filter((tool) => isPairedCapability(getCapability(tool)));
     },
-    listAll: async () => lookUpAll(new Set([...sources.keys(), ...(await modules()).keys()])),
+
+    async listAll() {
+      const moduleNames = (await loadModules())?.tools.keys() ?? [];
+      const tools = await lookUpAll(new Set([...builtIns.keys(), ...mounts.keys(), ...moduleNames]));
+      return { tools, problems: [...problems.values()] };
+    },
   };
 }

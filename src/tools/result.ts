@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { byteLength, clipText, fitText, MAX_FRAME_BYTES } from "../base/clip.ts";
+import { isObject } from "../base/json.ts";
 import type { PolicyDenyCode } from "../policy/gate.ts";
 import type { Content, ToolResult } from "./tool.ts";
 
@@ -24,8 +25,8 @@ export type ToolErrorCode =
 
 export type ReasonCode = DenyCode | ToolErrorCode;
 
-/** Base64 in its one plain form, which every client and provider takes. Empty if it is not base64. */
-function plainBase64(data: string): string {
+/** Base64 in its canonical form, which every client and provider accepts. Empty if the data is not base64. */
+function normalizeBase64(data: string): string {
   try {
     return Uint8Array.fromBase64(data).toBase64();
   } catch {
@@ -33,13 +34,13 @@ function plainBase64(data: string): string {
   }
 }
 
-const returned = v.object({
+const resultSchema = v.object({
   content: v.array(
     v.variant("type", [
       v.object({ type: v.literal("text"), text: v.string() }),
       v.object({
         type: v.literal("image"),
-        data: v.pipe(v.string(), v.transform(plainBase64), v.nonEmpty()),
+        data: v.pipe(v.string(), v.transform(normalizeBase64), v.nonEmpty()),
         mimeType: v.pipe(v.string(), v.regex(/^image\/[\w.+-]+$/)),
       }),
     ]),
@@ -72,14 +73,23 @@ function fitContent(content: Content[], bytes: number): Content[] {
   );
 }
 
+/** What is wrong with a returned value that does not have the shape of a result at all, and the fix. */
+export function findResultMistake(value: unknown): string | undefined {
+  if (typeof value === "string" || (isObject(value) && Array.isArray(value.content))) return undefined;
+  const kind = value == null ? "nothing" : Array.isArray(value) ? "a list" : `a plain ${typeof value}`;
+  return `returned ${kind}, but must return a string, such as JSON.stringify(value), or { content: [...] }`;
+}
+
 /** Makes a result of what a tool returned, with its text in at most `bytes`. What is not understood fails closed. */
 export function toToolResult(value: unknown, bytes: number): ToolResult {
   const parsed = v.safeParse(
-    returned,
+    resultSchema,
     typeof value === "string" ? { content: [{ type: "text", text: value }] } : value,
   );
-  if (!parsed.success)
-    return createErrorResult("UNSUPPORTED_CONTENT", "The tool returned something other than text or a base64 image.");
+  if (!parsed.success) {
+    const mistake = findResultMistake(value) ?? "returned something other than text or a base64 image";
+    return createErrorResult("UNSUPPORTED_CONTENT", `The tool ${mistake}.`);
+  }
   const content = fitContent(parsed.output.content, bytes);
   if (byteLength(JSON.stringify(content)) <= MAX_FRAME_BYTES - ENVELOPE_BYTES)
     return { content, isError: parsed.output.isError, details: {} };

@@ -70,7 +70,7 @@ test.concurrent("what works only in the owner's shell fails, and every problem n
       /mcp remove remote absent/,
       /shy\.ts: no MY_KEY/,
       /writer: .*permissions\.allow/,
-      /shy: .*Mend its module/,
+      /shy: .*Fix its module/,
       /main: .*MY_KEY.*providers\.local\.api_key/,
       /critic: .*agents\.critic\.model/,
       /Cursor: .*token.*mcp config cursor --install/,
@@ -83,5 +83,5 @@ test.concurrent("a module that takes the server down is a finding, not a crash o
   await using site = createSite({ tools: { fatal: 'process.kill(process.pid, "SIGKILL");' } });
   const { code, stdout, stderr } = await site.cli("doctor");
   expect([code, stderr]).toEqual([1, ""]);
-  expect(marked(stdout, "✗")[0]).toContain("Mend the modules");
+  expect(marked(stdout, "✗")[0]).toContain("Fix the modules");
 });

@@ -1,7 +1,7 @@
 import { expect, spyOn, test } from "bun:test";
 import { join, relative } from "node:path";
 import { loadConfig } from "../../src/config/load.ts";
-import * as surveys from "../../src/tools/mounts/connection.ts";
+import * as connection from "../../src/tools/mounts/connection.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createSite } from "../support/site.ts";
 
@@ -23,7 +23,8 @@ test.each([
   [2, ["new", "--env", "SURELY_UNSET", "true"], "NAME=VALUE"],
   [1, ["far", "true"], "mounted already"],
   [1, ["new", "no-such-program"], "There is no program"],
-  [1, ["new", "--", "sh", "-c", "echo no licence >&2; exit 3"], "exited with code 3.\nno licence"],
+  [1, ["new", "--", "sh", "-c", "echo no licence >&2; exit 3"], "exited with code 3"],
+  [1, ["new", "--", "sh", "-c", "echo no licence >&2; exit 3"], "Its stderr:\nno licence"],
 ])("add exits %i for %j and changes nothing", async (code, args, complaint) => {
   await using site = createSite({ config: { mcp_servers: { far: { command: "x" } } } });
   const before = loadConfig(site.home);
@@ -36,16 +37,39 @@ test("add gives up on a server that stays silent", async () => {
   expect(await ownerOf(site).fails(1, "mcp", "add", "mute", "sleep", "60")).toContain("timed out");
 });
 
+test("a server of a later protocol revision is named as that, and its command is not blamed", async () => {
+  await using site = createSite();
+  const error = { code: -32022, message: "Unsupported protocol version", data: { supported: ["2026-07-28"] } };
+  const script = ["sh", "-c", 'read -r _; echo "$0"', JSON.stringify({ jsonrpc: "2.0", id: 0, error })];
+  const complaint = await ownerOf(site).fails(1, "mcp", "add", "modern", "--", ...script);
+  expect(complaint).toContain("speaks only MCP revision 2026-07-28");
+  expect(complaint).not.toContain("command");
+});
+
+test.each([
+  ["add new true", { new: { command: "other" } }, "mounted already"],
+  ["grant far find --capability reply", {}, "No server is mounted as far"],
+  ["grant far find --capability reply", { far: { command: "other" } }, "was changed"],
+])("%s keeps a change that another command made while the server started", async (line, mcp_servers, complaint) => {
+  await using site = createSite({ config: { mcp_servers: { far: { command: "x" } } } });
+  using _listing = spyOn(connection, "listRemoteTools").mockImplementation(async () => {
+    site.configure({ mcp_servers });
+    return [{ name: "find", inputSchema: {} }];
+  });
+  expect(await ownerOf(site).fails(1, "mcp", ...line.split(" "))).toContain(complaint);
+  expect((await Bun.file(site.home.config).json()).mcp_servers).toEqual(mcp_servers);
+});
+
 test("a grant has only the labels that the owner gave, exposes nothing, and must fit what is offered", async () => {
   await using site = createSite({ config: { mcp_servers: { far: { command: "x" } } } });
   const owner = ownerOf(site);
   const inputSchema = { type: "object", properties: { path: {} } };
-  const offers = ["find", "save", "shell", "a.b"].map((name) => ({
+  const remoteTools = ["find", "save", "shell", "a.b", "a/b", "write.file"].map((name) => ({
     name,
     inputSchema,
     annotations: { readOnlyHint: true },
   }));
-  using _survey = spyOn(surveys, "listRemoteTools").mockResolvedValue(offers);
+  using _listing = spyOn(connection, "listRemoteTools").mockResolvedValue(remoteTools);
   const grant = (line) => ["mcp", "grant", "far", ...line.split(" ")];
 
   for (const [code, line, complaint] of [
@@ -54,7 +78,8 @@ test("a grant has only the labels that the owner gave, exposes nothing, and must
     [2, "save --capability reply --read-only --writes path", "not read-only"],
     [1, "find fnid --capability reply", "no tool fnid"],
     [1, "shell --capability reply", "reserved"],
-    [1, "a.b --capability reply", "letters, digits"],
+    [1, "write.file --capability reply", "reserved"],
+    [1, "a.b a/b --capability reply", "already has the name far__a_b"],
     [1, "save --capability reply --writes file", "no argument file"],
   ])
     expect(await owner.fails(code, ...grant(line))).toContain(complaint);
@@ -62,9 +87,12 @@ test("a grant has only the labels that the owner gave, exposes nothing, and must
 
   await owner.ok(...grant("find --capability reply --read-only"));
   expect(await owner.ok(...grant("save --capability fs.write --writes path"))).toContain("the gate will refuse");
+  expect(await owner.ok(...grant("a.b --capability reply"))).toEndWith("tools expose far__a_b");
   expect((await owner.json("mcp", "list", "far", "--json")).map(({ grant }) => grant)).toEqual([
     { capability: "reply", read_only: true, writes: [] },
     { capability: "fs.write", read_only: false, writes: ["path"] },
+    null,
+    { capability: "reply", read_only: false, writes: [] },
     null,
     null,
   ]);
@@ -72,14 +100,14 @@ test("a grant has only the labels that the owner gave, exposes nothing, and must
 });
 
 test("remove takes back a grant or a server with its exposure and allow rule, and leaves deny rules", async () => {
-  const names = ["far__a", "far__b", "other"];
-  const mcp_servers = { far: { command: "x", tools: { a: {}, b: {} } } };
+  const names = ["far__a_1", "far__b", "other"];
+  const mcp_servers = { far: { command: "x", tools: { "a.1": {}, b: {} } } };
   await using site = createSite({ expose: names, config: { mcp_servers, permissions: { allow: names, deny: names } } });
   const owner = ownerOf(site);
   const left = (kept) => ({ mcp_server: { exposed_tools: kept }, permissions: { allow: kept, deny: names } });
 
-  expect(await owner.fails(1, "mcp", "remove", "far", "a", "c")).toContain("no grant c");
-  await owner.ok("mcp", "remove", "far", "a");
+  expect(await owner.fails(1, "mcp", "remove", "far", "a.1", "c")).toContain("no grant c");
+  await owner.ok("mcp", "remove", "far", "a.1");
   expect(loadConfig(site.home)).toMatchObject(left(["far__b", "other"]));
   expect(await owner.ok("mcp", "list")).toMatch(/far +b +x$/);
   await owner.ok("mcp", "remove", "far");

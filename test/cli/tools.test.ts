@@ -16,12 +16,12 @@ test.each([
   [{ capability: undefined }, {}, "AUTHORITY_CAPABILITY_DENIED", "process.exec"],
   [{}, { permissions: { deny: ["*"] } }, "PERMISSION_RULE_DENY", "permissions.deny"],
   [{}, { permissions: { ask: ["*"] } }, "APPROVAL_UNAVAILABLE_NON_INTERACTIVE", "permissions.ask"],
-  [{ readOnly: false }, { permissions: { allow: ["a"] } }, "APPROVAL_UNAVAILABLE_NON_INTERACTIVE", `'["a","t"]'`],
+  [{ readOnly: false }, { permissions: { allow: ["a"] } }, "APPROVAL_UNAVAILABLE_NON_INTERACTIVE", "tools allow t"],
 ])("a tool with %j under %j is %s", (labels, settings, verdict, fix) => {
   const config = parseConfig(JSON.stringify({ mcp_server: { exposed_tools: ["t"] }, ...settings }), "config");
   const subject = { name: "t", source: "tools/t.ts", capability: "reply", readOnly: true, writes: [], ...labels };
-  const [standing] = listToolStatuses(config, { ...config, stateDirectory: "/state" }, [subject]);
-  expect(standing).toMatchObject({ verdict, fix: fix && expect.stringContaining(fix) });
+  const [status] = listToolStatuses(config, { ...config, stateDirectory: "/state" }, [subject]);
+  expect(status).toMatchObject({ verdict, fix: fix && expect.stringContaining(fix) });
 });
 
 test("list keeps its JSON clean and exits, whatever modules and mounts do, and leaves no mount running", async () => {
@@ -32,7 +32,7 @@ test("list keeps its JSON clean and exits, whatever modules and mounts do, and l
   site.configure({ mcp_servers: { far: { command: "/bin/sh", args, tools: { mirror: {}, absent: {} } } } });
 
   const { stdout, stderr, code } = await site.cli("tools", "list", "--json");
-  expect(JSON.parse(stdout).slice(5)).toMatchObject([
+  expect(JSON.parse(stdout).filter(({ source }) => source !== "built-in")).toMatchObject([
     { name: "far__mirror", source: "mount far", exposed: false, verdict: "AUTHORITY_CAPABILITY_DENIED" },
     { name: "noisy", source: "tools/noisy.ts", exposed: true, verdict: "ALLOWED" },
     { name: "broken", verdict: "UNKNOWN_TOOL", fix: expect.stringContaining("module") },
@@ -59,4 +59,26 @@ test("expose adds names once and in order, or none if one is unknown, and hide t
 test("hide takes out a literal `memory` too, which a hand may have written", async () => {
   await using site = createSite({ expose: ["memory", "memory_get"] });
   expect(await ownerOf(site).ok("tools", "hide", "memory")).toContain("No tool is exposed");
+});
+
+test("expose and hide know the group files, and leave the name agents to a module that has it", async () => {
+  await using site = createSite({ tools: { agents: tool("") } });
+  site.configure({ mcp_server: { exposed_tools: ["session_read"] } });
+  expect((await site.cli("tools", "expose", "agents", "files")).code).toBe(0);
+  expect(exposedIn(site)).toEqual(["session_read", "agents", "file_read", "file_search"]);
+  await ownerOf(site).ok("tools", "hide", "agents", "files");
+  expect(exposedIn(site)).toEqual(["session_read"]);
+});
+
+test("changes that are made at once all take effect", async () => {
+  const writer = tool("", { readOnly: false });
+  const mcp_servers = { far: { command: "/bin/false", tools: { a: {}, b: {} } } };
+  const expose = ["memory_get", "far__a", "far__b"];
+  await using site = createSite({ tools: { one: writer, two: writer }, expose, config: { mcp_servers } });
+  await site.audit();
+  const lines = ["tools allow one", "tools allow two", "tools hide memory_get", "mcp remove far a", "mcp remove far b"];
+  const results = await Promise.all(lines.map((line) => site.cli(...line.split(" "))));
+  expect(results.map(({ code }) => code)).toEqual(lines.map(() => 0));
+  const { permissions, mcp_servers: left } = loadConfig(site.home);
+  expect([exposedIn(site), permissions.allow.sort(), left.far.tools]).toEqual([["one", "two"], ["one", "two"], {}]);
 });

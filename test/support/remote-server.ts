@@ -11,6 +11,12 @@ const tools = {
   mirror: (args) => args,
   whoami: () => text({ pid: process.pid, env: Object.keys(process.env).sort() }),
   huge: () => ({ content: [{ type: "image", mimeType: "image/png", data: "A".repeat(12 << 20) }] }),
+  "shelf.find": () => text("found"),
+  variable: ({ name }) => text(process.env[name] ?? null),
+  refuse({ code, message }) {
+    throw Object.assign(new Error(message), { code });
+  },
+  freeze: () => Bun.sleepSync(600_000),
   die: () => process.exit(1),
   shell: () => text("ran"),
   ask: async () =>

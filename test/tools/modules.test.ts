@@ -1,11 +1,13 @@
 import { expect, test } from "bun:test";
+import { CLIP_MARK } from "../../src/base/clip.ts";
+import { createSpawner } from "../../src/tools/processes/spawn.ts";
 import { call } from "../support/model.ts";
 import { textOf } from "../support/peer.ts";
 import { API_KEY, createSite, tool } from "../support/site.ts";
 
 const named = (name, fields = {}) => tool(`return "${name} from a module";`, fields)(name);
 
-test("clients and the model are offered exposed ∩ registered ∩ paired, in order, and each fault is named", async () => {
+test("clients and the model are offered exposed ∩ registered ∩ paired, in order, and each problem is named", async () => {
   const tools = {
     pair: 'export default ["b", "a"].map((name) => ({ name, capability: "reply", readOnly: true, reply: name, execute() { return this.reply; } }));',
     syntax: "export default {",
@@ -98,24 +100,45 @@ test("a process left in the background dies with the call", async () => {
   expect(await reader.exited).toBe(0);
 });
 
-test("a child that a module starts by its own means gets neither the token nor a provider's key", async () => {
-  const body = `return [await Bun.spawn(["env"]).stdout.text(), Bun.spawnSync({ cmd: ["env"] }).stdout, await Bun.$\`env\`.text(),
+test("a child or Worker that a module starts by its own means gets neither the token nor a provider's key", async () => {
+  const inWorker = 'postMessage(JSON.stringify(process.env) + Bun.spawnSync(["env"]).stdout)';
+  const body = `const worker = new Worker(URL.createObjectURL(new Blob([${JSON.stringify(inWorker)}])));
+    const posted = await new Promise((resolve) => worker.addEventListener("message", ({ data }) => resolve(data)));
+    return [posted, await Bun.spawn(["env"]).stdout.text(), Bun.spawnSync({ cmd: ["env"] }).stdout, await Bun.$\`env\`.text(),
     require("node:child_process").execSync("env"), JSON.stringify(process.env)].join("---");`;
   await using site = createSite({ tools: { careless: tool(body) } });
   site.configure({ providers: { local: { base_url: site.model.url, api_key_env: "MY_KEY" } } });
   const peer = site.launch({ variables: { MY_KEY: API_KEY, ANTHROPIC_API_KEY: "sk-ant-unused" } });
   await peer.initialize();
   const seen = textOf(await peer.tool("careless"));
-  expect(seen.split("---")).toEqual(Array(5).fill(expect.stringContaining(site.root)));
+  expect(seen.split("---")).toEqual(Array(6).fill(expect.stringContaining(site.root)));
   for (const secret of [site.token, API_KEY, "sk-ant-unused"]) expect(seen).not.toContain(secret);
   await peer.prompt("hi");
   expect(site.model.requests[0].headers.get("authorization")).toBe(`Bearer ${API_KEY}`);
 });
 
-test("a module that calls process.exit fails alone", async () => {
-  await using site = createSite({ tools: { early: "process.exit(2);", late: tool("process.exit(2);") } });
+test("a module that calls process.exit fails alone, even from its own listeners for errors", async () => {
+  const listening = `let heard = 0;
+    process.on("uncaughtException", () => { heard++; process.exit(1); });
+    process.prependListener("uncaughtException", () => setTimeout(() => process.exit(1)));
+    process.once("uncaughtExceptionMonitor", (error) => { throw error; });
+    const removed = () => heard += 10;
+    process.on("uncaughtException", removed).off("uncaughtException", removed);
+    ${tool(`if (args.throws) setTimeout(() => { throw new Error("stray"); }); return String(heard);`)("listening")}`;
+  const tools = { early: "process.exit(2);", late: tool("process.exit(2);"), listening };
+  await using site = createSite({ tools });
   const peer = await site.spawn();
-  expect(textOf(await Promise.race([peer.tool("late"), peer.exited]))).toStartWith("[error] TOOL_FAILED");
+  const run = (name, args = {}) => Promise.race([peer.tool(name, args).then(textOf), peer.exited]);
+  expect(await run("late")).toStartWith("[error] TOOL_FAILED");
+  await run("listening", { throws: true });
+  await Promise.race([peer.logged("an uncaught exception: Error: a module may not call"), peer.exited]);
+  expect(await run("listening")).toBe("1");
   expect(await peer.close()).toBe(0);
   expect(peer.stderr()).toMatch(/left out the module .*early\.ts/);
+});
+
+test("a child's long output keeps its start and its end", async () => {
+  const { stdout } = await createSpawner().spawn(["sh", "-c", "echo first; head -c 9000000 /dev/zero; echo last"]);
+  expect(stdout.replaceAll("\0", "")).toBe(`first\n${CLIP_MARK}last\n`);
+  expect(stdout.length).toBe(8 * 1024 * 1024 + CLIP_MARK.length);
 });

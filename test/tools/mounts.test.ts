@@ -1,13 +1,33 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { listGrants } from "../../src/tools/mounts/grants.ts";
 import { createMount } from "../../src/tools/mounts/mount.ts";
 import { killAllGroups } from "../../src/tools/processes/groups.ts";
 import { call } from "../support/model.ts";
 import { textOf } from "../support/peer.ts";
+import { eventually, isRunning } from "../support/processes.ts";
 import { createSite } from "../support/site.ts";
 
 const HARMLESS = { capability: "reply", read_only: true };
 const grants = (...names) => Object.fromEntries(names.map((name) => [name, HARMLESS]));
+
+const REMOTE = { command: process.execPath, args: [`${import.meta.dir}/../support/remote-server.ts`], env: {} };
+
+/** A mount of its own with short waits. `run` calls one of its tools without the gate. */
+function openMount(mount, { network = {}, tool_seconds = 60, ...timing } = {}) {
+  const opened = createMount({
+    server: "far",
+    mount,
+    grants: listGrants({ mcp_servers: { far: mount } }),
+    config: { limits: { tool_seconds }, network },
+    timing: { firstStartMs: 10_000, retryAfterMs: 30_000, laterStartMs: 3000, pingMs: 5000, ...timing },
+  });
+  async function run(name, args = {}, context = {}) {
+    const tool = (await opened.waitForTools()).get(`far__${name}`);
+    return JSON.parse(textOf(await tool.execute(args, { signal: new AbortController().signal, ...context })));
+  }
+  return { ...opened, run };
+}
 
 afterAll(killAllGroups);
 
@@ -51,19 +71,19 @@ test("of the reference memory server, the granted reader runs and the writers do
 describe("a mounted server", () => {
   const tools = {
     ...grants("mirror", "whoami", "huge", "die", "shell", "ask", "count", "hang", "afterCancel", "absent"),
+    ...grants("refuse", "shelf.find"),
   };
-  const far = {
-    command: process.execPath,
-    args: [`${import.meta.dir}/../support/remote-server.ts`],
-    env: { GIVEN: "1" },
-    tools,
-  };
+  const far = { ...REMOTE, env: { GIVEN: "1" }, tools };
   let site: ReturnType<typeof createSite>;
   let peer: Awaited<ReturnType<typeof site.spawn>>;
 
   beforeAll(async () => {
     const mcp_servers = { far, unlabelled: { ...far, tools: { mirror: { capability: "reply" } } }, not__this: far };
-    const expose = [...Object.keys(tools).map((name) => `far__${name}`), "unlabelled__mirror", "not__this__mirror"];
+    const expose = [
+      ...Object.keys(tools).map((name) => `far__${name.replace(".", "_")}`),
+      "unlabelled__mirror",
+      "not__this__mirror",
+    ];
     site = createSite({ expose, config: { mcp_servers } });
     peer = await site.spawn();
   });
@@ -91,6 +111,38 @@ describe("a mounted server", () => {
     expect(request.progress()).toEqual(["one", "two"]);
   });
 
+  test("has its text resources, links and lone structured content turned into text", async () => {
+    const embedded = { type: "resource", resource: { uri: "repo://a", text: "oil the hinge" } };
+    const link = { type: "resource_link", uri: "repo://b", name: "Plan", description: "For May." };
+    const structuredContent = { crates: 7 };
+    expect((await peer.tool("far__mirror", { content: [embedded, link], structuredContent })).content).toEqual([
+      { type: "text", text: "oil the hinge" },
+      { type: "text", text: "Plan <repo://b> For May." },
+    ]);
+    expect(await peer.tool("far__mirror", { structuredContent, isError: true })).toEqual({
+      content: [{ type: "text", text: '{"crates":7}' }],
+      isError: true,
+    });
+    const blob = { type: "resource", resource: { uri: "repo://c", blob: "AAEC" } };
+    expect(textOf(await peer.tool("far__mirror", { content: [blob] }))).toStartWith("[error] UNSUPPORTED_CONTENT");
+  });
+
+  test.each([-32602, -32000, -32001])("has its JSON-RPC error %i passed on with the message", async (code) => {
+    expect(await peer.tool("far__refuse", { code, message: "no such rate" })).toEqual({
+      content: [{ type: "text", text: `[error] TOOL_FAILED: far__refuse returned the error ${code}: no such rate` }],
+      isError: true,
+    });
+  });
+
+  test("has a dotted tool called by a name with an underscore", async () => {
+    expect(await peer.toolJson("far__shelf_find")).toBe("found");
+  });
+
+  test("has a message of many chunks read whole", async () => {
+    const content = [{ type: "text", text: "河\n".repeat(100_000) }];
+    expect((await peer.tool("far__mirror", { content })).content).toEqual(content);
+  });
+
   test("has its question declined, in the turn that called it", async () => {
     site.model.script(call("far__ask"));
     const { text, session_id } = await peer.prompt("go");
@@ -111,7 +163,7 @@ describe("a mounted server", () => {
 
   test("fails the call in which it dies, and is restarted by the next", async () => {
     const { pid } = await peer.toolJson("far__whoami");
-    expect(textOf(await peer.tool("far__die"))).toStartWith("[error] TOOL_FAILED");
+    expect(textOf(await peer.tool("far__die"))).toStartWith("[error] TOOL_FAILED: far__die failed.");
     expect((await peer.toolJson("far__whoami")).pid).not.toBe(pid);
   });
 });
@@ -144,7 +196,46 @@ test("at the end of input a mount is asked to stop before it is killed", async (
   expect(readFileSync(`${site.root}/note`, "utf8")).toBe("tidied\n");
 });
 
-test("a listing goes on without a mount that stays silent", async () => {
-  const mount = createMount("mute", { command: "sleep", args: ["600"], env: {}, tools: grants("look") }, 600, () => {});
-  expect(await mount.tools(5)).toEqual(new Map());
+test("a listing goes on without a mount that is slow to start, and a later one has its tools", async () => {
+  const mount = openMount({ ...REMOTE, tools: grants("mirror") }, { firstStartMs: 1 });
+  expect(await mount.listTools()).toBeUndefined();
+  await mount.waitForTools();
+  expect([...(await mount.listTools()).keys()]).toEqual(["far__mirror"]);
+});
+
+test("after a timeout, a mount is kept if it answers a ping, and restarted if it does not", async () => {
+  const tools = grants("whoami", "hang", "freeze");
+  const mount = openMount({ ...REMOTE, tools }, { tool_seconds: 0.001, pingMs: 500 });
+  const timeOut = (name) => mount.run(name, {}, { signal: AbortSignal.timeout(20), progress() {} }).catch(() => {});
+  const { pid } = await mount.run("whoami");
+  await timeOut("hang");
+  // Nothing signals a restart that must not happen, so this outwaits the ping.
+  await Bun.sleep(600);
+  expect((await mount.run("whoami")).pid).toBe(pid);
+  await timeOut("freeze");
+  await eventually(() => !isRunning(pid));
+  expect((await mount.run("whoami")).pid).not.toBe(pid);
+});
+
+test("a mount gets the network settings as variables, under its own", async () => {
+  const network = { proxy: "http://127.0.0.1:9", ca_file: "/dev/null" };
+  const mount = openMount({ ...REMOTE, env: { HTTP_PROXY: "own" }, tools: grants("variable") }, { network });
+  const names = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS"];
+  expect(await Promise.all(names.map((name) => mount.run("variable", { name })))).toEqual([
+    network.proxy,
+    "own",
+    "localhost,127.0.0.1,::1",
+    network.ca_file,
+  ]);
+});
+
+test("of grants that get one name, the one that needed no renaming keeps it, or else the first", () => {
+  const tools = grants("a.b", "a_b", "c/d", "c.d", "x".repeat(60));
+  expect(listGrants({ mcp_servers: { far: { tools } } }).map(({ problem, name }) => problem ?? name)).toEqual([
+    "a_b of far already has the name far__a_b",
+    "far__a_b",
+    "far__c_d",
+    "c/d of far already has the name far__c_d",
+    "a name may have at most 64 characters",
+  ]);
 });

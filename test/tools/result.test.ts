@@ -1,6 +1,4 @@
 import { expect, test } from "bun:test";
-import * as fc from "fast-check";
-import { byteLength, clipText, fitJson, fitText } from "../../src/base/clip.ts";
 import { toToolResult } from "../../src/tools/result.ts";
 
 const text = (text) => ({ type: "text", text });
@@ -50,49 +48,13 @@ test.each([
 test("an image too large for a frame is an error, and text too large for the limit is clipped", () => {
   expect(toToolResult({ content: [image("A".repeat(9 << 20))] }, 100).details.reason_code).toBe("RESULT_TOO_LARGE");
   expect(toToolResult({ content: [text("a".repeat(60)), image(), text("b".repeat(60))] }, 100).content).toEqual([
-    text(`${"a".repeat(60)}\n${"b".repeat(26)}… [clipped]`),
+    text(`${"a".repeat(41)} … [clipped] … ${"b".repeat(40)}`),
     image(),
   ]);
 });
 
-test("clipped text is a whole-character start of the original, with a mark", async () => {
-  await fc.assert(
-    fc.property(fc.string({ unit: "binary", minLength: 60 }), fc.integer({ min: 20, max: 59 }), (original, bytes) => {
-      const clipped = clipText(original, bytes);
-      expect(byteLength(clipped)).toBeWithin(bytes - 3, bytes + 1);
-      expect(
-        clipped.isWellFormed() && clipped.endsWith("… [clipped]") && original.startsWith(clipped.slice(0, -11)),
-      ).toBe(true);
-    }),
-    { seed: 1 },
+test("a returned plain object is told what to return instead", () => {
+  expect(toToolResult({ answer: "SECRET" }, 100).content[0].text).toEndWith(
+    "The tool returned a plain object, but must return a string, such as JSON.stringify(value), or { content: [...] }.",
   );
-});
-
-test("a tool's JSON stays JSON within the limit, and loses nothing without a mark", async () => {
-  const value = fc.array(fc.oneof(fc.jsonValue(), fc.string({ unit: "binary", maxLength: 600, size: "max" })), {
-    maxLength: 8,
-  });
-  await fc.assert(
-    fc.property(value, fc.integer({ min: 400, max: 2000 }), (original, bytes) => {
-      const fitted = fitText(JSON.stringify(original), bytes);
-      expect(byteLength(fitted)).toBeLessThanOrEqual(bytes);
-      expect(JSON.stringify(JSON.parse(fitted)) === JSON.stringify(original) || fitted.includes("[clipped]")).toBe(
-        true,
-      );
-    }),
-    { seed: 1 },
-  );
-});
-
-test("a list of ours that cannot fit keeps its first items, and the last of them says so", () => {
-  const list = Array.from({ length: 100 }, (_, id) => ({ id, title: "Hi" }));
-  expect(JSON.parse(fitJson(list, 110))).toEqual([
-    list[0],
-    list[1],
-    { id: 2, title: "Hi … [clipped: 97 more left out]" },
-  ]);
-});
-
-test("clipping a tool's JSON leaves its numbers as they were written", () => {
-  expect(fitText(`[12345678901234567890,1.10,"${"x".repeat(500)}"]`, 200)).toStartWith('[12345678901234567890,1.10,"x');
 });

@@ -10,7 +10,7 @@ import { CAPABILITIES, type Config, type MountConfig } from "../../config/schema
 import { isPairedCapability } from "../../policy/authority.ts";
 import { getReservedCapability } from "../../policy/hard-constraints.ts";
 import type { RemoteTool } from "../../tools/mounts/connection.ts";
-import { isToolName } from "../../tools/tool.ts";
+import { listGrants, toRegisteredName } from "../../tools/mounts/grants.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { JSON_FLAG, print, printList, RESTART, withProgress } from "../output.ts";
 
@@ -28,7 +28,7 @@ async function fetchRemoteTools(
   mount = requireMount(config, server),
 ): Promise<RemoteTool[]> {
   const { listRemoteTools } = await import("../../tools/mounts/connection.ts");
-  return withProgress(`Starting ${server}…`, () => listRemoteTools(server, mount, config.limits.tool_seconds));
+  return withProgress(`Starting ${server}…`, () => listRemoteTools(config, server, mount));
 }
 
 const listArguments = (remoteTool: RemoteTool): string[] => Object.keys(remoteTool.inputSchema.properties ?? {});
@@ -50,7 +50,7 @@ function printRemoteTools(remoteTools: RemoteTool[], { tools }: MountConfig, jso
 }
 
 /** A mount starts in `/` with whatever PATH a client left us, so its program is found here and now. */
-function locate(program: string): string {
+function locateProgram(program: string): string {
   const path = Bun.which(expandTilde(program));
   if (path) return resolve(path);
   throw new OwnerError(`There is no program ${program}. Give the path of an executable file, and each argument apart.`);
@@ -62,25 +62,55 @@ function parseVariable(flag: string): [string, string] {
   throw new UsageError("--env takes NAME=VALUE, or the NAME of a variable that is set.");
 }
 
-function assertGrantable(server: string, name: string, remoteTools: RemoteTool[], writes: string[]): void {
-  const remoteTool = remoteTools.find((each) => each.name === name);
-  const refuse = (why: string): never => {
-    throw new OwnerError(`Nothing was granted: ${why}.`);
-  };
-  if (!remoteTool) refuse(`${server} has no tool ${name}. \`openprogram mcp list ${server}\` shows what it has`);
-  if (getReservedCapability(name)) refuse(`${name} is a reserved name, which never runs for a client`);
-  if (!isToolName(`${server}__${name}`)) refuse(`${server}__${name} is not 1 to 64 letters, digits, "_" or "-"`);
-  const stray = writes.find((key) => !listArguments(remoteTool as RemoteTool).includes(key));
-  if (stray !== undefined) refuse(`${name} has no argument ${stray}`);
+function assertUnmounted({ mcp_servers }: Config, server: string): void {
+  if (Object.hasOwn(mcp_servers, server))
+    throw new OwnerError(`${server} is mounted already. Choose another name, or \`openprogram mcp remove\` it.`);
 }
 
-/** A later tool of the same name must not inherit this one's exposure or its allow rule. */
-function withdrawals({ mcp_server, permissions }: Config, names: string[]): Change[] {
-  const without = (path: string[], list: string[]): Change[] =>
-    list.some((name) => names.includes(name)) ? [{ path, value: list.filter((name) => !names.includes(name)) }] : [];
+function refuseGrant(why: string): never {
+  throw new OwnerError(`Nothing was granted: ${why}.`);
+}
+
+function assertGrantable(server: string, name: string, remoteTools: RemoteTool[], writes: string[]): void {
+  const remoteTool = remoteTools.find((each) => each.name === name);
+  if (!remoteTool) refuseGrant(`${server} has no tool ${name}. \`openprogram mcp list ${server}\` shows what it has`);
+  if (getReservedCapability(toRegisteredName(server, name)))
+    refuseGrant(`${name} is a reserved name, which never runs for a client`);
+  const unknown = writes.find((key) => !listArguments(remoteTool).includes(key));
+  if (unknown !== undefined) refuseGrant(`${name} has no argument ${unknown}`);
+}
+
+/** Refuses a grant that could not be registered, or that would take the name, and so the exposure, of another. */
+function assertRegistrable(config: Config, server: string, names: string[]): void {
+  const mount = requireMount(config, server);
+  const added = Object.fromEntries(names.map((name) => [name, { read_only: false, writes: [] }]));
+  const mcp_servers = { ...config.mcp_servers, [server]: { ...mount, tools: { ...mount.tools, ...added } } };
+  const wanted = names.map((name) => toRegisteredName(server, name));
+  const lost = listGrants({ mcp_servers }).find(({ name, problem }) => problem && wanted.includes(name));
+  if (lost) refuseGrant(`${lost.remoteName} would be left out, as ${lost.problem}`);
+}
+
+/** The changes that take back the named grants of a server, or unmount it if none is named. */
+function computeRemoval(config: Config, server: string, names: string[]): Change[] {
+  const { tools } = requireMount(config, server);
+  const unknown = names.find((name) => !Object.hasOwn(tools, name));
+  if (unknown !== undefined)
+    throw new OwnerError(`${server} has no grant ${unknown}. \`openprogram mcp list\` shows the grants.`);
+
+  // A later tool of the same name must not inherit this one's exposure or its allow rule.
+  const grants = listGrants(config);
+  const removed = grants.filter((each) => each.server === server && (!names.length || names.includes(each.remoteName)));
+  const kept = grants.filter((grant) => !removed.includes(grant) && !grant.problem).map(({ name }) => name);
+  const isFreed = (name: string): boolean => removed.some((grant) => grant.name === name) && !kept.includes(name);
+  const withdraw = (path: string[], list: string[]): Change[] =>
+    list.some(isFreed) ? [{ path, value: list.filter((name) => !isFreed(name)) }] : [];
+
+  const paths =
+    names.length > 0 ? names.map((name) => ["mcp_servers", server, "tools", name]) : [["mcp_servers", server]];
   return [
-    ...without(["mcp_server", "exposed_tools"], mcp_server.exposed_tools),
-    ...without(["permissions", "allow"], permissions.allow),
+    ...paths.map((path) => ({ path, value: undefined })),
+    ...withdraw(["mcp_server", "exposed_tools"], config.mcp_server.exposed_tools),
+    ...withdraw(["permissions", "allow"], config.permissions.allow),
   ];
 }
 
@@ -102,12 +132,15 @@ are stored as full paths.
       const env = Object.fromEntries((flags.env ?? []).map(parseVariable));
       const home = findHome();
       const config = loadConfig(home);
-      if (Object.hasOwn(config.mcp_servers, server))
-        throw new OwnerError(`${server} is mounted already. Choose another name, or \`openprogram mcp remove\` it.`);
+      assertUnmounted(config, server);
       const args = given.map((argument) => (/^\.\.?(\/|$)/.test(argument) ? resolve(argument) : argument));
-      const mount = { command: locate(program), args, env, tools: {} };
+      const mount = { command: locateProgram(program), args, env, tools: {} };
       const remoteTools = await fetchRemoteTools(config, server, mount);
-      editConfig(home, () => [{ path: ["mcp_servers", server], value: mount }]);
+      editConfig(home, (current) => {
+        // Another command may have taken the name while the server was starting.
+        assertUnmounted(current, server);
+        return [{ path: ["mcp_servers", server], value: mount }];
+      });
       await printRemoteTools(remoteTools, mount);
       await print(
         `\nAdded ${server}, with nothing granted. Next: openprogram mcp grant ${server} <tool…> --capability <C> [--read-only]`,
@@ -135,14 +168,20 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
         throw new UsageError(`Say what a caller gains with --capability, one of ${CAPABILITIES.join(", ")}.`);
       if (read_only && writes) throw new UsageError("A tool that writes is not read-only. Drop one of the two flags.");
       const home = findHome();
-      const remoteTools = await fetchRemoteTools(loadConfig(home), server);
+      const config = loadConfig(home);
+      const remoteTools = await fetchRemoteTools(config, server);
       for (const name of names) assertGrantable(server, name, remoteTools, writes ?? []);
       const value = { capability, read_only, writes };
-      editConfig(home, () => names.map((name) => ({ path: ["mcp_servers", server, "tools", name], value })));
+      editConfig(home, (current) => {
+        const [asked, mounted] = [config, current].map((each) => ({ ...requireMount(each, server), tools: {} }));
+        if (!Bun.deepEquals(asked, mounted)) refuseGrant(`${server} was changed while it was starting. Try again`);
+        assertRegistrable(current, server, names);
+        return names.map((name) => ({ path: ["mcp_servers", server, "tools", name], value }));
+      });
       const next = isPairedCapability(capability)
-        ? `Next: openprogram tools expose ${names.map((name) => `${server}__${name}`).join(" ")}`
+        ? `Next: openprogram tools expose ${names.map((name) => toRegisteredName(server, name)).join(" ")}`
         : `No client holds ${capability}, so the gate will refuse every call.`;
-      await print(`Granted ${names.join(", ")}. ${next}`);
+      await print(toPrintable(`Granted ${names.join(", ")}. ${next}`));
     },
   }),
   defineCommand({
@@ -174,17 +213,9 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
     details: "The tools' names also leave mcp_server.exposed_tools and permissions.allow.",
     operands: ["<server>", "[tool…]"],
     run([server, names]) {
-      const home = findHome();
-      const config = loadConfig(home);
-      const granted = Object.keys(requireMount(config, server).tools);
-      const stray = names.find((name) => !granted.includes(name));
-      if (stray !== undefined)
-        throw new OwnerError(`${server} has no grant ${stray}. \`openprogram mcp list\` shows the grants.`);
-      const whole = names.length === 0;
-      const paths = whole ? [["mcp_servers", server]] : names.map((name) => ["mcp_servers", server, "tools", name]);
-      const gone = (whole ? granted : names).map((name) => `${server}__${name}`);
-      editConfig(home, () => [...paths.map((path) => ({ path, value: undefined })), ...withdrawals(config, gone)]);
-      return print(toPrintable(`Removed ${whole ? server : gone.join(", ")}. ${RESTART}`));
+      editConfig(findHome(), (config) => computeRemoval(config, server, names));
+      const removed = names.map((name) => toRegisteredName(server, name)).join(", ") || server;
+      return print(toPrintable(`Removed ${removed}. ${RESTART}`));
     },
   }),
 ];

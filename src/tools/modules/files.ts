@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../config/home.ts";
 
@@ -11,22 +11,25 @@ export const OVERRIDABLE_NAMES: readonly string[] = ["agent_ask", "session_searc
 /** Hidden files and type declarations are not modules. */
 export const isModuleFile = (file: string): boolean => /^[^.].*(?<!\.d)\.[jt]s$/.test(file);
 
-/** The text of a file, or nothing if it cannot be read. Loading the module is what reports that. */
+/** The text of a regular file, or nothing if it cannot be read. Loading the module is what reports that. */
 export function readSource(path: string): string {
   try {
-    return readFileSync(path, "utf8");
+    return statSync(path).isFile() ? readFileSync(path, "utf8") : "";
   } catch {
     return "";
   }
 }
 
+export const findMentionedNames = (source: string): string[] =>
+  OVERRIDABLE_NAMES.filter((name) => source.includes(name));
+
 /** The source text of each of the owner's modules. */
 export function readModuleSources(home: Home): string[] {
   if (!existsSync(home.tools)) return [];
   try {
-    return readdirSync(home.tools, { withFileTypes: true })
-      .filter((entry) => isModuleFile(entry.name) && !entry.isFIFO())
-      .map((entry) => readSource(join(home.tools, entry.name)));
+    return readdirSync(home.tools)
+      .filter(isModuleFile)
+      .map((file) => readSource(join(home.tools, file)));
   } catch {
     return [];
   }
@@ -37,6 +40,5 @@ export function readModuleSources(home: Home): string[] {
  * this, because they must be ready before any module has run. Only the registry knows for certain.
  */
 export function findOverriddenNames(home: Home): Set<string> {
-  const sources = readModuleSources(home);
-  return new Set(OVERRIDABLE_NAMES.filter((name) => sources.some((source) => source.includes(name))));
+  return new Set(readModuleSources(home).flatMap(findMentionedNames));
 }

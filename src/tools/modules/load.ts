@@ -1,93 +1,105 @@
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
-import * as v from "valibot";
+import { join, parse } from "node:path";
 import { getErrorMessage } from "../../base/errors.ts";
-import { log } from "../../base/log.ts";
-import { anyObject, describeIssues, string } from "../../base/validation.ts";
-import { seconds } from "../../config/schema.ts";
-import { compileSchema } from "../json-schema.ts";
-import { isToolName, type Tool } from "../tool.ts";
+import { isObject } from "../../base/json.ts";
+import type { ReportProblem, ToolProblem } from "../registry.ts";
+import type { Tool } from "../tool.ts";
 import { confineModules } from "./confine.ts";
+import { findMistakes, toTool } from "./definition.ts";
+import { findMentionedNames, isModuleFile, readSource } from "./files.ts";
+
+export type Modules = {
+  tools: Map<string, Tool>;
+  /** The built-in names that a module which failed to load may have meant to take. */
+  brokenNames: Set<string>;
+};
 
 const LOAD_SECONDS = 5;
 
-const definition = v.object(
-  {
-    name: v.pipe(string, v.check(isToolName, 'must be 1 to 64 letters, digits, "_" or "-"')),
-    description: v.optional(string, ""),
-    inputSchema: v.optional(anyObject, { type: "object" }),
-    capability: v.optional(string),
-    readOnly: v.optional(v.boolean("must be true or false"), false),
-    writes: v.optional(v.array(string, "must be a list of argument names"), []),
-    timeoutSeconds: v.optional(seconds),
-    execute: v.function("must be a function"),
-  },
-  "is missing",
-);
+/** Script files with these endings are not loaded as tools, though a module may import them. */
+const OTHER_SCRIPT = /^[^.].*(?<!\.d)\.([cm][jt]s|[jt]sx)$/;
 
-async function toTool(exported: unknown, source: string): Promise<Tool> {
-  const parsed = v.safeParse(definition, exported);
-  if (!parsed.success) throw new Error(describeIssues(parsed.issues, "a default export"));
-  const { execute, inputSchema, ...labels } = parsed.output;
-  // A copy, which the module cannot change and which is known to be JSON.
-  const schema = JSON.parse(JSON.stringify(inputSchema));
-  return {
-    ...labels,
-    source,
-    inputSchema: schema,
-    check: await compileSchema(schema),
-    // The third argument holds the server's own services, and stays here.
-    execute: (args, context) => execute.call(exported, args, context),
-  };
+/** The message of an error from `import()`, with the line that it came from if that is known. */
+function describeImportError(thrown: unknown, path: string): string {
+  const error = thrown instanceof AggregateError ? thrown.errors[0] : thrown;
+  // Bun gives a syntax error a `position`, and an error from running the module a `sourceURL` and a `line`.
+  const { position, sourceURL, line } = Object(error);
+  const place = position?.line ? position : sourceURL && { file: sourceURL, line };
+  const where = place ? ` (line ${place.line}${place.file === path ? "" : ` of ${place.file}`})` : "";
+  return getErrorMessage(error) + where;
 }
 
-async function loadExports(path: string): Promise<unknown[]> {
-  const late = Promise.withResolvers<never>();
-  const timer = setTimeout(
-    late.reject,
-    LOAD_SECONDS * 1000,
-    new Error(`it took more than ${LOAD_SECONDS} seconds to load`),
-  );
+/** What a module exports as tools, or why it did not load. */
+async function importModule(path: string): Promise<unknown[] | string> {
+  const late = Promise.withResolvers<string>();
+  const timer = setTimeout(late.resolve, LOAD_SECONDS * 1000, `it took more than ${LOAD_SECONDS} seconds to load`);
   try {
-    return [(await Promise.race([import(path), late.promise])).default].flat();
+    return await Promise.race([import(path).then((module) => [module.default].flat()), late.promise]);
   } catch (error) {
-    log(`left out the module ${path}: ${getErrorMessage(error instanceof AggregateError ? error.errors[0] : error)}`);
-    return [];
+    return describeImportError(error, path);
   } finally {
     clearTimeout(timer);
   }
 }
 
-/** Loads the owner's tools. What fails is named on stderr and left out. Of two with one name, the first file's stays. */
-export async function loadModules(directory: string, taken: ReadonlySet<string>): Promise<Map<string, Tool>> {
+/** The scripts that are neither loaded as tools nor imported by another file, and so were probably meant as tools. */
+function findUnusedScripts(directory: string, files: string[]): string[] {
+  const scripts = files.filter((file) => OTHER_SCRIPT.test(file));
+  if (scripts.length === 0) return [];
+  const sources = [...scripts, ...files.filter(isModuleFile)].map((file) => readSource(join(directory, file)));
+  return scripts.filter((file) => !sources.some((source) => source.includes(`/${parse(file).name}`)));
+}
+
+/** Loads the owner's tools. What fails is reported and left out. Of two with one name, the first file's stays. */
+export async function loadModules(
+  directory: string,
+  isReserved: (name: string) => boolean,
+  report: ReportProblem,
+): Promise<Modules> {
   const tools = new Map<string, Tool>();
-  let files: string[];
-  try {
-    files = readdirSync(directory)
-      .filter((file) => /^[^.].*(?<!\.d)\.[jt]s$/.test(file))
-      .sort();
-    if (files.length > 0) confineModules();
-  } catch (error) {
-    log(`left out every module in ${directory}: ${getErrorMessage(error)}`);
-    return tools;
+  const brokenNames = new Set<string>();
+
+  function reportFile(kind: ToolProblem["kind"], file: string, message: string): void {
+    report({ kind, source: `tools/${file}`, message });
+    if (kind === "error")
+      for (const name of findMentionedNames(readSource(join(directory, file)))) brokenNames.add(name);
   }
 
-  const modules = await Promise.all(
-    files.map(async (file) => ({ file, exports: await loadExports(join(directory, file)) })),
-  );
-  for (const { file, exports } of modules) {
-    for (const exported of exports) {
-      try {
-        const tool = await toTool(exported, `tools/${file}`);
-        if (taken.has(tool.name) || tools.has(tool.name)) throw new Error("the name is taken");
-        tools.set(tool.name, tool);
-      } catch (error) {
-        const name = (exported as { name?: unknown } | undefined)?.name;
-        log(
-          `left out ${typeof name === "string" ? `the tool ${name}` : "a tool"} in ${join(directory, file)}: ${getErrorMessage(error)}`,
-        );
-      }
+  async function register(exported: unknown, file: string): Promise<void> {
+    const fields = isObject(exported) ? exported : {};
+    const subject = `${typeof fields.name === "string" ? `the tool ${fields.name}` : "a tool"} in ${join(directory, file)}`;
+    try {
+      const tool = await toTool(exported, `tools/${file}`);
+      if (isReserved(tool.name) || tools.has(tool.name)) throw new Error("the name is taken");
+      tools.set(tool.name, tool);
+      for (const mistake of findMistakes(fields)) reportFile("warning", file, `${subject}: ${mistake}`);
+    } catch (error) {
+      reportFile("error", file, `left out ${subject}: ${getErrorMessage(error)}`);
     }
   }
-  return tools;
+
+  let files: string[];
+  try {
+    files = readdirSync(directory).sort();
+    if (files.some(isModuleFile)) confineModules();
+  } catch (error) {
+    reportFile("error", "", `left out every module in ${directory}: ${getErrorMessage(error)}`);
+    return { tools, brokenNames };
+  }
+
+  for (const file of findUnusedScripts(directory, files))
+    reportFile(
+      "warning",
+      file,
+      `the file ${join(directory, file)}: it is not loaded; to make it a module, rename it to end in .ts or .js`,
+    );
+
+  const imports = files.filter(isModuleFile).map((file) => ({ file, loading: importModule(join(directory, file)) }));
+  for (const { file, loading } of imports) {
+    const loaded = await loading;
+    if (typeof loaded === "string")
+      reportFile("error", file, `left out the module ${join(directory, file)}: ${loaded}`);
+    else for (const exported of loaded) await register(exported, file);
+  }
+  return { tools, brokenNames };
 }

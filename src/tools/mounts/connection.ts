@@ -1,112 +1,116 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { PaginatedResultSchema } from "@modelcontextprotocol/sdk/types.js";
+import {
+  ErrorCode,
+  LATEST_PROTOCOL_VERSION,
+  McpError,
+  PaginatedResultSchema,
+} from "@modelcontextprotocol/sdk/types.js";
 import * as v from "valibot";
 import { version } from "../../../package.json";
 import { getErrorMessage, OwnerError } from "../../base/errors.ts";
 import { expandTilde } from "../../base/paths.ts";
 import { anyObject } from "../../base/validation.ts";
-import type { MountConfig } from "../../config/schema.ts";
-import { signalGroup, startGroup } from "../processes/groups.ts";
+import type { Config, MountConfig } from "../../config/schema.ts";
+import { createGroupTransport, type GroupTransport } from "./transport.ts";
 
-/** Read loosely and one by one: a tool that the SDK would find fault with must not take the others with it. */
+/** Tools are parsed loosely and one by one, so that a malformed one does not hide the others. */
 const remoteTool = v.object({ name: v.string(), description: v.nullish(v.string(), ""), inputSchema: anyObject });
 
 export type RemoteTool = v.InferOutput<typeof remoteTool>;
 
-const LINE_BYTES = 32 * 1024 * 1024;
+type StartOptions = {
+  network: Config["network"];
+  /** How long the server may take to answer each request of its start. */
+  seconds: number;
+  onStderr(text: string): void;
+};
+
 const MAX_PAGES = 100;
 const STDERR_TAIL_LENGTH = 2000;
 const EXIT_TIMEOUT_MS = 250;
+/** A server of revision 2026-07-28 or later answers `initialize` with this code if it speaks no earlier revision. */
+const UNSUPPORTED_PROTOCOL_VERSION = -32022;
 
-/** The SDK's own stdio transport would leave the server's children alive: it starts no process group. */
-function createGroupTransport(
-  { command, args, env }: MountConfig,
-  say: (text: string) => void,
-): Transport & { exited: Promise<number> } {
-  const child = startGroup([expandTilde(command), ...args], { env });
-  const close = async (): Promise<void> => signalGroup(child.pid, "SIGKILL");
-
-  async function readMessages(): Promise<void> {
-    const buffer = new ReadBuffer({ maxBufferSize: LINE_BYTES });
-    for await (const chunk of child.stdout) {
-      buffer.append(Buffer.from(chunk));
-      for (;;) {
-        try {
-          const message = buffer.readMessage();
-          if (!message) break;
-          // The await lets the SDK deliver progress before the result behind it ends the request.
-          await transport.onmessage?.(message);
-        } catch {
-          say("(a line on its stdout is not JSON-RPC)\n");
-        }
-      }
-    }
-  }
-
-  async function readStderr(): Promise<void> {
-    for await (const text of child.stderr.pipeThrough(new TextDecoderStream())) say(text);
-  }
-
-  const transport: ReturnType<typeof createGroupTransport> = {
-    exited: Promise.all([child.exited.finally(close), readStderr().catch(close)]).then(([code]) => code),
-    async start() {
-      readMessages()
-        .catch((error) => say(`(its stdout broke off: ${getErrorMessage(error)})\n`))
-        .then(close)
-        .then(transport.onclose);
-    },
-    async send(message) {
-      await Promise.all([child.stdin.write(serializeMessage(message)), child.stdin.flush()]);
-    },
-    close,
-  };
-  return transport;
-}
+const CHECK_COMMAND =
+  "A mount speaks MCP on stdio and starts in / with few variables, so check its command, use full paths, and give it its env.";
 
 export const createClient = (): Client =>
   new Client({ name: "openprogram", version }, { capabilities: { elicitation: { form: {}, url: {} } } });
 
-/** Starts the server, connects `client` to it and gives all that it offers. Its stderr goes to `say`. */
+export const hasErrorCode = (error: unknown, code: number): error is McpError =>
+  error instanceof McpError && error.code === code;
+
+/** The config's `network` settings, as the variables that most programs read them from. */
+function toNetworkVariables({ proxy, ca_file }: Config["network"]): Record<string, string> {
+  return {
+    ...(proxy && { HTTPS_PROXY: proxy, HTTP_PROXY: proxy, NO_PROXY: "localhost,127.0.0.1,::1" }),
+    ...(ca_file && { NODE_EXTRA_CA_CERTS: ca_file }),
+  };
+}
+
+async function listAllPages(client: Client, timeout: number): Promise<RemoteTool[]> {
+  const tools: RemoteTool[] = [];
+  let cursor: string | undefined;
+  for (let pages = 0; pages < MAX_PAGES; pages++) {
+    const page = await client.request({ method: "tools/list", params: { cursor } }, PaginatedResultSchema, { timeout });
+    for (const listed of [page.tools].flat()) if (v.is(remoteTool, listed)) tools.push(v.parse(remoteTool, listed));
+    cursor = page.nextCursor;
+    if (!cursor) break;
+  }
+  return tools;
+}
+
+/** The cause of a failed start and its fix, as sentences. */
+async function explainFailure(error: unknown, transport: GroupTransport | undefined): Promise<string> {
+  if (hasErrorCode(error, UNSUPPORTED_PROTOCOL_VERSION)) {
+    const { supported } = v.parse(
+      v.fallback(v.object({ supported: v.array(v.string()) }), { supported: [] }),
+      error.data,
+    );
+    return `it speaks only MCP revision ${supported.join(", ") || "2026-07-28 or later"}, and openprogram speaks ${LATEST_PROTOCOL_VERSION} and earlier. Use a release or setting of that server which supports one of those.`;
+  }
+  if (hasErrorCode(error, ErrorCode.RequestTimeout))
+    return `it timed out. If it is only slow to start, raise limits.tool_seconds. ${CHECK_COMMAND}`;
+  // The exit code says more than the broken pipe that an exit leaves. Codes above 128 are signals, such as ours.
+  const code = await Promise.race([transport?.exited, Bun.sleep(EXIT_TIMEOUT_MS)]);
+  const cause = typeof code === "number" && code <= 128 ? `it exited with code ${code}` : getErrorMessage(error);
+  return `${cause}. ${CHECK_COMMAND}`;
+}
+
+/** Starts the server, connects `client` to it and returns all the tools that it offers. */
 export async function connectMount(
   client: Client,
-  mount: MountConfig,
-  seconds: number,
-  say: (text: string) => void,
+  { command, args, env }: MountConfig,
+  { network, seconds, onStderr }: StartOptions,
 ): Promise<RemoteTool[]> {
-  const transport = createGroupTransport(mount, say);
-  const options = { timeout: seconds * 1000 };
+  let transport: GroupTransport | undefined;
   try {
-    await client.connect(transport, options);
-    const tools: RemoteTool[] = [];
-    for (let pages = 0, cursor: string | undefined; pages === 0 || (cursor && pages < MAX_PAGES); pages++) {
-      const page = await client.request({ method: "tools/list", params: { cursor } }, PaginatedResultSchema, options);
-      for (const listed of [page.tools].flat()) if (v.is(remoteTool, listed)) tools.push(v.parse(remoteTool, listed));
-      cursor = page.nextCursor;
-    }
-    return tools;
+    const variables = { ...toNetworkVariables(network), ...env };
+    transport = createGroupTransport([expandTilde(command), ...args], variables, onStderr);
+    await client.connect(transport, { timeout: seconds * 1000 });
+    return await listAllPages(client, seconds * 1000);
   } catch (error) {
-    await transport.close();
-    // An exit of its own says more than the broken pipe that it leaves. Codes above 128 are signals, such as ours.
-    const code = await Promise.race([transport.exited, Bun.sleep(EXIT_TIMEOUT_MS)]);
-    throw typeof code === "number" && code <= 128 ? new Error(`it exited with code ${code}`) : error;
+    await transport?.close();
+    throw new Error(await explainFailure(error, transport));
   }
 }
 
 /** For the owner's commands: starts a server as a mount, asks what it offers, granted or not, and stops it. */
-export async function listRemoteTools(server: string, mount: MountConfig, seconds: number): Promise<RemoteTool[]> {
+export async function listRemoteTools(config: Config, server: string, mount: MountConfig): Promise<RemoteTool[]> {
   const client = createClient();
-  let said = "";
+  let stderr = "";
+  const onStderr = (text: string): void => {
+    stderr = (stderr + text).slice(-STDERR_TAIL_LENGTH);
+  };
   try {
-    return await connectMount(client, mount, seconds, (text) => {
-      said = (said + text).slice(-STDERR_TAIL_LENGTH);
+    return await connectMount(client, mount, {
+      network: config.network,
+      seconds: config.limits.tool_seconds,
+      onStderr,
     });
   } catch (error) {
-    const cause = `${getErrorMessage(error)}.\n${said}`.trim();
-    throw new OwnerError(
-      `The server ${server} did not list its tools: ${cause}\nA mount speaks MCP on stdio and starts in / with few variables, so check its command, use full paths, and give it its env.`,
-    );
+    const output = stderr.trim() && `\nIts stderr:\n${stderr.trim()}`;
+    throw new OwnerError(`The server ${server} did not list its tools: ${getErrorMessage(error)}${output}`);
   } finally {
     await client.close();
   }

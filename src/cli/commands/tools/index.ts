@@ -5,37 +5,47 @@ import { findHome } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import type { Config } from "../../../config/schema.ts";
 import { createServices } from "../../../mcp/services.ts";
+import type { Policy } from "../../../policy/gate.ts";
+import { listGrants } from "../../../tools/mounts/grants.ts";
 import { exit, killAllGroups } from "../../../tools/processes/groups.ts";
-import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
+import type { ToolProblem } from "../../../tools/registry.ts";
+import type { Tool } from "../../../tools/tool.ts";
+import { expandToolGroups, findDeclaredNames, TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { formatTable, JSON_FLAG, print, printJson, RESTART, withProgress } from "../../output.ts";
 import { withStore } from "../../with-store.ts";
-import { listGrantedNames, listToolStatuses, type ToolStatus } from "./status.ts";
+import { listGrantedNames, listToolStatuses, type ProblemStatus, type ToolStatus, toProblemStatus } from "./status.ts";
 
-const EXPOSED = ["mcp_server", "exposed_tools"];
-const NOBODY = "0".repeat(16);
+type LoadedTools = { tools: Tool[]; problems: ToolProblem[]; policy: Policy };
 
-const expand = (names: string[]): string[] => names.flatMap((name) => (name === "memory" ? TOOL_GROUPS.memory : name));
+const EXPOSED_PATH = ["mcp_server", "exposed_tools"];
+const NO_CLIENT_ID = "0".repeat(16);
 
-/** Loads the modules and starts the mounts as a server would, and hands `report` what the gate makes of each tool. */
-async function withToolStatuses(config: Config, report: (statuses: ToolStatus[]) => Promise<void>): Promise<void> {
+const GROUPS_HELP = `A group stands for several built-in tools:\n\n${Object.entries(TOOL_GROUPS)
+  .map(([group, names]) => `  ${group.padEnd(8)}${names.join(", ")}`)
+  .join("\n")}`;
+
+const union = (list: string[], names: string[]): string[] => [...new Set([...list, ...names])];
+
+/** Loads the modules and starts the mounts as a server would, and stops them after `work`. */
+async function withLoadedTools(config: Config, work: (loaded: LoadedTools) => Promise<void>): Promise<void> {
   // A server outlives a module's stray error, and so must the listing of what that server would offer.
   for (const event of ["uncaughtException", "unhandledRejection"])
     process.on(event, (error) => log("a module failed", error));
   try {
-    const statuses = await withStore(async (store) => {
-      const services = createServices(findHome(), config, store, { client_id: NOBODY });
-      return listToolStatuses(config, services.policy, await withProgress("Loading tools…", services.registry.listAll));
+    const loaded = await withStore(async (store) => {
+      const { registry, policy } = createServices(findHome(), config, store, { client_id: NO_CLIENT_ID });
+      return { ...(await withProgress("Loading tools…", registry.listAll)), policy };
     });
-    await report(statuses);
+    await work(loaded);
   } finally {
     killAllGroups();
-    // Fires only if a module has left a timer or a socket, which would keep the process alive.
+    // This fires only if a module has left a timer or a socket, which would keep the process alive.
     setTimeout(() => exit(), 50).unref();
   }
 }
 
-function describe(statuses: ToolStatus[]): string {
+function formatStatuses(statuses: (ToolStatus | ProblemStatus)[]): string {
   const rows = statuses.map(({ name, source, capability, exposed, verdict }) => [
     name,
     source ?? "-",
@@ -49,59 +59,84 @@ function describe(statuses: ToolStatus[]): string {
     .trimEnd();
 }
 
+/** Adds tools to a list in the config if they all exist, and prints the gate's verdicts on them after that change. */
+function addTools(given: string[], path: string[], getList: (config: Config) => string[]): Promise<void> {
+  const home = findHome();
+  const config = loadConfig(home);
+  // Only the mounts that the names belong to are started.
+  const servers = listGrants(config).flatMap(({ name, server }) => (given.includes(name) ? [server] : []));
+  const mcp_servers = Object.fromEntries(Object.entries(config.mcp_servers).filter(([name]) => servers.includes(name)));
+
+  return withLoadedTools({ ...config, mcp_servers }, ({ tools, policy }) => {
+    const moduleNames = tools.flatMap(({ name, source }) => (source === "built-in" ? [] : [name]));
+    const names = expandToolGroups(given, new Set(moduleNames));
+    const known = [...tools.map(({ name }) => name), ...listGrantedNames(config)];
+    const unknown = names.filter((name) => !known.includes(name));
+    if (unknown.length > 0) {
+      throw new OwnerError(
+        `There is no tool ${unknown.join(", ")}, so nothing was changed. \`openprogram tools list\` shows the names; a mount's tool needs \`openprogram mcp grant\` first.`,
+      );
+    }
+    const saved = editConfig(home, (current) => [{ path, value: union(getList(current), names) }]);
+    const statuses = listToolStatuses(saved, { ...policy, permissions: saved.permissions }, tools);
+    return print(`${formatStatuses(statuses.filter(({ name }) => names.includes(name)))}\n\n${RESTART}`);
+  });
+}
+
+/** Hiding runs no module, so that it works however broken one is. */
+function hideTools(given: string[]): Promise<void> {
+  const home = findHome();
+  const moduleNames = findDeclaredNames(home);
+  // A group's own name is hidden too, as somebody may have written it into the list by hand.
+  const expand = (word: string): string[] => [word, ...expandToolGroups([word], moduleNames)];
+  let before: string[] = [];
+  const after = editConfig(home, (current) => {
+    before = current.mcp_server.exposed_tools;
+    const value = before.filter((name) => !given.flatMap(expand).includes(name));
+    return value.length < before.length ? [{ path: EXPOSED_PATH, value }] : [];
+  }).mcp_server.exposed_tools;
+
+  const absent = given.filter((word) => !expand(word).some((name) => before.includes(name)));
+  const lines = absent.map((word) => `${word} was not exposed.`);
+  lines.push(after.length > 0 ? `Still exposed: ${after.join(", ")}.` : "No tool is exposed.");
+  if (after.length < before.length) lines.push(RESTART);
+  return print(toPrintable(lines.join("\n")));
+}
+
 export const commands: Command[] = [
   defineCommand({
     name: "tools list",
     summary: "List every runtime tool, the gate's verdict on it, and how to change that.",
     details: "It loads your modules and starts the mounts that have grants, but calls no tool.",
-    flags: JSON_FLAG,
-    run: (_, { json }) =>
-      withToolStatuses(loadConfig(findHome()), (statuses) => (json ? printJson(statuses) : print(describe(statuses)))),
-  }),
-  defineCommand({
-    name: "tools expose",
-    summary: 'Offer tools to clients and their agents. "memory" stands for the four memory tools.',
-    operands: ["<name…>"],
-    run([given]) {
-      const home = findHome();
-      const config = loadConfig(home);
-      const names = expand(given);
-      const needed = Object.entries(config.mcp_servers).filter(([server]) =>
-        names.some((name) => name.startsWith(`${server}__`)),
-      );
-      const trial = { ...config, mcp_server: { exposed_tools: names }, mcp_servers: Object.fromEntries(needed) };
-      return withToolStatuses(trial, (statuses) => {
-        const chosen = statuses.filter(({ name }) => names.includes(name));
-        const known = [...chosen.filter(({ source }) => source).map(({ name }) => name), ...listGrantedNames(config)];
-        const unknown = names.filter((name) => !known.includes(name));
-        if (unknown.length > 0) {
-          throw new OwnerError(
-            `There is no tool ${unknown.join(", ")}, so nothing was exposed. \`openprogram tools list\` shows the names; a mount's tool needs \`openprogram mcp grant\` first.`,
-          );
-        }
-        // Read again, as starting a mount can take long enough for somebody else to have changed the list.
-        const value = [...new Set([...loadConfig(home).mcp_server.exposed_tools, ...names])];
-        editConfig(home, () => [{ path: EXPOSED, value }]);
-        return print(`${describe(chosen)}\n\n${RESTART}`);
+    flags: { ...JSON_FLAG, problems: { help: "Add a row for each mistake in a module or a grant." } },
+    run(_, flags) {
+      const config = loadConfig(findHome());
+      return withLoadedTools(config, ({ tools, problems, policy }) => {
+        const rows = [
+          ...listToolStatuses(config, policy, tools),
+          ...(flags.problems ? problems : []).map(toProblemStatus),
+        ];
+        return flags.json ? printJson(rows) : print(formatStatuses(rows));
       });
     },
   }),
   defineCommand({
-    name: "tools hide",
-    summary: 'Stop offering tools. "memory" stands for the four memory tools.',
+    name: "tools expose",
+    summary: "Offer tools, or the groups memory, agents and files, to clients and their agents.",
+    details: GROUPS_HELP,
     operands: ["<name…>"],
-    run([given]) {
-      const home = findHome();
-      const before = loadConfig(home).mcp_server.exposed_tools;
-      const value = before.filter((name) => ![...given, ...expand(given)].includes(name));
-      const absent = given.filter((word) => ![word, ...expand([word])].some((name) => before.includes(name)));
-      const lines = absent.map((word) => `${word} was not exposed.`);
-      lines.push(value.length > 0 ? `Still exposed: ${value.join(", ")}.` : "No tool is exposed.");
-      if (value.length < before.length) {
-        editConfig(home, () => [{ path: EXPOSED, value }]);
-        lines.push(RESTART);
-      }
-      return print(toPrintable(lines.join("\n")));
-    },
+    run: ([names]) => addTools(names, EXPOSED_PATH, (config) => config.mcp_server.exposed_tools),
+  }),
+  defineCommand({
+    name: "tools hide",
+    summary: "Stop offering tools, or the groups memory, agents and files.",
+    operands: ["<name…>"],
+    run: ([names]) => hideTools(names),
+  }),
+  defineCommand({
+    name: "tools allow",
+    summary: "Let tools that are not read-only run without approval, by adding them to permissions.allow.",
+    operands: ["<name…>"],
+    run: ([names]) => addTools(names, ["permissions", "allow"], (config) => config.permissions.allow),
   }),
 ];

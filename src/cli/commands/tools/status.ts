@@ -1,8 +1,10 @@
 import type { Config } from "../../../config/schema.ts";
 import { evaluatePolicy, getCapability, type Policy, type PolicyDenyCode } from "../../../policy/gate.ts";
+import { listGrants } from "../../../tools/mounts/grants.ts";
+import type { ToolProblem } from "../../../tools/registry.ts";
 import type { Tool } from "../../../tools/tool.ts";
 
-/** What the gate makes of a tool. A name that no tool answers to has nulls for its labels. */
+/** The gate's verdict on a tool. A name that no tool has gets nulls for its labels. */
 export type ToolStatus = {
   name: string;
   description: string | null;
@@ -13,8 +15,16 @@ export type ToolStatus = {
   fix: string | null;
 };
 
-export const listGrantedNames = ({ mcp_servers }: Config): string[] =>
-  Object.entries(mcp_servers).flatMap(([server, { tools }]) => Object.keys(tools).map((name) => `${server}__${name}`));
+/** The row that `tools list --problems` adds for a mistake in a module or a grant. Its `fix` is the message. */
+export type ProblemStatus = Omit<ToolStatus, "verdict"> & { verdict: "NOT_LOADED" | "WARNING" };
+
+export function toProblemStatus({ kind, source, message }: ToolProblem): ProblemStatus {
+  const verdict = kind === "error" ? "NOT_LOADED" : "WARNING";
+  return { name: source, description: null, source, capability: null, exposed: false, verdict, fix: message };
+}
+
+export const listGrantedNames = (config: Config): string[] =>
+  listGrants(config).flatMap(({ name, problem }) => (problem ? [] : [name]));
 
 function suggestFix(policy: Policy, tool: Tool, reason: PolicyDenyCode): string {
   const { permissions } = policy;
@@ -29,22 +39,22 @@ function suggestFix(policy: Policy, tool: Tool, reason: PolicyDenyCode): string 
       const allow = [...permissions.allow, tool.name];
       if (evaluatePolicy({ ...policy, permissions: { ...permissions, allow } }, tool).kind === "deny")
         return "It needs an approval that nobody can give. Take the rule that matches it out of permissions.ask.";
-      return `It is not read-only. To let it run: openprogram config set permissions.allow '${JSON.stringify(allow)}'`;
+      return `It is not read-only. To add it to permissions.allow: openprogram tools allow ${tool.name}`;
     }
   }
 }
 
-/** Exposure is judged last, as a refusal that exposing would not lift is the more useful to hear of. */
+/** Exposure is checked last, because it is more useful to learn of a refusal that exposing would not lift. */
 function evaluateTool(policy: Policy, tool: Tool, exposed: boolean): Pick<ToolStatus, "verdict" | "fix"> {
-  const verdict = evaluatePolicy(policy, tool);
-  if (verdict.kind === "deny") return { verdict: verdict.code, fix: suggestFix(policy, tool, verdict.code) };
+  const decision = evaluatePolicy(policy, tool);
+  if (decision.kind === "deny") return { verdict: decision.code, fix: suggestFix(policy, tool, decision.code) };
   if (tool.writes.length > 0 && policy.working_dirs.length === 0)
     return { verdict: "HARD_CONSTRAINT_DENIED", fix: "It has nowhere to write. Name a folder in working_dirs." };
   if (!exposed) return { verdict: "NOT_EXPOSED", fix: `To offer it: openprogram tools expose ${tool.name}` };
   return { verdict: "ALLOWED", fix: null };
 }
 
-/** Every tool, and then every name that is exposed or granted and has none. */
+/** A status for every tool, and then for every exposed or granted name that has no tool. */
 export function listToolStatuses(config: Config, policy: Policy, tools: Tool[]): ToolStatus[] {
   const exposed = config.mcp_server.exposed_tools;
   const granted = listGrantedNames(config);
@@ -52,7 +62,7 @@ export function listToolStatuses(config: Config, policy: Policy, tools: Tool[]):
     const tool = tools.find((each) => each.name === name);
     const missing = granted.includes(name)
       ? "Its mount did not start or does not offer it. `openprogram mcp list <server>` shows which."
-      : "No tool has this name. Mend its module, or take the name out with `openprogram tools hide`.";
+      : "No tool has this name. Fix its module, or take the name out with `openprogram tools hide`.";
     return {
       name,
       description: tool?.description ?? null,
