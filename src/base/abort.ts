@@ -12,6 +12,6 @@ const nextTick = (): Promise<void> => new Promise((resolve) => setImmediate(reso
 
 /**
  * Resolves once input that was already in the pipe has been read, so that a cancel sent during synchronous work
- * is not passed by. It takes two turns of the event loop, as the first may end before the loop polls.
+ * is not missed. It takes two turns of the event loop, as the first may end before the loop polls.
  */
 export const yieldToStdin = (): Promise<void> => nextTick().then(nextTick);

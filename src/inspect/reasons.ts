@@ -1,6 +1,6 @@
 import type { CancelReason, TurnOutput } from "../../machines/turn.ts";
 import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
-import type { DeniedCall } from "../tools/execute.ts";
+import type { DeniedCall } from "../tools/authorize.ts";
 
 const REASONS: Record<DeniedCall["code"] | CancelReason | TurnOutput["outcome"], string> & Record<string, string> = {
   UNKNOWN_TOOL: "No such tool is exposed.",

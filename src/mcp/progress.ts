@@ -1,5 +1,6 @@
 import { clipText } from "../base/clip.ts";
 import type { Reporter } from "../turn/effects.ts";
+import type { TurnProgress } from "../turn/run-turns.ts";
 import type { McpRequest } from "./stdio/transport.ts";
 
 const COALESCE_MS = 100;
@@ -9,60 +10,71 @@ const GAP_MS = 10;
 /** Escaped at six bytes a letter, this still fits a frame. */
 const MESSAGE_BYTES = 1024 * 1024;
 
-type Progress = Reporter & Disposable & { startHeartbeat(): void };
+type Progress = TurnProgress & Disposable;
 
-const nothing = (): void => {};
+const doNothing = (): void => {};
 const SILENT: Progress = {
-  say: nothing,
-  stream: nothing,
+  say: doNothing,
+  stream: doNothing,
   flush: async () => {},
-  startHeartbeat: nothing,
-  [Symbol.dispose]: nothing,
+  withLabel: () => SILENT,
+  startHeartbeat: doNothing,
+  [Symbol.dispose]: doNothing,
 };
 
 /** A request's progress notifications, if it asked for them. Disposal ends them, ahead of the response. */
 export function createProgress(request: McpRequest): Progress {
   if (request.progressToken === undefined) return SILENT;
+  /** Streamed text that has not been sent yet, by the prefix of the turn that it comes from. */
+  const texts = new Map<string, string>();
   let count = 0;
   let lastSent = 0;
-  let text = "";
-  let open = true;
+  let isOpen = true;
   let textTimer: Timer | undefined;
   let heartbeat: Timer | undefined;
 
   function send(message: string): void {
-    if (!open) return;
+    if (!isOpen) return;
     request.progress(++count, clipText(message, MESSAGE_BYTES));
     lastSent = performance.now();
     heartbeat?.refresh();
   }
 
+  /** The text of several turns shares one message, so that eight agents send no more messages than one. */
   function sendText(): void {
     clearTimeout(textTimer);
     textTimer = undefined;
-    if (text) send(text);
-    text = "";
+    if (texts.size > 0) send([...texts].map(([prefix, text]) => prefix + text).join("\n"));
+    texts.clear();
   }
 
-  return {
+  async function flush(): Promise<void> {
+    sendText();
+    const wait = lastSent + GAP_MS - performance.now();
+    if (wait > 0) await Bun.sleep(wait);
+  }
+
+  const createReporter = (prefix: string): Reporter => ({
     say(message) {
       sendText();
-      send(message);
+      send(prefix + message);
     },
     stream(piece) {
-      text += piece;
+      if (!isOpen || !piece) return;
+      texts.set(prefix, (texts.get(prefix) ?? "") + piece);
       textTimer ??= setTimeout(sendText, Math.max(0, lastSent + COALESCE_MS - performance.now()));
     },
-    async flush() {
-      sendText();
-      const wait = lastSent + GAP_MS - performance.now();
-      if (wait > 0) await Bun.sleep(wait);
-    },
+    flush,
+  });
+
+  return {
+    ...createReporter(""),
+    withLabel: (label) => createReporter(`${label}: `),
     startHeartbeat() {
       heartbeat = setInterval(send, HEARTBEAT_MS, "working");
     },
     [Symbol.dispose]() {
-      open = false;
+      isOpen = false;
       clearTimeout(textTimer);
       clearInterval(heartbeat);
     },

@@ -9,11 +9,12 @@ import type { Store } from "../store/database.ts";
 import { createRecorder } from "../store/transitions.ts";
 import type { BuiltInTool } from "../tools/built-in.ts";
 import { createRegistry } from "../tools/registry.ts";
+import { defineAgentAsk } from "../turn/agent-ask.ts";
 import type { TurnServices } from "../turn/effects.ts";
 
 /** Every built-in tool, exposed or not. Listing them reads no file and starts nothing. */
-export function listBuiltInTools(_config: Config): BuiltInTool[] {
-  return [...memoryTools, ...sessionTools, ...fileTools];
+export function listBuiltInTools(config: Config): BuiltInTool[] {
+  return [defineAgentAsk(config), ...memoryTools, ...sessionTools, ...fileTools];
 }
 
 /** Assembles a process's services. `origin` is recorded for a mount's question that belongs to no single call. */
@@ -23,7 +24,12 @@ export function createServices(home: Home, config: Config, store: Store, origin:
     home,
     config,
     store,
-    policy: { permissions: config.permissions, working_dirs: config.working_dirs, stateDirectory: home.directory },
+    policy: {
+      permissions: config.permissions,
+      working_dirs: config.working_dirs,
+      shared_dirs: config.shared_dirs,
+      stateDirectory: home.directory,
+    },
     registry: createRegistry(home, config, listBuiltInTools(config), onQuestion),
     compatCache: createCompatCache(),
     recordTransition: createRecorder(store),

@@ -1,31 +1,43 @@
-import { type Origin, writeAudit } from "./audit.ts";
+import { type Origin, type Usage, writeAudit } from "./audit.ts";
 import { now } from "./clock.ts";
-import type { Store } from "./database.ts";
+import { omitNulls, type Store } from "./database.ts";
 import { StoreError } from "./errors.ts";
 import { type AssistantDraft, appendMessage, getToolCalls, type MessageDraft, readBranch } from "./messages.ts";
 import { deriveTitle, findSession, type Session } from "./sessions.ts";
 
 export type Outcome = "answered" | "failed" | "cancelled" | "interrupted";
 
-/** A running turn's row is its session's lease. */
-export type Turn = { id: number; origin: Origin & { session_id: string } };
+/** A running turn's row is its session's lease. `model` is the agent's model as it was configured then. */
+export type Turn = { id: number; origin: Origin & { session_id: string }; agent: string; model?: string };
 
 export type TurnClosing = {
   outcome: Outcome;
   message: AssistantDraft;
   reason?: string;
-  usage?: { input_tokens?: number; output_tokens?: number };
-  /** The call whose tool had started. Unknown for an interrupted turn, where it may be the first without a result. */
-  startedCall?: string;
+  usage?: Usage;
+  /** The call whose tool had started. For an interrupted turn nobody knows, so it is the first without a result. */
+  startedCallId?: string;
 };
 
-type Running = { id: number; process: string; client_id: string; request_id: string | number | null };
+/** What is stored with a turn besides its prompt and its caller. */
+type TurnDetails = {
+  /** The text of the attached files. */
+  files?: string;
+  model?: string;
+  requestedAt?: number;
+  /** The first of the turns that the same request started. */
+  firstTurnId?: number;
+};
 
-function findRunningTurn(store: Store, sessionId: string): Running | undefined {
-  return store.get(
-    "SELECT id, process, client_id, request_id FROM turns WHERE session_id = ? AND status = 'running'",
+type RunningTurn = Origin & Omit<Turn, "origin"> & { process: string };
+
+function findRunningTurn(store: Store, sessionId: string): RunningTurn | undefined {
+  const row = store.get<object>(
+    `SELECT turns.id, process, client_id, client, request_id, agent, model
+     FROM turns JOIN sessions ON sessions.id = session_id WHERE session_id = ? AND status = 'running'`,
     sessionId,
   );
+  return row && omitNulls<RunningTurn>(row);
 }
 
 function assertRunning(store: Store, turn: Turn): void {
@@ -33,23 +45,20 @@ function assertRunning(store: Store, turn: Turn): void {
   throw new StoreError("Another process closed this turn. Send the prompt again.");
 }
 
-/** Whether a live process has a turn in the session. A dead process's turn is closed on the way. Needs a write. */
+/** Whether a live process has a turn in the session. A dead process's turn is closed on the way, so call it inside a write. */
 export function hasLiveTurn(store: Store, sessionId: string): boolean {
   const running = findRunningTurn(store, sessionId);
   if (!running) return false;
-  if (store.liveness.isAlive(running.process)) return true;
-  const origin = { client_id: running.client_id, request_id: running.request_id ?? undefined, session_id: sessionId };
-  finishTurn(
-    store,
-    { id: running.id, origin },
-    { outcome: "interrupted", message: { role: "assistant", text: "[interrupted]" } },
-  );
+  const { id, process, agent, model, ...caller } = running;
+  if (store.liveness.isAlive(process)) return true;
+  const turn = { id, agent, model, origin: { ...caller, session_id: sessionId } };
+  finishTurn(store, turn, { outcome: "interrupted", message: { role: "assistant", text: "[interrupted]" } });
   return false;
 }
 
-/** For readers: closes the session's turn if its process died. A store that cannot be written can still be read. */
+/** Closes the session's turn if its process died. It is for readers, so a store that cannot be written is no error. */
 export async function recoverSession(store: Store, sessionId: string): Promise<void> {
-  const isDead = (turn?: Running): boolean => turn !== undefined && !store.liveness.isAlive(turn.process);
+  const isDead = (turn?: RunningTurn): boolean => turn !== undefined && !store.liveness.isAlive(turn.process);
   if (!(await store.read(() => isDead(findRunningTurn(store, sessionId))))) return;
   await store
     .write(() => hasLiveTurn(store, sessionId))
@@ -58,34 +67,44 @@ export async function recoverSession(store: Store, sessionId: string): Promise<v
     });
 }
 
-/** Takes the session's lease and stores the prompt. Gives nothing when the lease is held. */
+/** Takes the session's lease and stores the prompt. It returns nothing when the lease is held. */
 export function openTurn(
   store: Store,
   session: Session,
   prompt: string,
   caller: Origin,
   authority: object,
+  { files, model, requestedAt, firstTurnId }: TurnDetails = {},
 ): Turn | undefined {
   if (hasLiveTurn(store, session.id)) return undefined;
   const origin = { ...caller, session_id: session.id };
   const { id } = store.run(
-    `INSERT INTO turns (session_id, status, process, client_id, request_id, authority, started_at)
-     VALUES (?, 'running', ?, ?, ?, ?, ?)`,
+    `INSERT INTO turns (session_id, status, process, client_id, client, request_id, authority, started_at, requested_at,
+       model, first_turn, summary_id)
+     VALUES (?, 'running', ?, ?, ?, ?, ?, ?, ?, ?, ?,
+       (SELECT summary_id FROM turns WHERE id = (SELECT turn_id FROM messages WHERE id = ?)))`,
     session.id,
     store.liveness.claim(),
     origin.client_id,
+    origin.client,
     origin.request_id,
     JSON.stringify(authority),
     now(),
+    requestedAt,
+    model,
+    firstTurnId,
+    session.head,
   );
-  const messageId = appendMessage(store, session.id, id, { role: "user", text: prompt });
-  if (!session.title) {
-    // From the stored prompt, in which the token is already redacted: cutting first could leave half of it.
-    const [stored] = readBranch(store, messageId);
-    store.run("UPDATE sessions SET title = ? WHERE id = ?", deriveTitle(stored?.text ?? ""), session.id);
-  }
+  appendMessage(store, session.id, id, { role: "user", text: prompt, files });
+  // The prompt is redacted before it is cut, because cutting first could leave half of a token.
+  if (!session.title)
+    store.run(
+      "UPDATE sessions SET title = ? WHERE id = ?",
+      deriveTitle(store.redact(prompt.toWellFormed())),
+      session.id,
+    );
   writeAudit(store, { ...origin, event: "turn.started" });
-  return { id, origin };
+  return { id, origin, agent: session.agent, model };
 }
 
 /** Stores a step's calls or a call's result, provided that the turn still runs. */
@@ -106,17 +125,17 @@ function findOpenCalls(store: Store, turn: Turn): { id: string; name: string }[]
 
 /**
  * The one way a turn ends, be it by answer, failure, cancel or crash. Every open call gets a result, so that the next
- * request is valid and no tool runs again. Gives the id of the closing message.
+ * request is valid and no tool runs again. It returns the id of the closing message.
  */
 export function finishTurn(
   store: Store,
   turn: Turn,
-  { outcome, message, reason, usage, startedCall }: TurnClosing,
+  { outcome, message, reason, usage, startedCallId }: TurnClosing,
 ): number {
   assertRunning(store, turn);
   const sessionId = turn.origin.session_id;
   for (const [index, { id, name }] of findOpenCalls(store, turn).entries()) {
-    const ran = outcome === "interrupted" ? index === 0 : id === startedCall;
+    const ran = outcome === "interrupted" ? index === 0 : id === startedCallId;
     const text = ran ? "[outcome unknown: the turn ended during this call]" : "[not run: the turn ended first]";
     appendMessage(store, sessionId, turn.id, { role: "tool", text, callId: id, name, isError: true, ran });
   }
@@ -130,10 +149,26 @@ export function finishTurn(
     turn.id,
   );
   if (outcome === "cancelled") writeAudit(store, { ...turn.origin, event: "mcp.request.cancelled", reason });
-  writeAudit(store, { ...turn.origin, event: "turn.finished", outcome, reason, ...usage });
+  writeAudit(store, {
+    ...turn.origin,
+    event: "turn.finished",
+    outcome,
+    reason,
+    agent: turn.agent,
+    model: turn.model,
+    ...usage,
+  });
   return messageId;
 }
 
 export function readTurnStatus(store: Store, turnId: number): Outcome | "running" | undefined {
   return store.get<{ status: Outcome | "running" }>("SELECT status FROM turns WHERE id = ?", turnId)?.status;
+}
+
+/** The session's newest turn, on whichever branch. */
+export function findLatestTurn(
+  store: Store,
+  sessionId: string,
+): { id: number; status: Outcome | "running" } | undefined {
+  return store.get("SELECT id, status FROM turns WHERE session_id = ? ORDER BY id DESC LIMIT 1", sessionId);
 }

@@ -2,6 +2,7 @@ import type { JsonObject } from "../base/json.ts";
 import type { Caller } from "../policy/caller.ts";
 import type { ToolLabels } from "../policy/gate.ts";
 import type { Origin } from "../store/audit.ts";
+import type { ReasonCode } from "./result.ts";
 import type { Services } from "./services.ts";
 
 export type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
@@ -10,7 +11,7 @@ export type Content = { type: "text"; text: string } | { type: "image"; data: st
 export type ToolResult = {
   content: Content[];
   isError: boolean;
-  details: { reason_code?: string; denied?: boolean; timeout?: boolean };
+  details: { reason_code?: ReasonCode; denied?: boolean; timeout?: boolean };
 };
 
 export type SpawnOptions = { cwd?: string; env?: Record<string, string> };
@@ -22,6 +23,22 @@ export type ToolContext = {
   spawn(argv: string[], options?: SpawnOptions): Promise<{ exitCode: number; stdout: string; stderr: string }>;
 };
 
+/** A prompt for a new session of each of `agents`, or for the session `sessionId`. */
+export type TurnOrder = { prompt: string; files?: string; agents: string[]; sessionId?: string };
+
+/** How one turn ended, or that it goes on. All but `storeError` is in the form in which it reaches the wire. */
+export type TurnAnswer = {
+  agent: string;
+  model: string | null;
+  session_id: string;
+  text: string;
+  assistant_msg_id: string;
+  failed: boolean;
+  pending?: true;
+  /** It is set if the store failed the turn. `text` is an answer that could not be saved. */
+  storeError?: { error: string; text?: string };
+};
+
 /** What the server knows about one call. Built-in tools get it; the owner's modules and mounts must never. */
 export type CallScope = {
   services: Services;
@@ -29,6 +46,8 @@ export type CallScope = {
   origin: Origin;
   /** The size that this call's result text must fit. */
   resultBytes: number;
+  /** Only a client's own call has this. A model's call inside a turn does not. */
+  runTurns?(order: TurnOrder): Promise<TurnAnswer[]>;
 };
 
 export type Tool = ToolLabels & {
@@ -37,9 +56,11 @@ export type Tool = ToolLabels & {
   /** Where it comes from: `built-in`, a module's file or a mount. */
   source: string;
   timeoutSeconds?: number;
-  /** What is wrong with the arguments, if anything. Never changes or quotes them. */
+  /** The tool runs turns, which bring their own slots, time limit and cancellation. Only `agent_ask` does. */
+  startsTurns?: true;
+  /** Returns what is wrong with the arguments, if anything. It never changes or quotes them. */
   check(args: JsonObject): string | undefined;
-  /** May throw, and may return anything: `executeTool` makes a `ToolResult` of it. */
+  /** It may throw, and may return anything, as `executeTool` makes a `ToolResult` of it. */
   execute(args: JsonObject, context: ToolContext, scope: CallScope): unknown;
 };
 

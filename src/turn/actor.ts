@@ -1,151 +1,117 @@
-import {
-  type ActorOptions,
-  createActor,
-  fromCallback,
-  fromPromise,
-  type InspectionEvent,
-  type SnapshotFrom,
-} from "xstate";
+import { type ActorOptions, createActor, type InspectionEvent, type SnapshotFrom } from "xstate";
 import {
   type CancelReason,
-  type CommitOutcome,
   type Failure,
-  type GateOutcome,
-  type ModelOutcome,
-  type ToolCall,
-  type TurnEvent,
+  type TaskGroup,
+  type TurnEffects,
   type TurnLimits,
   type TurnOutput,
-  type TurnResult,
   turnMachine,
 } from "../../machines/turn.ts";
-import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import { log } from "../base/log.ts";
+import { describeInternalError } from "../base/source-changes.ts";
+import { type AwakeTimer, setAwakeTimeout } from "../base/timers.ts";
 import { StoreError } from "../store/errors.ts";
 import type { Transition } from "../store/transitions.ts";
 import { isToolName } from "../tools/tool.ts";
 
-/** What a turn does to the world. The first three may reject, which fails the turn; the others never throw. */
-export type TurnEffects = {
-  model(signal: AbortSignal): Promise<ModelOutcome>;
-  gate(call: ToolCall, signal: AbortSignal): Promise<GateOutcome>;
-  /** Runs the call that the gate has just allowed, and stores its result. */
-  tool(call: ToolCall, signal: AbortSignal, question: () => void): Promise<void>;
-  decline(call: ToolCall): void;
-  settle(): Promise<void>;
-  commit(ending: TurnResult): CommitOutcome;
-  record(reason: CancelReason): Promise<void>;
-  observe(transition: Omit<Transition, "turnId" | "time">): void;
-};
-
 export type LiveTurn = {
-  /** True if this cancel took the machine to `cancelling`: then, and only then, there will be no answer. */
+  /** Returns true if this cancel took the machine to `cancelling`. Then, and only then, there will be no answer. */
   cancel(reason: CancelReason): boolean;
+  isCancelled(): boolean;
   /** Ends a cancelled turn's wait for its work to stop. */
   kill(): void;
   done: Promise<TurnOutput>;
 };
 
-type Clock = ActorOptions<typeof turnMachine>["clock"];
+type Clock = NonNullable<ActorOptions<typeof turnMachine>["clock"]> & { now(): number };
 type Snapshot = SnapshotFrom<typeof turnMachine>;
+type ObservedTransition = Omit<Transition, "turnId" | "time">;
 
+type TurnOptions = { limits: TurnLimits; observe(transition: ObservedTransition): void; clock?: Clock };
+
+/** The store's messages are fit for the caller. Any other exception's text goes to the log alone. */
 export function toFailure(error: unknown): Failure {
   if (error instanceof StoreError) return { kind: "failure", code: "STORE_UNAVAILABLE", message: error.message };
   log("a turn failed", error);
+  return { kind: "failure", code: "INTERNAL_ERROR", message: describeInternalError() };
+}
+
+/** Nobody reads this outcome, since the machine has left the state that waited for it. */
+const ABORTED: Failure = { kind: "failure", code: "INTERNAL_ERROR", message: "The work was aborted." };
+
+function createTaskGroup(report: TaskGroup["report"]): TaskGroup {
+  const controller = new AbortController();
+  const { signal } = controller;
+  // A turn does one thing at a time, so its latest task is the only one that can still be running.
+  let latest: Promise<unknown> | undefined;
   return {
-    kind: "failure",
-    code: "INTERNAL_ERROR",
-    message: INTERNAL_ERROR_MESSAGE,
+    run(work) {
+      const outcome = work({ signal, report }).catch((error: unknown) => (signal.aborted ? ABORTED : toFailure(error)));
+      latest = outcome;
+      return outcome;
+    },
+    report,
+    abort: () => controller.abort(),
+    drain: async () => void (await latest),
   };
 }
 
-/** Names and codes only: a transition holds no prompt, answer or argument. */
-function describe(
-  { value, context }: Snapshot,
+/**
+ * Time in which the process was paused does not count, or an answer that arrived meanwhile would be lost to the time
+ * limit. A tool that blocks the event loop looks just like a pause, so while a tool runs, all time counts.
+ */
+function createAwakeClock(isToolRunning: () => boolean): Clock {
+  return {
+    now: () => performance.now(),
+    setTimeout: (callback, ms) => setAwakeTimeout(callback, ms, isToolRunning),
+    clearTimeout: (timer: AwakeTimer) => timer.clear(),
+  };
+}
+
+/** A transition holds names and codes only, and never a prompt, an answer or an argument. */
+function describeTransition(
+  { value, context: { calls, result }, output }: Snapshot,
   event: { type: string; reason?: string; output?: { code?: string } },
-): Parameters<TurnEffects["observe"]>[0] {
+): ObservedTransition {
   const state = typeof value === "string" ? value : Object.entries(value).flat().join(".");
-  const name = /gate|tool|denied/.test(state) ? context.calls[0]?.name : undefined;
-  const ending = state === "running.settling" && context.ending?.kind === "failure" ? context.ending.code : undefined;
+  const name = /gate|tool|denied/.test(state) ? calls[0]?.name : undefined;
+  const failure = /stopping|settling/.test(state) && result?.kind === "failure" ? result.code : undefined;
   return {
     event: event.type,
     state,
     tool: name !== undefined && isToolName(name) ? name : undefined,
-    reason: state === "done" ? context.output?.outcome : (ending ?? event.reason ?? event.output?.code),
+    reason: output?.outcome ?? failure ?? event.reason ?? event.output?.code,
   };
 }
-
-/** One turn's effects, tied to the signal that aborts them. A rejection becomes a failure, as the machine takes it. */
-function tie(effects: TurnEffects) {
-  const controller = new AbortController();
-  const { signal } = controller;
-
-  // XState forgets a promise when it leaves the state. `draining` has to wait for it.
-  let work: Promise<unknown> | undefined;
-  function track<Result>(effect: Promise<Result>): Promise<Result | Failure | undefined> {
-    const tracked = effect.catch((error: unknown) => (signal.aborted ? undefined : toFailure(error)));
-    work = tracked;
-    return tracked;
-  }
-
-  return {
-    ...effects,
-    model: () => track(effects.model(signal)) as Promise<ModelOutcome>,
-    gate: (call: ToolCall) => track(effects.gate(call, signal)) as Promise<GateOutcome>,
-    async tool(call: ToolCall, send: (event: TurnEvent) => void): Promise<void> {
-      const failure = await track(effects.tool(call, signal, () => send({ type: "question" })));
-      if (!signal.aborted) send({ type: "result", failure: failure ?? undefined });
-    },
-    drain: async (): Promise<void> => void (await work),
-    abort: () => controller.abort(),
-  };
-}
-
-/** `provide` builds the whole chart anew, so it is called once, and each turn's actor system leads to its effects. */
-const tied = new WeakMap<object, ReturnType<typeof tie>>();
-const of = (system: object): ReturnType<typeof tie> => tied.get(system) as ReturnType<typeof tie>;
-
-const machine = turnMachine.provide({
-  actors: {
-    model: fromPromise(({ system }) => of(system).model()),
-    gate: fromPromise(({ system, input }) => of(system).gate(input)),
-    settle: fromPromise(({ system }) => of(system).settle()),
-    commit: fromCallback(({ system, input, sendBack }) =>
-      sendBack({ type: "commit", commit: of(system).commit(input) }),
-    ),
-    drain: fromPromise(({ system }) => of(system).drain()),
-    record: fromPromise(({ system, input }) => of(system).record(input)),
-  },
-  actions: {
-    startTool: ({ system, context, self }) =>
-      of(system).tool(context.calls[0] as ToolCall, (event) => self.send(event)),
-    decline: ({ system, context }) => of(system).decline(context.calls[0] as ToolCall),
-    abort: ({ system }) => of(system).abort(),
-  },
-});
 
 /** Starts a turn's machine on these effects. */
-export function startTurn(effects: TurnEffects, limits: TurnLimits, clock?: Clock): LiveTurn {
+export function startTurn(effects: TurnEffects, { limits, observe, ...options }: TurnOptions): LiveTurn {
   const done = Promise.withResolvers<TurnOutput>();
+  const clock = options.clock ?? createAwakeClock((): boolean => actor.getSnapshot().context.toolStarted);
+  const tasks = createTaskGroup((event): void => {
+    if (actor.getSnapshot().status === "active") actor.send(event);
+  });
 
+  // Microsteps show the states that are left within the step that enters them. One with no target changes no state.
   function inspect(inspection: InspectionEvent): void {
-    // Microsteps, as `awaiting-denied` is left within the step that enters it. One with no target changes no state.
     if (inspection.type !== "@xstate.microstep" || !inspection._transitions.some(({ target }) => target)) return;
-    effects.observe(describe(inspection.snapshot as Snapshot, inspection.event));
+    observe(describeTransition(inspection.snapshot as Snapshot, inspection.event));
   }
 
-  const actor = createActor(machine, { input: limits, inspect, ...(clock && { clock }) });
-  tied.set(actor.system, tie(effects));
-  actor.subscribe({ complete: () => done.resolve(actor.getSnapshot().output as TurnOutput), error: done.reject });
-  effects.observe(describe(actor.getSnapshot(), { type: "prompt" }));
+  const actor = createActor(turnMachine, { input: { effects, tasks, limits, now: clock.now }, inspect, clock });
+  actor.subscribe({ next: ({ output }) => output && done.resolve(output), error: done.reject });
+  observe(describeTransition(actor.getSnapshot(), { type: "prompt" }));
   actor.start();
 
+  const isCancelled = (): boolean => actor.getSnapshot().context.result?.kind === "cancel";
   return {
     done: done.promise,
+    isCancelled,
     cancel(reason) {
       if (!actor.getSnapshot().matches("running")) return false;
       actor.send({ type: "cancel", reason });
-      return actor.getSnapshot().matches("cancelling");
+      return isCancelled();
     },
     kill() {
       if (actor.getSnapshot().matches("cancelling")) actor.send({ type: "kill" });

@@ -1,186 +1,216 @@
-import type { ToolCall, TurnResult } from "../../machines/turn.ts";
+import type { Closing, Failure, Problem, Task, ToolCall, TurnEffects } from "../../machines/turn.ts";
 import { raceAbort, yieldToStdin } from "../base/abort.ts";
 import { MAX_RESULT_BYTES } from "../base/clip.ts";
+import { type Agent, findAgent } from "../models/agents.ts";
 import type { CompatCache } from "../models/compat.ts";
+import { findModelLimits, type ModelTarget, requestStep } from "../models/step.ts";
 import { parseArguments } from "../models/tool-calls.ts";
 import type { Caller } from "../policy/caller.ts";
 import { auditOrDefer } from "../store/audit.ts";
-import { now } from "../store/clock.ts";
 import { StoreError } from "../store/errors.ts";
 import { type AssistantDraft, formatMessageId, getToolCalls, type MessageDraft } from "../store/messages.ts";
 import type { Transition } from "../store/transitions.ts";
 import { extendTurn, finishTurn, readTurnStatus, type Turn, type TurnClosing } from "../store/turns.ts";
-import { type AuthorizedCall, authorizeCall, executeTool, toDeniedResult } from "../tools/execute.ts";
+import { sumRecentTokens } from "../store/usage.ts";
+import { type AuthorizedCall, authorizeCall, toDeniedResult } from "../tools/authorize.ts";
+import { executeTool } from "../tools/execute.ts";
 import { joinText } from "../tools/result.ts";
 import type { Services } from "../tools/services.ts";
-import type { ToolResult } from "../tools/tool.ts";
-import { type LiveTurn, startTurn, type TurnEffects, toFailure } from "./actor.ts";
-import { takeStep } from "./step.ts";
+import type { Tool, ToolResult } from "../tools/tool.ts";
+import { toFailure } from "./actor.ts";
+import { createTooLongFailure, type FittedRequest, fitRequest } from "./fit.ts";
+import { type Overflow, summarise } from "./summaries.ts";
 
 export type TurnServices = Services & { compatCache: CompatCache; recordTransition(transition: Transition): void };
 
 /** Where a turn tells its caller how it is going. */
 export type Reporter = {
   say(message: string): void;
-  /** A piece of the model's text. */
+  /** Reports a piece of the model's text. */
   stream(text: string): void;
   /** Resolves once all that was reported is on its way, ahead of the response. */
   flush(): Promise<void>;
 };
 
-/** How long a cancel waits for a locked store before it leaves its record owed. */
-const RECORD_TIMEOUT_MS = 1000;
+type TurnData = { request: FittedRequest; overflow: Overflow; authorized: AuthorizedCall; message: AssistantDraft };
 
-/** Runs a turn that the store has opened, with the real model, tools and store as its machine's effects. */
-export function runTurn(
+const MIN_PAGE_BYTES = 2000;
+const MAX_PAGE_BYTES = 1024 * 1024;
+
+/** A built-in tool cuts its result into pages that can be continued, which serves a model better than a clipped one. */
+function chooseResultBytes(tool: Tool, { room }: FittedRequest): number {
+  if (tool.source !== "built-in") return MAX_RESULT_BYTES;
+  return Math.min(Math.max(Math.floor(room / 3), MIN_PAGE_BYTES), MAX_PAGE_BYTES);
+}
+
+/** A turn that has begun may finish, so the limit is checked before its first step only. */
+async function checkDailyLimit({ store, config }: Services, { clientId }: Caller): Promise<Failure | undefined> {
+  const limit = config.limits.daily_tokens;
+  if (limit === undefined || (await store.read(() => sumRecentTokens(store, clientId))) < limit) return undefined;
+  const message = `This client has used its ${limit} tokens of the last 24 hours. Try again later, or raise limits.daily_tokens and restart the server.`;
+  return { kind: "failure", code: "DAILY_LIMIT", message };
+}
+
+/** A turn without an answer keeps the text that was streamed, since it has been paid for. */
+function toTurnClosing({ result, usage, startedCallId }: Closing<TurnData>, streamed: string): TurnClosing {
+  if (result.kind === "answer") return { outcome: "answered", usage, message: result.message };
+  const mark = result.kind === "cancel" ? "[cancelled]" : `[failed: ${result.message}]`;
+  const message: AssistantDraft = { role: "assistant", text: streamed.trim() ? `${streamed}\n\n${mark}` : mark };
+  if (result.kind === "cancel") return { outcome: "cancelled", reason: result.reason, usage, startedCallId, message };
+  return { outcome: "failed", reason: result.code, usage, startedCallId, message };
+}
+
+/** The real model, tools and store, as the effects of a turn that the store has opened. */
+export function createEffects(
   services: TurnServices,
   caller: Caller,
   turn: Turn,
-  agent: string,
   reporter: Reporter,
-): LiveTurn {
-  const { store, config } = services;
+): TurnEffects<TurnData> {
+  const { store, config, compatCache, registry } = services;
   const { origin } = turn;
-  const usage: NonNullable<TurnClosing["usage"]> = {};
-  /** The current step's text, until it is stored. */
+  const sessionId = origin.session_id;
+  // The current step's text, until it is stored. It changes with every token, so it alone stays outside the machine.
   let streamed = "";
-  let answer: AssistantDraft | undefined;
-  let admitted: AuthorizedCall | undefined;
-  let startedCall: string | undefined;
-  let busyCommits = 0;
 
-  function storeResult(call: ToolCall, { content, isError, details }: ToolResult, signal: AbortSignal): Promise<void> {
+  const toTarget = (agent: Agent, { signal }: Task): ModelTarget => ({ config, compatCache, agent, sessionId, signal });
+
+  /** The agent's own list narrows what is exposed. No model may start turns, or one prompt could fan out without end. */
+  function mayUse({ name, startsTurns }: Tool): boolean {
+    return !startsTurns && (config.agents[turn.agent]?.tools?.includes(name) ?? true);
+  }
+
+  /** The provider found the request too long, so the session's history gets half the room from now on. */
+  async function shrinkHistory(request: FittedRequest): Promise<Problem> {
+    const half = Math.floor(request.size / 2);
+    const smaller = await store.read(() => fitRequest(store, turn, request, half));
+    const shrinks = smaller.kind === "fitted" && smaller.request.size < request.size;
+    // If the prompt alone is too long, the history was never to blame.
+    compatCache.remember(turn.agent, sessionId, { historyBytes: shrinks ? half : undefined });
+    return { ...createTooLongFailure(request.agent, request.messages), kind: shrinks ? "adapt" : "failure" };
+  }
+
+  async function storeResult(
+    call: ToolCall,
+    { content, isError, details }: ToolResult,
+    { signal }: Task,
+  ): Promise<void> {
     const images = content.flatMap((block) =>
       block.type === "image" ? { data: block.data, mimeType: block.mimeType } : [],
     );
+    const { id: callId, name } = call;
     const message: MessageDraft = {
       role: "tool",
       text: joinText(content),
-      callId: call.id,
-      name: call.name,
+      callId,
+      name,
       isError,
       images,
       ran: !details.denied,
     };
-    return store.write(() => extendTurn(store, turn, message), { signal });
+    await store.write(() => extendTurn(store, turn, message), { signal });
+    // Only microtasks lie between one call and the next, so without this a cancel or the time limit would go unheard.
+    await yieldToStdin();
   }
 
-  /** A turn without an answer keeps what was streamed: it has been paid for. */
-  function unanswered(outcome: "failed" | "cancelled", reason: string, mark: string): TurnClosing {
-    const text = streamed.trim() ? `${streamed}\n\n${mark}` : mark;
-    return { outcome, reason, usage, startedCall, message: { role: "assistant", text } };
-  }
+  return {
+    async fit(isFirstStep, task) {
+      const agent = findAgent(config, turn.agent);
+      if ("kind" in agent) return agent;
+      const overLimit = isFirstStep && (await checkDailyLimit(services, caller));
+      if (overLimit) return overLimit;
+      // Every step lists the tools, but once is enough to say that a mount is missing.
+      const onSlowMount = (server: string): unknown =>
+        isFirstStep && reporter.say(`going on without the mount ${server}, which has not started`);
+      const offered = await raceAbort(task.signal, registry.listOffered(onSlowMount));
+      const limits = await findModelLimits(toTarget(agent, task));
+      if (limits.kind === "too-long") return createTooLongFailure(agent, []);
+      if (limits.kind !== "limits") return limits;
+      const { historyBytes } = compatCache.read(agent.name, sessionId);
+      return store.read(() => fitRequest(store, turn, { agent, limits, tools: offered.filter(mayUse) }, historyBytes));
+    },
 
-  function toClosing(ending: TurnResult): TurnClosing {
-    if (ending.kind === "failure") return unanswered("failed", ending.code, `[failed: ${ending.message}]`);
-    return { outcome: "answered", usage, message: answer as AssistantDraft };
-  }
+    async summarise(overflow, task) {
+      const agent = findAgent(config, turn.agent);
+      if ("kind" in agent) return agent;
+      reporter.say("summarising earlier turns");
+      return summarise(store, turn, toTarget(agent, task), overflow, (usage) => task.report({ type: "usage", usage }));
+    },
 
-  /** Until this write succeeds, the turn's lease keeps the session busy. */
-  function finishLater(closing: TurnClosing): void {
-    store.deferWrite(() => readTurnStatus(store, turn.id) === "running" && finishTurn(store, turn, closing), {
-      neverDrop: true,
-    });
-  }
-
-  const effects: TurnEffects = {
-    async model(signal) {
-      const tools = await raceAbort(signal, services.registry.listOffered());
-      let fresh = true;
-      const step = await takeStep(services, {
-        sessionId: origin.session_id,
-        agent,
-        tools,
-        signal,
+    async requestModel(request, task) {
+      let isFirstText = true;
+      const reply = await requestStep(toTarget({ ...request.agent, instructions: request.instructions }, task), {
+        ...request,
+        onUsage: (usage) => task.report({ type: "usage", usage }),
         onText(text) {
           // A retry that has nothing to say leaves the text of the attempt before it.
-          streamed = fresh ? text : streamed + text;
-          fresh = false;
+          streamed = isFirstText ? text : streamed + text;
+          isFirstText = false;
           reporter.stream(text);
         },
-        onUsage({ input_tokens: input, output_tokens: output }) {
-          if (input !== undefined) usage.input_tokens = (usage.input_tokens ?? 0) + input;
-          if (output !== undefined) usage.output_tokens = (usage.output_tokens ?? 0) + output;
-        },
       });
-      if (step.kind === "retry") reporter.say(`model request failed: ${step.code}`);
-      if (step.kind !== "message") return step;
-      const calls = getToolCalls(step.message).map(({ id, name, input }) => ({ id, name, input }));
-      if (calls.length === 0) {
-        answer = step.message;
-        return { kind: "answer", text: answer.text };
-      }
-      await store.write(
-        () => {
-          extendTurn(store, turn, step.message);
-          streamed = "";
-        },
-        { signal },
-      );
+      if (reply.kind === "too-long") return shrinkHistory(request);
+      if (reply.kind === "retry" || reply.kind === "not-ready") reporter.say(`model request failed: ${reply.code}`);
+      if (reply.kind !== "message") return reply;
+      const { message } = reply;
+      const calls = getToolCalls(message).map(({ id, name, input }) => ({ id, name, input }));
+      if (calls.length === 0) return { kind: "answer", text: message.text, message };
+      await store.write(() => extendTurn(store, turn, message), { signal: task.signal });
+      streamed = "";
       return { kind: "calls", calls };
     },
 
-    async gate(call, signal) {
+    async authorize(call, task) {
       reporter.say(`tool ${call.name}`);
-      const decision = await authorizeCall(services, call.name, parseArguments(call.input), { origin, signal });
-      if (decision.kind === "allow") {
-        admitted = decision;
-        return { kind: "allow" };
-      }
-      await storeResult(call, toDeniedResult(decision), signal);
-      return {
-        kind: decision.code === "APPROVAL_UNAVAILABLE_NON_INTERACTIVE" ? "approval" : "deny",
-        code: decision.code,
-      };
+      const options = { origin, signal: task.signal, mayUse };
+      const decision = await authorizeCall(services, call.name, parseArguments(call.input), options);
+      if (decision.kind === "allow") return { kind: "allow", authorized: decision };
+      await storeResult(call, toDeniedResult(decision), task);
+      const { code } = decision;
+      return { kind: code === "APPROVAL_UNAVAILABLE_NON_INTERACTIVE" ? "approval" : "deny", code };
     },
 
-    async tool(call, signal, question) {
-      startedCall = call.id;
-      const options = { caller, origin, signal, question, progress: reporter.say, resultBytes: MAX_RESULT_BYTES };
-      await storeResult(call, await executeTool(services, admitted as AuthorizedCall, options), signal);
-      startedCall = undefined;
-      // A tool may hold the event loop, and only microtasks lie between here and the next one.
-      await yieldToStdin();
+    async runTool(call, authorized, request, task) {
+      const result = await executeTool(services, authorized, {
+        caller,
+        origin,
+        signal: task.signal,
+        resultBytes: chooseResultBytes(authorized.tool, request),
+        onStart: () => task.report({ type: "toolStarted" }),
+        onQuestion: () => task.report({ type: "question" }),
+        onProgress: reporter.say,
+      });
+      await storeResult(call, result, task);
+      return { kind: "stored", code: result.isError ? (result.details.reason_code ?? "TOOL_ERROR") : undefined };
     },
 
     decline: (call) => auditOrDefer(store, { ...origin, event: "question.declined", tool: call.name }),
 
     async settle() {
-      if (busyCommits > 0) await Bun.sleep(Math.min(2 ** busyCommits, 100) * (0.5 + Math.random() / 2));
       await reporter.flush();
       await yieldToStdin();
     },
 
-    commit(ending) {
+    commit(closing) {
       try {
-        return {
-          kind: "saved",
-          messageId: formatMessageId(
-            store.writeNow(() => finishTurn(store, turn, toClosing(ending)), { durable: true }),
-          ),
-        };
+        const id = store.writeNow(() => finishTurn(store, turn, toTurnClosing(closing, streamed)), { durable: true });
+        return { kind: "saved", messageId: formatMessageId(id) };
       } catch (error) {
-        busyCommits++;
-        return {
-          kind: error instanceof StoreError && error.busy ? "busy" : "unsaved",
-          message: toFailure(error).message,
-        };
+        const { message } = toFailure(error);
+        return error instanceof StoreError && error.busy
+          ? { kind: "busy", message, contended: error.contended }
+          : { kind: "unsaved", message };
       }
     },
 
-    async record(reason) {
-      // Owed from the start, so that a server which exits during the wait still tries it. Any write pays what is owed.
-      finishLater(unanswered("cancelled", reason, "[cancelled]"));
-      await store.flushDeferred(AbortSignal.timeout(RECORD_TIMEOUT_MS)).catch(() => {});
+    // Until this write succeeds, the turn's lease keeps the session busy.
+    deferClosing(closing) {
+      const turnClosing = toTurnClosing(closing, streamed);
+      const finish = (): unknown =>
+        readTurnStatus(store, turn.id) === "running" && finishTurn(store, turn, turnClosing);
+      store.deferWrite(finish, { neverDrop: true });
     },
 
-    observe: (transition) => services.recordTransition({ ...transition, turnId: turn.id, time: now() }),
+    flushDeferred: (signal) => store.flushDeferred(signal).catch(() => {}),
   };
-
-  const live = startTurn(effects, { steps: config.limits.turn_steps, turnMs: config.limits.turn_seconds * 1000 });
-  live.done.then(
-    (output) => output.outcome === "unsaved" && finishLater(toClosing(output.ending)),
-    (error: unknown) => finishLater(toClosing(toFailure(error))),
-  );
-  return live;
 }

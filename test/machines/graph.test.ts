@@ -41,23 +41,26 @@ function effectsOf(states) {
 test("from the first state, the walk finds every state, the model call, the tool start and the commit", () => {
   const all = reachableFrom([leafOf(turnMachine.root)]);
   expect(all.map(nameOf).sort()).toEqual(LEAVES.map(nameOf).sort());
-  expect([...effectsOf(all)]).toEqual(expect.arrayContaining(["model", "startTool", "commit", "xstate.assign"]));
+  expect([...effectsOf(all)]).toEqual(
+    expect.arrayContaining(["model", "startTool", "commit", "summarise", "endWithOutcome"]),
+  );
 });
 
 test("no path leads from cancelling to an answer, a model call or a tool start", () => {
   const after = reachableFrom(CANCELLING);
   expect(after.map(nameOf)).toEqual(["cancelling.draining", "cancelling.recording", "done"]);
-  // With no assignment among them, the output stays what the cancel made it.
-  expect(effectsOf(after)).toEqual(new Set(["abort", "drain", "record"]));
+  // None of these assigns the result, so the output stays what the cancel made it.
+  expect(effectsOf(after)).toEqual(new Set(["abort", "drain", "addUsage", "deferClosing", "record"]));
 });
 
 test("a cancel is taken in every running state but committing, and makes the output a cancellation", () => {
-  const [{ context }] = initialTransition(turnMachine, { steps: 1, turnMs: 1 });
+  const [{ context }] = initialTransition(turnMachine, { limits: { steps: 1, turnMs: 1 }, now: () => 0 });
   const deaf = LEAVES.filter(({ path: [parent, child] }) => {
-    if (parent !== "running") return false;
+    // A state with an `always` is left within the step that enters it, so no event finds the machine there.
+    if (parent !== "running" || turnMachine.states.running.states[child].always) return false;
     const snapshot = turnMachine.resolveState({ value: { running: child }, context });
     const [next] = transition(turnMachine, snapshot, { type: "cancel", code: "prompt_cancel" });
-    return !next.matches("cancelling") || next.context.output.outcome !== "cancelled";
+    return !next.matches("cancelling") || next.context.result.kind !== "cancel";
   });
   expect(deaf.map(nameOf)).toEqual(["running.committing"]);
 });
@@ -66,4 +69,28 @@ test("a turn ends only by a commit or a recorded cancellation, and only settling
   const before = (name) => LEAVES.filter((state) => successorsOf(state).map(nameOf).includes(name)).map(nameOf);
   expect(before("done")).toEqual(["running.committing", "cancelling.recording"]);
   expect(before("running.committing")).toEqual(["running.settling"]);
+});
+
+test("after the time limit no model is asked and no tool starts, and the work is drained before the commit", () => {
+  const stopping = LEAVES.find((state) => state.key === "stopping");
+  const effects = effectsOf(reachableFrom([stopping]));
+  expect(effects.intersection(new Set(["fit", "summarise", "model", "gate", "startTool"]))).toEqual(new Set());
+  expect(stopping.invoke.map(({ src }) => src)).toEqual(["drain"]);
+});
+
+test("every loop passes a transition that counts toward a bound, but for a running tool's questions", () => {
+  const COUNTERS = ["spend", "keepCalls", "dropCall", "countLockWait", "markSummarised"];
+  const counts = ({ actions, target: [state] }) =>
+    [...actions, ...state.entry].some((action) => COUNTERS.includes(action.type ?? action));
+  // The time limit fires once, so it closes no loop.
+  const freeSuccessors = (state) =>
+    exitsOf(state)
+      .filter((exit) => exit.target && exit.eventType !== "timeout" && !counts(exit))
+      .map(({ target }) => leafOf(target[0]));
+  const looping = LEAVES.filter((start) => {
+    const reached = new Set(freeSuccessors(start));
+    for (const state of reached) for (const next of freeSuccessors(state)) reached.add(next);
+    return reached.has(start);
+  });
+  expect(looping.map(nameOf)).toEqual(["running.tool", "awaiting-denied"]);
 });

@@ -3,12 +3,12 @@ import { startTurn } from "../../src/turn/actor.ts";
 export const TURN_MS = 60_000;
 
 /** Lets every promise that can settle do so. Far quicker than a turn of the event loop. */
-export async function microtasks(count = 12) {
+export async function microtasks(count = 20) {
   while (count-- > 0) await null;
 }
 
 /** A clock that moves only when it is told to. */
-function createClock() {
+export function createClock() {
   const timers = new Set<{ at: number; run(): void }>();
   const earliest = () => [...timers].sort((a, b) => a.at - b.at)[0];
   const clock = {
@@ -36,43 +36,53 @@ function createClock() {
   return clock;
 }
 
-/** The real turn machine, on effects that end when, and as, the test says. */
-export function rigTurn({ steps = 25 } = {}) {
+/**
+ * The real turn machine, on effects that end when, and as, the test says. Unless `manualFit` is set, every request
+ * fits at once and that is not listed, so that most tests can leave it out.
+ */
+export function rigTurn({ steps = 25, turnMs = TURN_MS, manualFit = false, clock = createClock() } = {}) {
   /** Each effect as it starts, such as `tool a`. */
   const started: string[] = [];
   const pending = [];
   const transitions = [];
-  const clock = createClock();
+  const closings = [];
 
-  function begin(effect: string, detail?: string, extras = {}) {
+  function begin(effect: string, detail?: string, task = {}) {
     started.push(detail ? `${effect} ${detail}` : effect);
-    return new Promise((resolve, reject) => pending.push({ effect, detail, resolve, reject, ...extras }));
+    return new Promise((resolve, reject) => pending.push({ effect, detail, resolve, reject, ...task }));
   }
 
   const effects = {
-    model: (signal) => begin("model", undefined, { signal }),
-    gate: (call, signal) => begin("gate", call.id, { signal }),
-    tool: (call, signal, question) => begin("tool", call.id, { signal, question }),
+    fit: async (_, task) => (manualFit ? begin("fit", undefined, task) : FITTED),
+    summarise: (_, task) => begin("summarise", undefined, task),
+    requestModel: (_, task) => begin("model", undefined, task),
+    authorize: (call, task) => begin("gate", call.id, task),
+    runTool: (call, _authorized, _request, task) => begin("tool", call.id, task),
     decline: (call) => started.push(`decline ${call.id}`),
     settle: () => begin("settle"),
-    commit() {
+    commit(closing) {
       started.push(`commit ${rig.commit.kind}`);
+      if (rig.commit.kind === "saved") closings.push(closing);
       return rig.commit;
     },
-    record: (reason) => begin("record", reason),
-    observe: (transition) => transitions.push(transition),
+    deferClosing: (closing) => closings.push(closing),
+    flushDeferred: () => begin("record", closings.at(-1).result.reason),
   };
 
+  const observe = (transition) => transitions.push({ ...transition, time: clock.now });
   const rig = {
     started,
     pending,
     transitions,
+    /** What was saved, or queued to be. */
+    closings,
     clock,
-    turn: startTurn(effects, { steps, turnMs: TURN_MS }, clock),
+    turn: startTurn(effects, { limits: { steps, turnMs }, observe, clock: { ...clock, now: () => clock.now } }),
     /** What the next commit comes to. */
     commit: { kind: "saved", messageId: "msg_1" },
     /** Ends the effect of this name: it rejects with an error, and resolves to anything else. */
     async end(effect: string, value?: unknown) {
+      await microtasks();
       const at = pending.findIndex((work) => work.effect === effect);
       if (at < 0) throw new Error(`No ${effect} is running, after: ${started.join(", ")}`);
       const [work] = pending.splice(at, 1);
@@ -82,6 +92,11 @@ export function rigTurn({ steps = 25 } = {}) {
   };
   return rig;
 }
+
+export const FITTED = { kind: "fitted", request: {} };
+export const OVERFLOW = { ...FITTED, overflow: {} };
+export const ALLOW = { kind: "allow", authorized: {} };
+export const STORED = { kind: "stored" };
 
 export const calls = (...ids: string[]) => ({
   kind: "calls",

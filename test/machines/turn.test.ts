@@ -1,15 +1,15 @@
 import { expect, test } from "bun:test";
 import { StoreError } from "../../src/store/errors.ts";
-import { calls, microtasks, rigTurn, TURN_MS } from "./rig.ts";
+import { ALLOW, calls, FITTED, microtasks, OVERFLOW, rigTurn, STORED, TURN_MS } from "./rig.ts";
 
 const ANSWER = { kind: "answer", text: "42" };
-const ALLOW = { kind: "allow" };
 const RETRY = { kind: "retry", code: "HTTP_503", message: "The provider is failing." };
 const BUSY = { kind: "busy", message: "Locked." };
 
 /** A turn whose effects have ended so, in order. */
 async function turnAfter(endings, options = {}) {
   const rig = rigTurn(options);
+  await microtasks();
   for (const [effect, value] of endings) await rig.end(effect, value);
   return rig;
 }
@@ -20,7 +20,13 @@ const IN_TOOL = [
 ];
 
 test("a turn goes round model, gate and tool until the model answers", async () => {
-  const rig = await turnAfter([...IN_TOOL, ["tool"], ["gate", { kind: "deny" }], ["model", ANSWER], ["settle"]]);
+  const rig = await turnAfter([
+    ...IN_TOOL,
+    ["tool", STORED],
+    ["gate", { kind: "deny" }],
+    ["model", ANSWER],
+    ["settle"],
+  ]);
   expect(await rig.turn.done).toEqual({ outcome: "answered", text: "42", messageId: "msg_1" });
   expect(rig.started).toEqual(["model", "gate a", "tool a", "gate b", "model", "settle", "commit saved"]);
   expect(rig.turn.cancel("prompt_cancel")).toBe(false);
@@ -29,8 +35,8 @@ test("a turn goes round model, gate and tool until the model answers", async () 
 test("a question is declined at once, and its tool is neither aborted nor started again", async () => {
   const rig = await turnAfter(IN_TOOL);
   const [tool] = rig.pending;
-  tool.question();
-  tool.question();
+  tool.report({ type: "question" });
+  tool.report({ type: "question" });
   expect(rig.started.slice(2)).toEqual(["tool a", "decline a", "decline a"]);
   expect(tool.signal.aborted).toBe(false);
   expect(rig.transitions.slice(-2)).toMatchObject([
@@ -59,23 +65,115 @@ test("a request is retried three times, ever later, and then the turn fails", as
 });
 
 test("the calls of the last step that the limit allows do not run", async () => {
-  const rig = await turnAfter([["model", calls("a")], ["gate", ALLOW], ["tool"], ["model", calls("b")], ["settle"]], {
-    steps: 2,
-  });
+  const rig = await turnAfter(
+    [["model", calls("a")], ["gate", ALLOW], ["tool", STORED], ["model", calls("b")], ["settle"]],
+    {
+      steps: 2,
+    },
+  );
   expect(await rig.turn.done).toMatchObject({ outcome: "failed", code: "STEP_LIMIT" });
   expect(rig.started).not.toContain("gate b");
 });
 
-test("the time limit counts from the prompt, through any question, and aborts the tool", async () => {
-  const rig = await turnAfter(IN_TOOL);
-  const [tool] = rig.pending;
-  rig.clock.advance(TURN_MS - 1);
-  tool.question();
-  rig.clock.advance(1);
-  expect(tool.signal.aborted).toBe(true);
+test("each step has its own retries", async () => {
+  const rig = rigTurn();
+  for (const reply of [calls(), ANSWER]) {
+    for (let retry = 0; retry < 3; retry++) {
+      await rig.end("model", RETRY);
+      rig.clock.skip();
+    }
+    await rig.end("model", reply);
+  }
   await rig.end("settle");
-  expect(await rig.turn.done).toMatchObject({ outcome: "failed", code: "TIME_LIMIT" });
+  expect(await rig.turn.done).toMatchObject({ outcome: "answered" });
 });
+
+/** Gives the problem to every request until the turn fails, and counts the requests. */
+async function countRequests(rig, problem) {
+  const before = rig.started.length;
+  while (rig.started.at(-1) !== "settle") {
+    await rig.end("model", problem);
+    if (rig.transitions.at(-1).state === "running.backoff") rig.clock.skip();
+    await microtasks();
+  }
+  await rig.end("settle");
+  expect(await rig.turn.done).toMatchObject({ outcome: "failed", text: problem.message });
+  return rig.started.slice(before).filter((effect) => effect === "model").length + 1;
+}
+
+test.each([
+  ["adapt", 17],
+  ["empty", 2],
+  ["not-ready", 7],
+])("the problem %s has its own bound of %d requests, even when the retries are spent", async (kind, count) => {
+  const rig = rigTurn({ turnMs: 1e6 });
+  for (let retry = 0; retry < 3; retry++) {
+    await rig.end("model", RETRY);
+    rig.clock.skip();
+  }
+  await microtasks();
+  const problem = { kind, code: "HTTP_400", message: "Refused.", ...(kind === "not-ready" && { afterMs: 10_000 }) };
+  expect(await countRequests(rig, problem)).toBe(count);
+});
+
+test("adapting spends no retry", async () => {
+  const rig = await turnAfter(Array(5).fill(["model", { ...RETRY, kind: "adapt" }]));
+  expect(await countRequests(rig, RETRY)).toBe(4);
+});
+
+test("a stated delay beyond the time that is left fails the turn at once", async () => {
+  const rig = await turnAfter([]);
+  rig.clock.advance(TURN_MS - 5000);
+  expect(await countRequests(rig, { ...RETRY, afterMs: 5001 })).toBe(1);
+  expect(rig.clock.now).toBe(TURN_MS - 5000);
+});
+
+test.each([[undefined], [RETRY], [new Error("bug")]])(
+  "a turn asks for one summary, and goes on after %p",
+  async (outcome) => {
+    const endings = [["fit", OVERFLOW], ["summarise", outcome], ["fit", OVERFLOW], ["model", ANSWER], ["settle"]];
+    const rig = await turnAfter(endings, { manualFit: true });
+    expect(await rig.turn.done).toMatchObject({ outcome: "answered" });
+    expect(rig.started).toEqual(["fit", "summarise", "fit", "model", "settle", "commit saved"]);
+  },
+);
+
+test("usage is summed over every request, even one that reports after a cancel", async () => {
+  const rig = await turnAfter([["fit", OVERFLOW]], { manualFit: true });
+  rig.pending[0].report({ type: "usage", usage: { input_tokens: 7, cost: 0.5 } });
+  await rig.end("summarise");
+  await rig.end("fit", FITTED);
+  rig.turn.cancel("prompt_cancel");
+  rig.pending[0].report({ type: "usage", usage: { input_tokens: 1, output_tokens: 2, cost: undefined } });
+  await rig.end("model", ANSWER);
+  expect(rig.closings[0].usage).toStrictEqual({ input_tokens: 8, output_tokens: 2, cost: 0.5 });
+});
+
+test.each([[true], [false]])("a cancelled call counts as started only if its tool said so (%p)", async (hasStarted) => {
+  const rig = await turnAfter(IN_TOOL);
+  if (hasStarted) rig.pending[0].report({ type: "toolStarted" });
+  rig.turn.cancel("prompt_cancel");
+  await rig.end("tool", STORED);
+  expect(rig.closings[0].startedCallId).toBe(hasStarted ? "a" : undefined);
+});
+
+test.each(["stops", "runs on"])(
+  "the time limit counts through any question, and waits for a tool that %s",
+  async (how) => {
+    const rig = await turnAfter(IN_TOOL);
+    const [tool] = rig.pending;
+    rig.clock.advance(TURN_MS - 1);
+    tool.report({ type: "question" });
+    rig.clock.advance(1 + 999);
+    await microtasks();
+    expect([tool.signal.aborted, rig.started.at(-1)]).toEqual([true, "decline a"]);
+    if (how === "stops") await rig.end("tool", STORED);
+    else rig.clock.advance(1);
+    await rig.end("settle");
+    expect(await rig.turn.done).toMatchObject({ outcome: "failed", code: "TIME_LIMIT" });
+    expect(rig.started).not.toContain("gate b");
+  },
+);
 
 test("an answer that is waiting to be saved outlives the time limit", async () => {
   const rig = await turnAfter([["model", ANSWER]]);
@@ -101,7 +199,7 @@ test.each([
 test.each([
   ["model", [], ANSWER],
   ["gate", IN_TOOL.slice(0, 1), ALLOW],
-  ["tool", IN_TOOL, undefined],
+  ["tool", IN_TOOL, STORED],
 ])("a cancel aborts the %s, waits for it, and discards what it gives", async (effect, before, late) => {
   const rig = await turnAfter(before);
   const count = rig.started.length;
@@ -124,22 +222,28 @@ test("work that ignores a cancel is waited for one second, or until the turn is 
   for (const { started } of [patient, killed]) expect(started.at(-1)).toBe("record connection_closed");
 });
 
-test("a locked store is tried for five seconds, and then the answer is given unsaved", async () => {
+test.each([
+  ["stuck", BUSY, 5000],
+  ["contended", { ...BUSY, contended: true }, 60_000],
+])("a %s lock is tried for a bounded time, and then the answer is given unsaved and queued", async (_, commit, ms) => {
   const rig = await turnAfter([["model", ANSWER]]);
-  rig.commit = BUSY;
-  for (const ms of [0, 4999, 1]) {
-    rig.clock.advance(ms);
+  rig.commit = commit;
+  while (rig.closings.length === 0) {
     await rig.end("settle");
+    while (rig.transitions.at(-1).state === "running.locked") rig.clock.skip();
   }
-  expect(await rig.turn.done).toEqual({ outcome: "unsaved", ending: ANSWER, message: "Locked." });
+  expect(rig.clock.now).toBeWithin(ms, ms + 101);
+  expect(await rig.turn.done).toEqual({ outcome: "unsaved", text: "42", message: "Locked." });
+  expect(rig.closings).toMatchObject([{ result: ANSWER }]);
 });
 
-test("a cancel still wins while the answer waits for a locked store", async () => {
+test("a cancel still wins while the answer waits for a locked store, and waits a second at most for its record", async () => {
   const rig = await turnAfter([["model", ANSWER]]);
   rig.commit = BUSY;
   await rig.end("settle");
   expect(rig.turn.cancel("prompt_cancel")).toBe(true);
-  await rig.end("settle");
-  await rig.end("record");
+  await microtasks();
+  rig.clock.advance(1000);
   expect(await rig.turn.done).toMatchObject({ outcome: "cancelled" });
+  expect(rig.closings).toMatchObject([{ result: { kind: "cancel" } }]);
 });

@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
-import { fitContext, measureMessages } from "../../src/turn/context-window.ts";
+import { fitTurns, measureMessages, toRequestMessages } from "../../src/turn/context-window.ts";
+
+const fitContext = (history, bytes) => toRequestMessages(fitTurns(history, bytes));
 
 /** The turns of a session that has had `count`, newest first, each of 232 bytes. */
 function* turns(count: number) {

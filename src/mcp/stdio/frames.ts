@@ -10,25 +10,28 @@ export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
 export const INTERNAL_ERROR = -32603;
 
+/** The answer to a request that `prompt_cancel` has stopped. */
+export const CANCELLED = { code: 0, message: "Request cancelled" };
+
 export type RequestId = string | number;
 
-/** A line of input, understood. A fault with no `id` could not be put down to a request. */
+/** A parsed line of input. An invalid one has no `id` if it cannot be attributed to a request. */
 export type Incoming =
   | { kind: "request"; id: RequestId; method: string; params?: JsonObject; bytes: number }
   | { kind: "notification"; method: string; params?: JsonObject }
   | { kind: "response"; message: JsonObject }
-  | { kind: "fault"; id?: RequestId; code: number; message: string };
+  | { kind: "invalid"; id?: RequestId; code: number; message: string };
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
-const fault = (code: number, message: string, id?: RequestId): Incoming => ({ kind: "fault", id, code, message });
+const invalid = (code: number, message: string, id?: RequestId): Incoming => ({ kind: "invalid", id, code, message });
 
 /** Ids and progress tokens come back in our frames, so their size is bounded too. */
 export function isId(value: unknown): value is RequestId {
   return Number.isSafeInteger(value) || (typeof value === "string" && value.length <= MAX_ID_LENGTH);
 }
 
-/** Measured on the text, so that a line which is all brackets never gets built. */
+/** Depth is measured on the text, so that a line which is all brackets never gets built. */
 function nestsTooDeep(line: string): boolean {
   let depth = 0;
   let quoted = false;
@@ -48,26 +51,27 @@ function parseFrame(bytes: Uint8Array): Incoming | undefined {
     // `trim` takes a carriage return and a byte-order mark with it.
     const line = utf8.decode(bytes).trim();
     if (!line) return undefined;
-    if (nestsTooDeep(line)) return fault(INVALID_REQUEST, `The message nests more than ${MAX_DEPTH} deep. Flatten it.`);
+    if (nestsTooDeep(line))
+      return invalid(INVALID_REQUEST, `The message nests more than ${MAX_DEPTH} deep. Flatten it.`);
     message = JSON.parse(line);
   } catch {
-    return fault(PARSE_ERROR, "The line is not JSON in UTF-8. Send one JSON-RPC message a line.");
+    return invalid(PARSE_ERROR, "The line is not JSON in UTF-8. Send one JSON-RPC message a line.");
   }
-  if (!isObject(message)) return fault(INVALID_REQUEST, "Send one JSON-RPC object a line. MCP has no batches.");
+  if (!isObject(message)) return invalid(INVALID_REQUEST, "Send one JSON-RPC object a line. MCP has no batches.");
 
   const { jsonrpc, id, method } = message;
   const params = message.params ?? undefined;
   // Even a malformed response gets no answer, as that could start an exchange without end.
   if (method === undefined && ("result" in message || "error" in message)) return { kind: "response", message };
-  if (id !== undefined && !isId(id)) return fault(INVALID_REQUEST, "id must be an integer or a short string.");
+  if (id !== undefined && !isId(id)) return invalid(INVALID_REQUEST, "id must be an integer or a short string.");
   if (jsonrpc !== "2.0" || typeof method !== "string")
-    return fault(INVALID_REQUEST, 'A message needs jsonrpc "2.0" and a method.', id);
+    return invalid(INVALID_REQUEST, 'A message needs jsonrpc "2.0" and a method.', id);
   if (id === undefined) return { kind: "notification", method, params: isObject(params) ? params : undefined };
-  if (params !== undefined && !isObject(params)) return fault(INVALID_PARAMS, "params must be an object.", id);
+  if (params !== undefined && !isObject(params)) return invalid(INVALID_PARAMS, "params must be an object.", id);
   return { kind: "request", id, method, params, bytes: bytes.length };
 }
 
-/** Gives a function that takes input, split anywhere, and gives the messages that it completes. */
+/** Returns a function that takes input, split anywhere, and returns the messages that it completes. */
 export function createFrameReader(): (chunk: Uint8Array) => Incoming[] {
   /** The line so far, copied: a list of its pieces would take far more than its size when they are tiny. */
   let line = new Uint8Array();
@@ -90,9 +94,9 @@ export function createFrameReader(): (chunk: Uint8Array) => Incoming[] {
       start += piece.length + 1;
       if (size + piece.length <= MAX_LINE_BYTES) append(piece);
       else if (size <= MAX_LINE_BYTES) {
-        // Refused at once. The rest of the line is passed over as it comes.
+        // The line is refused at once, and the rest of it is skipped as it arrives.
         line = new Uint8Array();
-        messages.push(fault(INVALID_REQUEST, "The line is longer than 16 MiB. Send less at once."));
+        messages.push(invalid(INVALID_REQUEST, "The line is longer than 16 MiB. Send less at once."));
       }
       size += piece.length;
       if (lineFeed < 0) break;

@@ -5,8 +5,8 @@ type QueuedLine = {
   line: string;
   /** The line waits for this, and so do those behind it. */
   after?: Promise<void>;
-  /** Asked at the moment of writing, however long the line has waited. */
-  wanted?(): boolean;
+  /** It is asked at the moment of writing, however long the line has waited, and returns what to write, if anything. */
+  review?(): string | undefined;
 };
 
 export type Outbox = {
@@ -40,7 +40,8 @@ export function createOutbox(sink: Sink, events?: { onWritten(): void; onBroken(
     for (let queued = queue[0]; queued; queued = queue[0]) {
       if (queued.after) await queued.after;
       try {
-        const pending = !broken && queued.wanted?.() !== false && sink(queued.line);
+        const line = queued.review ? queued.review() : queued.line;
+        const pending = !broken && line !== undefined && sink(line);
         if (pending) await pending;
       } catch {
         broken = true;

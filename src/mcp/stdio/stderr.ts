@@ -3,12 +3,12 @@ import { createOutbox, type Outbox } from "./outbox.ts";
 
 const UNREAD_BYTES = 1024 * 1024;
 
-/** Written by a pool thread. Bun's own writer would make the descriptor non-blocking, for a client that shares it too. */
+/** A pool thread does the write. Bun's own writer would make the descriptor non-blocking, for a client that shares it too. */
 const writeLine = (line: string): Promise<unknown> => new Promise((resolve) => write(2, line, resolve));
 
 /**
  * `console` blocks on a full pipe, so a client that never reads stderr would freeze the server, signals and all.
- * From here on its lines wait in a queue, and are dropped while 1 MiB is unread. Gives the queue.
+ * From here on its lines wait in a queue, and are dropped while 1 MiB is unread. It returns the queue.
  */
 export function queueConsole(): Outbox {
   const outbox = createOutbox(writeLine);

@@ -1,10 +1,13 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage, JSONRPCRequest } from "@modelcontextprotocol/sdk/types.js";
+import type { CancelReason } from "../../../machines/turn.ts";
 import { yieldToStdin } from "../../base/abort.ts";
 import { byteLength, MAX_FRAME_BYTES } from "../../base/clip.ts";
 import { isObject, type JsonObject } from "../../base/json.ts";
 import { log } from "../../base/log.ts";
+import { now } from "../../store/clock.ts";
 import {
+  CANCELLED,
   createFrameReader,
   INTERNAL_ERROR,
   INVALID_PARAMS,
@@ -21,8 +24,13 @@ export type McpRequest = {
   progressToken?: RequestId;
   /** Aborts when the request is cancelled, with the reason. */
   signal: AbortSignal;
-  /** Ends its progress at once and, for any reason but `prompt_cancel`, its response too. */
-  cancel(reason: string): void;
+  /** When its line was read, in Unix seconds. */
+  receivedAt: number;
+  /**
+   * Ends its progress at once. Its response is dropped, or after `prompt_cancel` replaced by an error, even if it is
+   * already queued. Once the response is written, this does nothing.
+   */
+  cancel(reason: CancelReason): void;
   progress(progress: number, message: string): void;
 };
 
@@ -35,7 +43,7 @@ export type StdioTransport = Transport & {
   idle(): Promise<void>;
 };
 
-type InFlightRequest = McpRequest & { method: string; silenced: boolean };
+type InFlightRequest = McpRequest & { method: string; silenced: boolean; written: boolean };
 
 /** With this much unread by the client, no further request is started and progress is dropped. */
 const HOLD_BYTES = 8 * 1024 * 1024;
@@ -47,7 +55,7 @@ const STALL_MS = 5000;
 const FORWARDED_NOTIFICATIONS = ["notifications/initialized", "notifications/roots/list_changed"];
 
 const TOO_LARGE = { code: INTERNAL_ERROR, message: "The response does not fit a frame of 8 MiB." };
-/** In place of the SDK's answer, which is its validator's exception. */
+/** This replaces the SDK's answer, which is its validator's exception. */
 const BAD_HANDSHAKE = {
   code: INVALID_PARAMS,
   message: "initialize needs protocolVersion, capabilities, and clientInfo with a name and a version.",
@@ -97,31 +105,31 @@ export function createTransport(
 
   function createEntry(id: RequestId, method: string, progressToken?: RequestId): InFlightRequest {
     const controller = new AbortController();
-    const wanted = (): boolean => !controller.signal.aborted;
     const entry: InFlightRequest = {
       id,
       method,
       progressToken,
       signal: controller.signal,
+      receivedAt: now(),
       silenced: false,
+      written: false,
       cancel(reason) {
+        if (entry.written) return;
         entry.silenced ||= reason !== "prompt_cancel";
         if (entry.silenced) releaseId(entry);
         controller.abort(reason);
       },
       progress(progress, message) {
         if (outbox.bytes > HOLD_BYTES) return;
-        outbox.post({
-          line: frame({ method: "notifications/progress", params: { progressToken, progress, message } }),
-          wanted,
-        });
+        const line = frame({ method: "notifications/progress", params: { progressToken, progress, message } });
+        outbox.post({ line, review: () => (controller.signal.aborted ? undefined : line) });
       },
     };
     return entry;
   }
 
   function receiveRequest({ id, method, params, bytes }: Extract<Incoming, { kind: "request" }>): void {
-    // `_meta` ends here and `task` is not offered. The SDK would drop a request in silence for a fault in either.
+    // `_meta` ends here and `task` is not offered. The SDK would drop a request in silence if either were malformed.
     const { _meta, task: _, ...rest }: JsonObject = params ?? {};
     const progressToken = isObject(_meta) ? (_meta.progressToken ?? undefined) : undefined;
     if (progressToken !== undefined && !isId(progressToken)) {
@@ -144,7 +152,7 @@ export function createTransport(
       if (entry?.method !== "initialize") entry?.cancel("request_cancelled");
     } else if (inFlight.has(message.id))
       refuse(INVALID_REQUEST, "A request with this id is still in flight. Use another id.");
-    else if (message.kind === "fault") refuse(message.code, message.message, message.id);
+    else if (message.kind === "invalid") refuse(message.code, message.message, message.id);
     else receiveRequest(message);
   }
 
@@ -209,12 +217,15 @@ export function createTransport(
       const whole = frame(
         "error" in response && entry.method === "initialize" ? { id, error: BAD_HANDSHAKE } : { ...response, id },
       );
+      const line = byteLength(whole) <= MAX_FRAME_BYTES ? whole : frame({ id, error: TOO_LARGE });
       outbox.post({
-        line: byteLength(whole) <= MAX_FRAME_BYTES ? whole : frame({ id, error: TOO_LARGE }),
+        line,
         after: yieldToStdin(),
-        wanted() {
+        review() {
           releaseId(entry);
-          return !entry.silenced;
+          entry.written = true;
+          if (entry.silenced) return undefined;
+          return entry.signal.aborted ? frame({ id, error: CANCELLED }) : line;
         },
       });
     },

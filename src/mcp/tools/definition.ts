@@ -5,8 +5,8 @@ import type { Caller } from "../../policy/caller.ts";
 import type { Origin } from "../../store/audit.ts";
 import { type StrictObjectSchema, withDescription } from "../../tools/built-in.ts";
 import type { Content } from "../../tools/tool.ts";
+import type { ActiveRequests } from "../../turn/active-requests.ts";
 import type { TurnServices } from "../../turn/effects.ts";
-import type { ActiveRequests } from "../active-requests.ts";
 import type { McpRequest } from "../stdio/transport.ts";
 
 /** What the requests of one connection share. */

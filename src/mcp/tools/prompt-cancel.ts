@@ -9,5 +9,5 @@ export const promptCancel: McpTool = defineMcpTool({
   input: strictObject({ session_id: sessionIdSchema }),
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   handle: async ({ session_id }, { requests, caller }) =>
-    toJsonResult({ session_id, cancelled: await requests.cancelTurn(session_id) }, caller),
+    toJsonResult({ session_id, cancelled: await requests.cancelSession(session_id) }, caller),
 });

@@ -18,7 +18,7 @@ test.each([
   ["a list for params", ping("", []), -32602, ""],
   ["129 levels", nested(129), -32600, undefined],
 ])("a line with %s is refused", (_, line, code, id) => {
-  expect(read(line)).toEqual([{ kind: "fault", id, code, message: expect.any(String) }]);
+  expect(read(line)).toEqual([{ kind: "invalid", id, code, message: expect.any(String) }]);
 });
 
 test.each([

@@ -111,7 +111,15 @@ test("the audit log tells a turn's story in ids, codes and counts alone", async 
     { ...origin, event: "turn.started" },
     { ...origin, event: "tool.called", tool: "lookup" },
     { ...origin, event: "tool.denied", reason: "UNKNOWN_TOOL" },
-    { ...origin, event: "turn.finished", outcome: "answered", input_tokens: 22, output_tokens: 10 },
+    {
+      ...origin,
+      event: "turn.finished",
+      outcome: "answered",
+      agent: "main",
+      model: "local/test",
+      input_tokens: 22,
+      output_tokens: 10,
+    },
   ]);
 });
 
