@@ -1,6 +1,8 @@
 import { version } from "../../package.json";
 import { OwnerError, UsageError } from "../base/errors.ts";
-import { log, redact, toPrintable } from "../base/log.ts";
+import { log, redact, toPrintable, watchTokens } from "../base/log.ts";
+import { findHome } from "../config/home.ts";
+import { readTokenFiles } from "../store/token-files.ts";
 import { type Command, formatColumns } from "./command.ts";
 
 /** Each file of commands, by the words that lead to it. Only the one that is needed gets loaded. */
@@ -47,6 +49,16 @@ async function showHelp(argv: string[]): Promise<number> {
   return 0;
 }
 
+/** An error may repeat an argument, and that may be a token which was pasted in the wrong place. */
+function redactTokensFromErrors(): void {
+  try {
+    const home = findHome();
+    watchTokens(() => readTokenFiles(home).values());
+  } catch {
+    // Without a state directory there is no token.
+  }
+}
+
 /** Runs a command line and returns its exit code. */
 export async function dispatch(argv: string[]): Promise<number> {
   try {
@@ -58,6 +70,7 @@ export async function dispatch(argv: string[]): Promise<number> {
     const found = (await load?.())?.commands.find(({ name }) => startsWith(argv, name));
     return await (found ? found.run(argv.slice(found.name.split(" ").length)) : showHelp(argv));
   } catch (error) {
+    redactTokensFromErrors();
     if (error instanceof OwnerError) console.warn(toPrintable(redact(`Error: ${error.message}`)));
     else log("unexpected failure", error);
     return error instanceof OwnerError ? error.exitCode : 1;

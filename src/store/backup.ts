@@ -17,9 +17,9 @@ import { createHome, type Home } from "../config/home.ts";
 import { migrate, openEvenIfFull, readFormat } from "./connection.ts";
 import { copyPrivately, createKeepFolder, listSideFiles, moveFiles, readFileId, syncToDisk } from "./database-files.ts";
 import { isBusy, isDamage, StoreError } from "./errors.ts";
-import { MIGRATIONS } from "./migrations/index.ts";
 import { retryWhileBusy } from "./retry.ts";
 
+const TABLES_OF_EVERY_FORMAT = ["installation", "sessions", "turns", "messages", "transitions", "audit", "notes"];
 const NAME_A_BACKUP = "Name a file that `openprogram backup` wrote";
 const PRIVATE_NEW_FILE = { flag: "wx", mode: 0o600 };
 
@@ -56,13 +56,9 @@ export async function backUpDatabase(home: Home, target: string): Promise<void> 
   });
 }
 
-/** Whether the database has every table, index and trigger that this format has. */
-function hasOurSchema(database: Database, format: number): boolean {
-  using expected = new Database(":memory:");
-  for (const migration of MIGRATIONS.slice(0, format)) expected.run(migration);
-  const listNames = (each: Database): Set<unknown> =>
-    new Set(each.query("SELECT name FROM sqlite_schema").values().flat());
-  return format > 0 && listNames(expected).isSubsetOf(listNames(database));
+function isOurDatabase(database: Database): boolean {
+  const tables = database.query("SELECT name FROM sqlite_schema WHERE type = 'table'").values().flat();
+  return TABLES_OF_EVERY_FORMAT.every((name) => tables.includes(name)) && readFormat(database) > 0;
 }
 
 /** Checks a private copy and makes it ready to install. Returns the problem, if it has one. */
@@ -71,11 +67,9 @@ function prepareCopy(path: string): string | undefined {
     using database = new Database(path, { readwrite: true });
     // Leaving WAL mode folds the log into the one file, and tells whoever opens it that any log beside it is stale.
     database.run("PRAGMA journal_mode = DELETE");
-    if (!hasOurSchema(database, 1)) return `is not an openprogram database. ${NAME_A_BACKUP}`;
-    const isWhole =
-      hasOurSchema(database, readFormat(database)) &&
-      database.query("PRAGMA integrity_check(1)").values().join() === "ok";
-    if (!isWhole) return "is damaged. Try an earlier backup";
+    if (!isOurDatabase(database)) return `is not an openprogram database. ${NAME_A_BACKUP}`;
+    if (database.query("PRAGMA integrity_check(1)").values().join() !== "ok")
+      return "is damaged. Try an earlier backup";
     migrate(database);
     // The server that ran these turns may still be alive, but it will never finish them in this copy.
     database.run("UPDATE turns SET process = 'restored' WHERE status = 'running'");

@@ -4,6 +4,9 @@ import { DEFAULT_TOKEN_NAME } from "./token-files.ts";
 
 export const DAY_SECONDS = 86_400;
 
+/** A clock that is set back leaves a few records out of order, so a scan by time starts this many records early. */
+const CLOCK_SLACK_RECORDS = 1000;
+
 export type UsageTotal = {
   key: string;
   turns: number;
@@ -50,13 +53,13 @@ function findFirstRecordId(store: Store, time: number): number {
   return low;
 }
 
-/** The input and output tokens of a client's turns in the last 24 hours. It reads only that day's records. */
+/** The input and output tokens of a client's turns in the last 24 hours. It reads little more than that day's records. */
 export function sumRecentTokens(store: Store, clientId: string): number {
   const since = now() - DAY_SECONDS;
   const sum = store.get<{ tokens: number }>(
     `SELECT total(input_tokens) + total(output_tokens) AS tokens FROM audit
      WHERE id >= ? AND time >= ? AND event = 'turn.finished' AND client_id = ?`,
-    findFirstRecordId(store, since),
+    findFirstRecordId(store, since) - CLOCK_SLACK_RECORDS,
     since,
     clientId,
   );

@@ -61,8 +61,11 @@ test("a client's recent tokens are those of its own turns in the last 24 hours, 
   await site.withStore((store) => {
     expect(sumRecentTokens(store, "a")).toBe(0);
     const start = Date.now();
+    for (let old = 0; old < 3000; old++) finishTurnAt(store, start - 48 * HOUR_MS);
     for (let hour = 0; hour < 20; hour++)
       for (const client_id of ["a", "b"]) finishTurnAt(store, start + hour * HOUR_MS, { client_id });
+    // These were written while the clock was wrong.
+    for (let wrong = 0; wrong < 900; wrong++) finishTurnAt(store, start - 48 * HOUR_MS);
     for (let expired = 0; expired <= 20; expired++) {
       setSystemTime(start + (23.5 + expired) * HOUR_MS);
       expect(sumRecentTokens(store, "a")).toBe(11 * (20 - expired));

@@ -79,8 +79,7 @@ export const commands: Command[] = [
       if (names.length === 0) throw new OwnerError(`There is no token in ${home.directory}, so nothing was revoked.`);
       if (name === undefined) return print(revokeAll(home, names));
       if (revokeToken(home, name)) return print(describeRevocation(name));
-      // The argument is not repeated, because it may be a token that was given in place of its name.
-      throw new OwnerError(`No token has that name, so nothing was revoked. The names are: ${names.join(", ")}.`);
+      throw new OwnerError(`There is no token named ${name}, only ${names.join(", ")}. Nothing was revoked.`);
     },
   }),
 ];
