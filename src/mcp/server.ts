@@ -8,8 +8,8 @@ import type { Caller } from "../policy/caller.ts";
 import type { Identity } from "../policy/tokens.ts";
 import { writeAudit } from "../store/audit.ts";
 import { readPrincipalId } from "../store/installation.ts";
+import { createActiveRequests } from "../turn/active-requests.ts";
 import type { TurnServices } from "../turn/effects.ts";
-import { createActiveRequests } from "./active-requests.ts";
 import { ProtocolError } from "./errors.ts";
 import { findExposure } from "./exposure.ts";
 import { buildInstructions } from "./instructions.ts";
@@ -73,9 +73,9 @@ export async function connect(
   );
   await server.connect(transport);
   return {
-    close(grace) {
-      requests.close(grace);
-      return transport.idle();
+    async close(grace) {
+      // A pending turn has no request left, so the transport alone would not wait for it.
+      await Promise.all([requests.close(grace), transport.idle()]);
     },
   };
 }

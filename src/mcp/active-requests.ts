@@ -1,1 +1,0 @@
-export { createActiveRequests } from "../turn/active-requests.ts";
