@@ -1,8 +1,9 @@
 import { fitJson, measureJsonItem } from "../base/clip.ts";
 import type { Config } from "../config/schema.ts";
 import type { Store } from "../store/database.ts";
-import { readTranscript, type TranscriptRow } from "../store/messages.ts";
+import type { TranscriptRow } from "../store/messages.ts";
 import type { Session } from "../store/sessions.ts";
+import { describeBranch, readRowsBackward } from "./branch.ts";
 
 /** Tells a caller how to get a session's whole text. It names no tool that the caller cannot run. */
 export function describeWholeText(config: Config): string {
@@ -14,28 +15,27 @@ export function describeWholeText(config: Config): string {
 /** The mark for `fitJson` that stands in a clipped answer. */
 export const createAnswerMark = (config: Config): string => ` … [clipped. ${describeWholeText(config)}] … `;
 
-/** The newest rows that fit, oldest first, behind a notice if any is left out or clipped. */
+/** The newest rows that fit, oldest first. If any is left out or clipped, a notice that ends in `rest` comes first. */
 export function readNewestRows(store: Store, session: Session, bytes: number, rest: string): TranscriptRow[] {
+  const branch = describeBranch(store, session);
   const rows: TranscriptRow[] = [];
   let size = 1;
-  let total = 0;
-  for (const row of readTranscript(store, session.head)) {
-    total++;
-    if (size > bytes) continue;
+  for (const row of readRowsBackward(store, branch)) {
     rows.push(row);
     size += measureJsonItem(row);
+    if (size > bytes) break;
   }
   if (size <= bytes) return rows.reverse();
 
-  const notice = (): TranscriptRow => ({
+  const createNotice = (): TranscriptRow => ({
     id: "notice",
     role: "system",
-    content: `${total - rows.length} earlier messages are left out. ${rest}`,
-    timestamp: (rows.at(-1) as TranscriptRow).timestamp,
+    content: `${branch.rowCount - rows.length} earlier messages are left out. ${rest}`,
+    timestamp: rows.at(-1)?.timestamp ?? session.updated_at,
   });
-  while (rows.length > 1 && size + measureJsonItem(notice()) > bytes)
+  while (rows.length > 1 && size + measureJsonItem(createNotice()) > bytes)
     size -= measureJsonItem(rows.pop() as TranscriptRow);
-  // The newest message always stays, if only its start.
-  if (rows.length === 1) rows[0] = JSON.parse(fitJson(rows[0], bytes - measureJsonItem(notice()) - 2));
-  return [notice(), ...rows.toReversed()];
+  // The newest message always stays, even if it has to be clipped.
+  if (rows.length === 1) rows[0] = JSON.parse(fitJson(rows[0], bytes - measureJsonItem(createNotice()) - 2));
+  return [createNotice(), ...rows.toReversed()];
 }

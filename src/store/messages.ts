@@ -1,6 +1,6 @@
 import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
-import { moveHead } from "./sessions.ts";
+import { advanceHead } from "./sessions.ts";
 
 /** `metadata` is whatever the provider needs to see again, such as a reasoning signature. */
 export type Part = { metadata?: Record<string, Record<string, unknown>> } & (
@@ -24,11 +24,17 @@ export type Message = MessageDraft & { id: number; parentId: number | null; turn
 /** A message as clients see it. */
 export type TranscriptRow = { id: string; role: string; content: string; timestamp: number };
 
-type Stored = Pick<Message, "id" | "parentId" | "turnId" | "createdAt" | "role" | "text"> & { detail: string | null };
+type Stored = Pick<Message, "id" | "parentId" | "turnId" | "createdAt" | "role" | "text"> & {
+  detail: string | null;
+  files?: string | null;
+};
 
 const COLUMNS = "id, parent_id AS parentId, turn_id AS turnId, created_at AS createdAt, role, text, detail";
+const SELECT_WITH_FILES = `SELECT ${COLUMNS}, files FROM messages LEFT JOIN attachments ON message_id = id`;
 
-const decode = ({ detail, ...message }: Stored): Message => Object.assign(message, detail && JSON.parse(detail));
+function decode({ detail, files, ...message }: Stored): Message {
+  return Object.assign(message, detail && JSON.parse(detail), files && { files });
+}
 
 export const formatMessageId = (id: number): string => `msg_${id}`;
 
@@ -36,13 +42,14 @@ export function getToolCalls(message: MessageDraft): Extract<Part, { type: "call
   return message.role === "assistant" ? (message.parts ?? []).filter((part) => part.type === "call") : [];
 }
 
+/** Clients see prompts and answers, but no tool's result and no step that only calls tools. */
+function isShown(message: MessageDraft): boolean {
+  return message.role !== "tool" && (getToolCalls(message).length === 0 || message.text.trim() !== "");
+}
+
 /** Adds a message after the session's head and makes it the head. */
-export function appendMessage(
-  store: Store,
-  sessionId: string,
-  turnId: number,
-  { role, text, ...detail }: MessageDraft,
-): number {
+export function appendMessage(store: Store, sessionId: string, turnId: number, draft: MessageDraft): number {
+  const { role, text, files, ...detail }: MessageDraft & { files?: string } = draft;
   const json = JSON.stringify(detail);
   const { id } = store.run(
     `INSERT INTO messages (session_id, parent_id, turn_id, role, text, detail, created_at)
@@ -54,46 +61,35 @@ export function appendMessage(
     json === "{}" ? null : json,
     now(),
   );
-  moveHead(store, sessionId, id);
+  if (files) store.run("INSERT INTO attachments (message_id, files) VALUES (?, ?)", id, files.toWellFormed());
+  advanceHead(store, sessionId, id, isShown(draft));
   return id;
 }
 
-/** The branch that ends at `head`, newest first. It is read as it is consumed, so a long session costs nothing extra. */
+/** The branch that ends at `head`, newest first. Each message is read only when it is consumed. */
 export function* readBranch(store: Store, head: number | null): Generator<Message> {
   for (let id = head; id !== null; ) {
-    const stored = store.get<Stored>(`SELECT ${COLUMNS} FROM messages WHERE id = ?`, id);
+    const stored = store.get<Stored>(`${SELECT_WITH_FILES} WHERE id = ?`, id);
     if (!stored) return;
     yield decode(stored);
     id = stored.parentId;
   }
 }
 
-/** The branch that ends at `head` from the message `first` on, oldest first. A child's id is above its parent's. */
-export function* readBranchFrom(store: Store, head: number | null, first: number): Generator<Message> {
-  const ids = store.all<{ id: number }>(
-    `WITH RECURSIVE path (id) AS (SELECT ?1 UNION ALL SELECT parent_id FROM messages JOIN path USING (id) WHERE id > ?2)
-     SELECT id FROM path WHERE id >= ?2 ORDER BY id`,
-    head,
-    first,
-  );
-  for (const { id } of ids) yield* readBranch(store, id).take(1);
-}
-
 /** The messages of every branch, oldest first. */
 export function readAllMessages(store: Store, sessionId: string): Message[] {
-  return store.all<Stored>(`SELECT ${COLUMNS} FROM messages WHERE session_id = ? ORDER BY id`, sessionId).map(decode);
+  const select = `${SELECT_WITH_FILES} WHERE session_id = ? ORDER BY id`;
+  return store.all<Stored>(select, sessionId).map(decode);
 }
 
-/** What a client sees of a message: nothing, if it is only tool traffic. */
+/** Returns what a client sees of a message, which is nothing if it is only tool traffic. */
 export function toTranscriptRow(message: Message): TranscriptRow | undefined {
-  if (message.role === "tool" || (getToolCalls(message).length > 0 && !message.text.trim())) return undefined;
+  if (!isShown(message)) return undefined;
   return { id: formatMessageId(message.id), role: message.role, content: message.text, timestamp: message.createdAt };
 }
 
-/** The rows of the branch that ends at `head`, newest first. */
-export function* readTranscript(store: Store, head: number | null): Generator<TranscriptRow> {
-  for (const message of readBranch(store, head)) {
-    const row = toTranscriptRow(message);
-    if (row) yield row;
-  }
+/** Reads what a client sees of one message, without loading its attached files. */
+export function readTranscriptRow(store: Store, id: number): TranscriptRow | undefined {
+  const stored = store.get<Stored>(`SELECT ${COLUMNS} FROM messages WHERE id = ? AND role != 'tool'`, id);
+  return stored && toTranscriptRow(decode(stored));
 }

@@ -32,7 +32,7 @@ export function createSession(
   { agent, source, title = "" }: { agent: string; source: string; title?: string },
 ): Session {
   const id = `mcp_${crypto.randomUUID().replaceAll("-", "")}`;
-  return store.get<Session>(
+  const session = store.get<Session>(
     "INSERT INTO sessions (id, title, agent, source, created_at, updated_at) VALUES (?1, ?2, ?3, ?4, ?5, ?5) RETURNING *",
     id,
     title,
@@ -40,6 +40,8 @@ export function createSession(
     source,
     now(),
   ) as Session;
+  store.run("INSERT INTO active_branches (session_id, row_count, gaps) VALUES (?, 0, '[]')", id);
+  return session;
 }
 
 export function findSession(store: Store, id: string): Session | undefined {
@@ -51,11 +53,23 @@ export function listSessions(store: Store, limit: number): Session[] {
   return store.all<Session>("SELECT * FROM sessions ORDER BY updated_at DESC LIMIT ?", limit);
 }
 
-export function moveHead(store: Store, id: string, head: number): void {
+function setHead(store: Store, id: string, head: number): void {
   store.run("UPDATE sessions SET head = ?, updated_at = ? WHERE id = ?", head, now(), id);
 }
 
-/** Takes the session's messages, turns and transitions with it. Its audit records stay. */
+/** Extends the active branch by a new message. `isShown` says whether clients see that message. */
+export function advanceHead(store: Store, id: string, head: number, isShown: boolean): void {
+  setHead(store, id, head);
+  if (isShown) store.run("UPDATE active_branches SET row_count = row_count + 1 WHERE session_id = ?", id);
+}
+
+/** Makes any of the session's messages the end of its active branch. */
+export function moveHead(store: Store, id: string, head: number): void {
+  setHead(store, id, head);
+  store.run("DELETE FROM active_branches WHERE session_id = ?", id);
+}
+
+/** Deletes the session with its messages, turns and transitions. Its audit records stay. */
 export function deleteSession(store: Store, id: string): void {
   store.run("DELETE FROM sessions WHERE id = ?", id);
 }

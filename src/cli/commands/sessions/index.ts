@@ -1,9 +1,13 @@
-import { OwnerError } from "../../../base/errors.ts";
-import { toPrintable } from "../../../base/log.ts";
+import { OwnerError, UsageError } from "../../../base/errors.ts";
+import { log, toPrintable } from "../../../base/log.ts";
 import { findHome } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
+import { describeBranch, readRowsBackward } from "../../../sessions/branch.ts";
+import { eraseDeletedMessages, updateIndex } from "../../../sessions/message-index.ts";
+import { searchSessions } from "../../../sessions/search.ts";
 import type { Store } from "../../../store/database.ts";
-import { formatMessageId, readAllMessages, readTranscript } from "../../../store/messages.ts";
+import { StoreError } from "../../../store/errors.ts";
+import { formatMessageId, readAllMessages } from "../../../store/messages.ts";
 import { createSession, deleteSession, listSessions, moveHead, type Session } from "../../../store/sessions.ts";
 import { hasLiveTurn, recoverSession } from "../../../store/turns.ts";
 import { type Command, defineCommand, parseLimit } from "../../command.ts";
@@ -12,7 +16,7 @@ import { requireSession, truncateLogOrWarn, withStore } from "../../with-store.t
 import { otherTips, toExport, toMarkdown, toSummary } from "./export.ts";
 
 /** Call it in the write that changes the session, so that no turn can start in between. */
-function idleSession(store: Store, id: string): Session {
+function requireIdleSession(store: Store, id: string): Session {
   if (!hasLiveTurn(store, id)) return requireSession(store, id);
   throw new OwnerError(`The session ${id} has a live turn. Wait for its answer, or cancel it in its client.`);
 }
@@ -24,14 +28,24 @@ function readSession<Result>(id: string, read: (store: Store, session: Session) 
   });
 }
 
+/** On a full disk the index cannot grow, but what it holds can still be searched. */
+async function updateIndexOrWarn(store: Store): Promise<void> {
+  try {
+    await updateIndex(store);
+  } catch (error) {
+    if (!(error instanceof StoreError)) throw error;
+    log(`the newest messages could not be indexed, so this search may miss them. ${error.message}`);
+  }
+}
+
 export const commands: Command[] = [
   defineCommand({
     name: "sessions list",
     summary: "List the sessions, most recently updated first.",
     flags: { ...JSON_FLAG, limit: { value: "N", help: "List only this many." } },
     async run(_, { json, limit }) {
-      const most = parseLimit(limit);
-      const sessions = await withStore((store) => store.read(() => listSessions(store, most)));
+      const count = parseLimit(limit);
+      const sessions = await withStore((store) => store.read(() => listSessions(store, count)));
       return printList(sessions.map(toSummary), {
         json,
         empty: "There are no sessions yet. A client's prompt_send starts one.",
@@ -45,6 +59,35 @@ export const commands: Command[] = [
     },
   }),
   defineCommand({
+    name: "sessions search",
+    summary: "Search the prompts and answers on every session's active branch, best match first.",
+    operands: ["<query…>"],
+    flags: {
+      ...JSON_FLAG,
+      session: { value: "ID", help: "Search only this session." },
+      limit: { value: "N", help: "The most messages to list. The default is 10." },
+    },
+    async run([words], { json, session: sessionId, limit = "10" }) {
+      const search = { query: words.join(" "), sessionId, limit: parseLimit(limit) };
+      if (!search.query.trim()) throw new UsageError("The query is blank. Give the words to search for.");
+      const hits = await withStore(async (store) => {
+        if (sessionId !== undefined) await store.read(() => requireSession(store, sessionId));
+        await updateIndexOrWarn(store);
+        return searchSessions(store, search);
+      });
+      return printList(hits, {
+        json,
+        empty: "No message matches.",
+        columns: {
+          SESSION: ({ session_id }) => session_id,
+          MESSAGE: ({ id }) => id,
+          TIME: ({ timestamp }) => formatLocalTime(timestamp),
+          EXCERPT: ({ excerpt }) => excerpt,
+        },
+      });
+    },
+  }),
+  defineCommand({
     name: "sessions show",
     summary: "Print a session's active branch as a client sees it, with the messages' ids.",
     operands: ["<id>"],
@@ -52,7 +95,7 @@ export const commands: Command[] = [
     async run([id], { json }) {
       const { title, rows, tips } = await readSession(id, (store, session) => ({
         title: session.title,
-        rows: [...readTranscript(store, session.head)].reverse(),
+        rows: [...readRowsBackward(store, describeBranch(store, session))].reverse(),
         tips: otherTips(readAllMessages(store, id), session.head),
       }));
       if (json) return printJson(rows);
@@ -102,10 +145,10 @@ export const commands: Command[] = [
     operands: ["<id>", "<message>"],
     async run([id, message]) {
       const rewind = (store: Store): number => {
-        const { head } = idleSession(store, id);
+        const { head } = requireIdleSession(store, id);
         const target = readAllMessages(store, id).find((each) => formatMessageId(each.id) === message);
         if (!target || head === null)
-          throw new OwnerError(`The session has no message ${message}. \`openprogram sessions show\` gives the ids.`);
+          throw new OwnerError(`The session has no message ${message}. \`openprogram sessions show\` prints the ids.`);
         moveHead(store, id, target.id);
         return head;
       };
@@ -123,7 +166,10 @@ export const commands: Command[] = [
     async run([given]) {
       const ids = [...new Set(given)];
       await withStore(async (store) => {
-        await store.write(() => ids.map((id) => deleteSession(store, idleSession(store, id).id)), { durable: true });
+        await store.write(() => ids.map((id) => deleteSession(store, requireIdleSession(store, id).id)), {
+          durable: true,
+        });
+        await eraseDeletedMessages(store);
         await truncateLogOrWarn(store);
       });
       return print(`Deleted ${ids.join(", ")}.`);

@@ -1,0 +1,41 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { textOf } from "../support/peer.ts";
+import { createSite } from "../support/site.ts";
+
+/** Every file that must not get out holds this. */
+export const SECRET = "needle HIDDEN";
+
+export const PRIVATE_KEY = `-----BEGIN OPENSSH ${"PRIVATE KEY"}-----\nQUJD\n`;
+
+export function writeFiles(folder: string, files: Record<string, string | Uint8Array>) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+}
+
+/** A site that shares `repo`, a folder with these files, or else the given folders relative to it. */
+export async function createSharedSite(files, { shares = ["."], ...options } = {}) {
+  const site = createSite({ expose: ["file_read", "file_search"] });
+  const repo = join(site.root, "repo");
+  mkdirSync(repo);
+  writeFiles(repo, files);
+  site.configure({ shared_dirs: shares.map((share) => join(repo, share)) });
+  const peer = await site.embed(options);
+  const run = async (tool, args) => textOf(await peer.tool(tool, args));
+  return Object.assign(site, {
+    repo,
+    peer,
+    read: (name, rest = {}) => run("file_read", { path: `${repo}/${name}`, ...rest }),
+    search: async (text, name?) =>
+      (await run("file_search", { text, path: name && `${repo}/${name}` })).replaceAll(`${repo}/`, ""),
+    /** What a built-in tool is given, for calling its implementation directly. */
+    createContext: (signal = new AbortController().signal) => ({
+      services: peer.services,
+      caller: { findProject: async () => undefined },
+      resultBytes: 1 << 20,
+      signal,
+    }),
+  });
+}

@@ -1,0 +1,94 @@
+import { expect, test } from "bun:test";
+import { symlinkSync } from "node:fs";
+import { searchFiles } from "../../src/files/search.ts";
+import { textOf } from "../support/peer.ts";
+import { createSharedSite, writeFiles } from "./shared-site.ts";
+
+test("file_read returns the lines that were asked for, and says why there are none", async () => {
+  await using site = await createSharedSite({ "a.txt": "one\r\n\r\nthree\nfour", "empty.txt": "", "a.bin": "\0" });
+  expect(await site.read("a.txt")).toBe("1\tone\n2\t\n3\tthree\n4\tfour");
+  expect(await site.read("a.txt", { offset: 2, limit: 2 })).toBe("2\t\n3\tthree");
+  expect(await site.read("a.txt", { offset: 9 })).toBe("[Lines in this file: 4.]");
+  expect(await site.read("empty.txt")).toBe("[Lines in this file: 0.]");
+  expect(await site.read(".", { limit: 2 })).toBe("a.bin\na.txt");
+  expect(await site.read(".", { offset: 3 })).toBe("empty.txt");
+  expect(await site.read("a.bin")).toStartWith("[error] FILE_NOT_TEXT");
+  for (const name of ["none", "a.txt/below"]) expect(await site.read(name)).toStartWith("[error] FILE_NOT_FOUND");
+});
+
+test("the offsets that clipped pages name lead through the whole file, and a long line keeps its ends", async () => {
+  const lines = Array.from({ length: 60 }, (_, n) => (n === 30 ? `start${"河".repeat(500)}end` : `line ${n} 河`));
+  await using site = await createSharedSite({ "a.txt": lines.join("\n") }, { resultBytes: 400 });
+  const seen = [];
+  for (let offset = 1; offset; ) {
+    const page = await site.read("a.txt", { offset });
+    expect(Buffer.byteLength(page)).toBeLessThanOrEqual(400);
+    seen.push(...page.match(/(?<=^\d+\t).*/gm));
+    offset = Number(/continue with offset (\d+)\]$/.exec(page)?.[1]);
+  }
+  expect(seen).toEqual(lines.with(30, expect.stringMatching(/^start河+ … \[clipped\] … 河+end$/)));
+});
+
+test.each([
+  ["UTF-8", (text) => Buffer.from(text)],
+  ["UTF-8 with a BOM", (text) => Buffer.from(`\ufeff${text}`)],
+  ["UTF-16LE", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
+  ["UTF-16BE", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
+  ["Latin-1", (text) => Buffer.from(text, "latin1")],
+])("a file in %s is decoded and numbered across the chunks that it is read in", async (_, encode) => {
+  await using site = await createSharedSite({ "a.txt": encode(`${"éééééé\r\n".repeat(70_000)}the café`) });
+  expect((await site.read("a.txt", { limit: 40_000 })).match(/^\d+\téééééé$/gm)).toHaveLength(40_000);
+  expect(await site.search("CAFÉ")).toBe("a.txt:70001: the café");
+});
+
+test("file_search finds a literal in any case, once for each line, with the text around the match", async () => {
+  await using site = await createSharedSite({
+    "a.ts": "sum(axxb)\nSum(a.*b) + sum(a.*b)\n",
+    "lib/min.js": `${"x".repeat(9000)}SUM(A.*B)${"y".repeat(9000)}`,
+    "lib/blob.bin": "sum(a.*b)\0",
+  });
+  symlinkSync("../a.ts", `${site.repo}/lib/link.ts`);
+  symlinkSync("..", `${site.repo}/lib/up`);
+  const [plain, minified, ...rest] = (await site.search("sum(a.*b)")).split("\n");
+  expect([plain, rest]).toEqual(["a.ts:2: Sum(a.*b) + sum(a.*b)", []]);
+  expect(minified).toMatch(/^lib\/min.js:1: …x{240,}SUM\(A\.\*B\)y{240,}…$/);
+  expect(minified.split(": ")[1]).toHaveLength(500);
+  expect(await site.search("axxb", "a.ts")).toBe("a.ts:1: sum(axxb)");
+  expect(await site.search("absent")).toBe("[No line holds that text.]");
+  expect(await site.search("sum", "lib/blob.bin")).toStartWith("[error] FILE_NOT_TEXT");
+});
+
+test("a search with more hits than fit returns the first of them whole, and says so", async () => {
+  await using site = await createSharedSite({ "a.txt": "hit\n".repeat(100) }, { resultBytes: 400 });
+  expect(await site.search("hit")).toMatch(/^(a\.txt:\d: hit\n)+\[clipped: more lines match\./);
+});
+
+test("the token is redacted before a file is searched", async () => {
+  await using site = await createSharedSite({});
+  writeFiles(site.repo, { "a.txt": `token ${site.token}` });
+  expect(await site.read("a.txt")).toBe("1\ttoken [redacted]");
+  expect(await site.search(site.token.slice(0, 10))).toBe("[No line holds that text.]");
+});
+
+test("a relative path starts at the project folder, and is refused without one", async () => {
+  await using site = await createSharedSite({ "src/a.txt": "public", ".git/HEAD": "ref: refs/heads/main\n" });
+  const inProject = await site.embed({ projectSource: { kind: "auto", startDirectory: `${site.repo}/src` } });
+  expect(textOf(await inProject.tool("file_read", { path: "src/a.txt" }))).toBe("1\tpublic");
+  expect(textOf(await site.peer.tool("file_read", { path: "src/a.txt" }))).toContain(
+    `Give an absolute path. Shared folders: ${site.repo}.`,
+  );
+});
+
+test("with nothing shared, a search says how to share a folder", async () => {
+  await using site = await createSharedSite({ "a.txt": "needle" }, { shares: [] });
+  expect(await site.search("needle")).toMatch(/^\[error\] FILE_NOT_SHARED.*init --share/);
+});
+
+test("a long search lets other work run, and stops when it is aborted", async () => {
+  await using site = await createSharedSite({});
+  writeFiles(site.repo, { "0.txt": "word\n".repeat(4_000_000) });
+  const controller = new AbortController();
+  const searching = searchFiles({ text: "absent", path: `${site.repo}/0.txt` }, site.createContext(controller.signal));
+  setImmediate(() => controller.abort(new Error("stopped")));
+  await expect(searching).rejects.toThrow("stopped");
+});
