@@ -6,9 +6,9 @@ import type { Home } from "../config/home.ts";
 import {
   copyPrivately,
   createKeepFolder,
+  hasStaleSideFiles,
   identifyDatabase,
   identifySideFiles,
-  isNewDatabase,
   listSideFiles,
   moveFiles,
   readFileId,
@@ -65,27 +65,29 @@ export function migrate(database: Database): void {
 }
 
 /** SQLite would replay an earlier database's log onto a new one, or share it with a server that still has it open. */
-function prepareNewDatabase(home: Home): void {
-  // SQLite gives the side files the mode of this one.
-  if (!existsSync(home.database)) closeSync(openSync(home.database, "a", 0o600));
+function setAsideStaleFiles(home: Home): void {
   const path = realpathSync(home.database);
-  const stale = listSideFiles(path);
-  if (stale.length === 0) return;
-  const folder = createKeepFolder(home);
-  moveFiles(stale, folder);
+  if (!hasStaleSideFiles(path)) return;
+  // Without the lock, two processes that start together could both go on, and one would move the other's new log.
+  using _lock = lockFile(home.database);
+  if (!hasStaleSideFiles(path)) return;
   // If the earlier database was overwritten in place, its servers still lock this file. A copy is free of their locks.
   copyPrivately(path, `${path}.new`);
   renameSync(`${path}.new`, path);
+  const folder = createKeepFolder(home);
+  moveFiles(listSideFiles(path), folder);
   log(`the write-ahead log of an earlier openprogram.db was moved to ${folder}.`);
 }
 
 function open(home: Home, firstSettings?: string): Connection {
-  // The lock keeps two processes that start together from taking each other's new log for a stale one.
-  using lock = isNewDatabase(home.database) ? lockFile(home.database) : undefined;
-  if (lock && isNewDatabase(home.database)) prepareNewDatabase(home);
+  // SQLite gives the side files the mode of this one.
+  if (!existsSync(home.database)) closeSync(openSync(home.database, "a", 0o600));
+  setAsideStaleFiles(home);
   const id = readFileId(home.database);
   const database = new Database(home.database, { readwrite: true });
   try {
+    // A restore may have begun just now. Nothing has been read yet, so no stale log has been replayed.
+    if (hasStaleSideFiles(home.database)) throw createReplacedError();
     if (firstSettings) database.run(firstSettings);
     // A later format is refused before anything is written, and a read after the settings creates the side files.
     readFormat(database);

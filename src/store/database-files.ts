@@ -40,10 +40,11 @@ function readHeader(path: string, id = readFileId(path)): string {
 }
 
 /**
- * Whether the database has yet to be put in WAL mode: it is missing, empty, or a backup that has just been put in
- * place. Any side files beside it then belong to an earlier database.
+ * Whether the side files belong to an earlier database. They do if this one has yet to be put in WAL mode, because it
+ * is empty or is a backup. They are looked for first, as SQLite changes the header before it makes new ones.
  */
-export function isNewDatabase(path: string): boolean {
+export function hasStaleSideFiles(path: string): boolean {
+  if (listSideFiles(path).length === 0) return false;
   const header = readHeader(path);
   return header === "" || (header.startsWith(MAGIC) && header.charCodeAt(MODE_OFFSET) === 1);
 }
