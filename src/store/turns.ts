@@ -34,7 +34,8 @@ type RunningTurn = Origin & Omit<Turn, "origin"> & { process: string };
 function findRunningTurn(store: Store, sessionId: string): RunningTurn | undefined {
   const row = store.get<object>(
     `SELECT turns.id, process, client_id, client, request_id, agent, model
-     FROM turns JOIN sessions ON sessions.id = session_id WHERE session_id = ? AND status = 'running'`,
+     FROM turns JOIN sessions ON sessions.id = session_id LEFT JOIN turn_details ON turn_id = turns.id
+     WHERE session_id = ? AND status = 'running'`,
     sessionId,
   );
   return row && omitNulls<RunningTurn>(row);
@@ -79,20 +80,24 @@ export function openTurn(
   if (hasLiveTurn(store, session.id)) return undefined;
   const origin = { ...caller, session_id: session.id };
   const { id } = store.run(
-    `INSERT INTO turns (session_id, status, process, client_id, client, request_id, authority, started_at, requested_at,
-       model, first_turn, summary_id)
-     VALUES (?, 'running', ?, ?, ?, ?, ?, ?, ?, ?, ?,
-       (SELECT summary_id FROM turns WHERE id = (SELECT turn_id FROM messages WHERE id = ?)))`,
+    `INSERT INTO turns (session_id, status, process, client_id, request_id, authority, started_at)
+     VALUES (?, 'running', ?, ?, ?, ?, ?)`,
     session.id,
     store.liveness.claim(),
     origin.client_id,
-    origin.client,
     origin.request_id,
     JSON.stringify(authority),
     now(),
-    requestedAt,
+  );
+  // A turn inherits its summary from the turn before it on its branch, so a rewind needs no bookkeeping.
+  store.run(
+    `INSERT INTO turn_details (turn_id, client, model, first_turn, requested_at, summary_id)
+     VALUES (?, ?, ?, ?, ?, (SELECT summary_id FROM messages JOIN turn_details USING (turn_id) WHERE id = ?))`,
+    id,
+    origin.client,
     model,
     firstTurnId,
+    requestedAt,
     session.head,
   );
   appendMessage(store, session.id, id, { role: "user", text: prompt, files });

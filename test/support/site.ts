@@ -123,13 +123,21 @@ export function createSite({ config = {}, tools = {}, expose = [] } = {}) {
       const services = createServices(home, loadConfig(home), store, { client_id: identity.clientId });
       const input = new PassThrough();
       const peer = createPeer((text) => input.write(text));
-      const connection = await connect(services, identity, createTransport(input, peer.receive), {
+      let backlog: Promise<void>;
+      const sink = (line: string) => peer.receive(line) ?? backlog;
+      /** After the next line the client reads no more, until the returned function is called. */
+      function pauseReading() {
+        const { promise, resolve } = Promise.withResolvers<void>();
+        backlog = promise;
+        return resolve;
+      }
+      const connection = await connect(services, identity, createTransport(input, sink), {
         ...defaults,
         ...options,
       });
       let closed: Promise<void>;
       const close = () => (closed ??= connection.close(false).then(store.close));
-      peers.push(Object.assign(peer, { services, close }));
+      peers.push(Object.assign(peer, { services, close, pauseReading }));
       await peer.initialize();
       return peer;
     },

@@ -1,9 +1,13 @@
+/** The details have a table of their own, because adding a column to a strict table reads all of its rows. */
 export const FORMAT_2_TURNS = `
-  ALTER TABLE turns ADD COLUMN client TEXT; -- the name of the client's token
-  ALTER TABLE turns ADD COLUMN model TEXT;
-  ALTER TABLE turns ADD COLUMN first_turn INTEGER; -- the first of the turns that one request started
-  ALTER TABLE turns ADD COLUMN requested_at REAL; -- when its request was read, before any wait for the lease
-  ALTER TABLE turns ADD COLUMN summary_id INTEGER; -- the latest summary on its branch
+  CREATE TABLE turn_details (
+    turn_id INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
+    client TEXT, -- the name of the client's token
+    model TEXT,
+    first_turn INTEGER, -- the first of the turns that one request started
+    requested_at REAL, -- when its request was read, before any wait for the lease
+    summary_id INTEGER -- the latest summary on its branch
+  ) STRICT;
 
   CREATE TABLE summaries (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -7,7 +7,7 @@ import { FORMAT_2_TURNS } from "./format-2-turns.ts";
 /**
  * Migration `n` takes a database from format `n` to format `n + 1`; the format is SQLite's `user_version`.
  * A released migration never changes, so add another. A migration runs at a server's start with the write lock held,
- * and so it rewrites no rows. Indexes are filled later, in short transactions.
+ * and so must take the same short time however much is stored. Indexes are filled later, in short transactions.
  */
 export const MIGRATIONS: readonly string[] = [
   FORMAT_1,
