@@ -9,18 +9,11 @@ function replace(source: string, pattern: RegExp, replacement: string): string {
   return source.replace(pattern, replacement);
 }
 
-/** Stands in for a schema, and builds it when it is first looked at. */
+/** This stands in for a schema, and builds it when it is first looked at. */
 const LAZILY = `
 function lazily(build) {
   let schema;
   return new Proxy({}, { get: (_, key) => (schema ??= build())[key] });
-}`;
-
-/** Makes one schema for each inner schema, and one for no argument. Options still get a schema of their own. */
-const SHARED = `
-function shared(make) {
-  const made = new WeakMap();
-  return (given) => (given !== undefined && !given._zod ? make(given) : made.getOrInsertComputed(given ?? make, () => make(given)));
 }`;
 
 const TRIMS: Trim[] = [
@@ -41,17 +34,6 @@ const TRIMS: Trim[] = [
       const asResult = replace(plain, /=> (JSONRPCResultResponseSchema\.safeParse)/, "=> !!value?.result && $1");
       const asError = replace(asResult, /=> (JSONRPCErrorResponseSchema\.safeParse)/, "=> !!value?.error && $1");
       return `${replace(asError, schema, "$1/* @__PURE__ */ lazily(() => $2);")}${LAZILY}\nz.config({ jitless: true });`;
-    },
-  },
-  {
-    // Before its first parse, each schema would search all that it contains for a cycle, and so build it. That serves
-    // only values which contain themselves, and JSON has none. And as schemas are immutable, the hundreds of
-    // `z.string().nullish()` in a provider's package can all be one.
-    file: "zod/v4/classic/schemas.js",
-    edit(source) {
-      const leaf = /^export (function (string|number|boolean|unknown|never|optional|nullable)\(\w*\) \{[\s\S]*?^\})/gm;
-      const acyclic = replace(source, /^ +_ensureDefaultMemoizer\(\);$/gm, "");
-      return replace(acyclic, leaf, "export const $2 = /* @__PURE__ */ shared($1);") + SHARED;
     },
   },
 ];
