@@ -78,7 +78,7 @@ function describeProject({ builtIns, projectSource }: Exposure): string {
     return 'A note\'s scope is its project or topic. Without one, notes go to "global" and all scopes are read.';
   const project =
     projectSource.kind === "named" ? `"${projectSource.name}"` : "of your git repository, if there is one";
-  return `Omit scope to use the project ${project}. Scope "global" is for notes that hold everywhere, and "*" reads all projects.`;
+  return `For notes, omit scope to use the project ${project}. Scope "global" is for notes that hold everywhere, and "*" reads all projects.`;
 }
 
 /** Appends the values that the tools' arguments can take: the project, and as many agents and folders as fit. */

@@ -72,7 +72,7 @@ export function describeOnConnection(name: string, exposure: Exposure): string {
   if (name === "prompt_send") {
     const model = config.agents.main?.model?.slice(0, 200);
     return joinLines(
-      model ? `A new session asks ${model}.` : "The owner has not chosen a model for new sessions yet.",
+      model ? `A new session uses the model ${model}.` : "The owner has not chosen a model for new sessions yet.",
       isExposed(exposure, "agent_ask") &&
         "To choose the model, ask several or attach files, run agent_ask with tool_call.",
       waitSeconds > 0 && describeWaiting(waitSeconds),

@@ -50,6 +50,16 @@ test("the project is named if the flag names it, and waiting is explained only u
   expect(show(NAMES, { projectSource: { kind: "auto" } }).instructions).toContain("git repository, if there is one");
 });
 
+test("the agents that have a model and the shared folders are named, but only with a tool that takes them", () => {
+  const agents = { idle: {}, skeptic: { model: "a/large", description: "Finds holes\nin a plan." } };
+  const config = { agents, shared_dirs: ["/srv/shop"] };
+  const { instructions, toolCall, all } = show(["agent_ask"], { config });
+  for (const text of [instructions, toolCall.inputSchema.properties.arguments.description])
+    expect(text).toMatch(/- skeptic \(a\/large\): Finds holes in a plan\..*- \/srv\/shop$/s);
+  expect(all).not.toContain("idle");
+  expect(show(["memory_search"], { config }).all).not.toMatch(/skeptic|shop/);
+});
+
 test("every text stays under 2 KB, however much there is to list", () => {
   const many = Array.from({ length: 60 }, (_, at) => `${"name-".repeat(at % 9)}${at}`);
   const agents = Object.fromEntries(many.map((name) => [name, { model: "a/b", description: "河".repeat(70) }]));
@@ -58,11 +68,13 @@ test("every text stays under 2 KB, however much there is to list", () => {
   const { texts, instructions } = show([...NAMES, "ticket"], { config, projectSource, waitSeconds: 12345.678 });
   for (const text of texts) expect(Buffer.byteLength(text)).toBeLessThan(2048);
   expect(NAMES.filter((name) => instructions.includes(name))).toEqual(NAMES);
+  expect(instructions).toMatch(/- 0 \(a\/b\).*and \d+ more.*- \/srv\/0.*and \d+ more/s);
 });
 
 test.each([
   [[], true, true],
   [["memory_append", "session_read"], false, false],
+  [["memory_search", "agent_ask"], false, true],
   [["memory_search", "ticket"], true, true],
   [["docs__search"], true, true],
 ])(
