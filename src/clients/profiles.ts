@@ -14,7 +14,8 @@ export const CLIENT_PROFILES = {
   "claude-desktop": { waitSeconds: 45 },
   cursor: { waitSeconds: 45 },
   vscode: {},
-  codex: { resultBytes: 11_500 },
+  // Codex cuts at 12,000 bytes, a header of its own included, unless its catalogue gives the model 48,000.
+  codex: { resultBytes: 11_900 },
   // Gemini CLI copies a result's JSON text into a missing `structuredContent`, and then refuses it if it is an array.
   gemini: { resultBytes: 36_000, emptyStructuredContent: true },
   opencode: { resultBytes: 48_000 },

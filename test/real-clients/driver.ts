@@ -1,35 +1,56 @@
-// A client's own model, in each client's wire format: it calls `prompt_send` if it is offered, then repeats the result.
+// A client's own model, scripted, in each client's wire format.
 import { call, events, type Reply, say } from "../support/model.ts";
 
-export const QUESTION = "Which river is longest?";
-const ARGUMENTS = { prompt: QUESTION };
+/** One of the six tools and its arguments. */
+export type Step = [tool: string, args: object];
 
-const isPromptSend = (name = "") => name.endsWith("prompt_send");
+/** Takes the text of every tool result that the client has shown its model. Returns the next call, if there is one. */
+export type Plan = (results: string[]) => Step | undefined;
 
-export const chatCompletions: Reply = (request) => {
-  const result = request.messages.findLast(({ role }) => role === "tool");
-  const name = request.tools?.map((tool) => tool.function.name).find(isPromptSend);
-  return (name && !result ? call([name, ARGUMENTS]) : say(result?.content ?? "No tool."))(request);
-};
+/** Clients add the server's name to a tool's. A request without our tools is a side job, such as making a title. */
+const findName = (names: string[] = [], tool = "prompt_send") => names.find((name) => name?.endsWith(tool));
 
-export const responses: Reply = (request) => {
-  const result = request.input.findLast(({ type }) => type === "function_call_output");
-  const namespace = request.tools.find(({ tools }) => tools?.some(({ name }) => isPromptSend(name)))?.name;
-  const text = JSON.stringify(result?.output ?? "No tool.");
-  const item =
-    namespace && !result
-      ? { type: "function_call", call_id: "1", namespace, name: "prompt_send", arguments: JSON.stringify(ARGUMENTS) }
-      : { type: "message", role: "assistant", content: [{ type: "output_text", text }] };
-  return events(
-    { type: "response.output_item.done", item },
-    { type: "response.completed", response: { id: "1" } },
-  )(request);
-};
+export const chatCompletions =
+  (plan: Plan): Reply =>
+  (request) => {
+    const names = request.tools?.map((tool) => tool.function.name);
+    const results = request.messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+    const step = findName(names) && plan(results);
+    return (step ? call([findName(names, step[0]), step[1]]) : say("Done."))(request);
+  };
 
-export const generateContent: Reply = (request) => {
-  const result = request.contents.flatMap(({ parts }) => parts).findLast((part) => part.functionResponse);
-  const name = request.tools?.[0]?.functionDeclarations?.map(({ name }) => name).find(isPromptSend);
-  const part =
-    name && !result ? { functionCall: { name, args: ARGUMENTS } } : { text: JSON.stringify(result ?? "No tool.") };
-  return events({ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }] })(request);
-};
+export const responses =
+  (plan: Plan): Reply =>
+  (request) => {
+    const namespace = request.tools.find(({ tools }) => findName(tools?.map(({ name }) => name)))?.name;
+    const results = request.input
+      .filter(({ type }) => type === "function_call_output")
+      .map(({ output }) => (typeof output === "string" ? output : output.map(({ text }) => text).join("\n")));
+    const step = namespace && plan(results);
+    const item = step
+      ? {
+          type: "function_call",
+          call_id: `${results.length}`,
+          namespace,
+          name: step[0],
+          arguments: JSON.stringify(step[1]),
+        }
+      : { type: "message", role: "assistant", content: [{ type: "output_text", text: "Done." }] };
+    return events(
+      { type: "response.output_item.done", item },
+      { type: "response.completed", response: { id: "1" } },
+    )(request);
+  };
+
+export const generateContent =
+  (plan: Plan): Reply =>
+  (request) => {
+    const names = request.tools?.[0]?.functionDeclarations?.map(({ name }) => name);
+    const results = request.contents
+      .flatMap(({ parts }) => parts)
+      .flatMap(({ functionResponse }) => functionResponse?.response ?? [])
+      .map(({ output, error }) => output ?? error);
+    const step = findName(names) && plan(results);
+    const part = step ? { functionCall: { name: findName(names, step[0]), args: step[1] } } : { text: "Done." };
+    return events({ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }] })(request);
+  };

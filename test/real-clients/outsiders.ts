@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { chatCompletions, generateContent, QUESTION, responses } from "./driver.ts";
+import { chatCompletions, generateContent, responses } from "./driver.ts";
 
 const TASK = "Ask openprogram.";
 
@@ -14,10 +14,10 @@ export const OUTSIDERS = {
     client: "cursor",
     file: ".cursor/mcp.json",
     settings: () => "{}\n",
-    argv: (modules, home) => [
+    argv: (modules, home, [tool, args]) => [
       ...[join(modules, ".bin/mcp-inspector"), "--cli", "--config", join(home, ".cursor/mcp.json")],
-      ...["--server", "openprogram", "--method", "tools/call", "--tool-name", "prompt_send"],
-      ...["--tool-arg", `prompt=${QUESTION}`],
+      ...["--server", "openprogram", "--method", "tools/call", "--tool-name", tool],
+      ...Object.entries(args).flatMap(([key, value]) => ["--tool-arg", `${key}=${JSON.stringify(value)}`]),
     ],
   },
   codex: {
@@ -36,9 +36,6 @@ enabled = false
 name = "loopback"
 base_url = "${url}"
 wire_api = "responses"
-
-[mcp_servers.openprogram.tools.prompt_send] # A headless run has nobody to ask.
-approval_mode = "approve"
 `,
     argv: (modules) => [join(modules, ".bin/codex"), "exec", "--skip-git-repo-check", TASK],
   },
@@ -56,7 +53,7 @@ approval_mode = "approve"
     env: (url) => ({ GEMINI_API_KEY: "none", GOOGLE_GEMINI_BASE_URL: url }),
     argv: (modules) => [
       ...[join(modules, ".bin/gemini"), "--model", "gemini-2.5-flash"],
-      ...["--allowed-tools", "mcp_openprogram_prompt_send", "--prompt", TASK],
+      ...["--allowed-tools", "mcp_openprogram_*", "--prompt", TASK],
     ],
   },
   opencode: {
