@@ -32,8 +32,19 @@ const serveOnly: BunPlugin = {
   },
 };
 
-const eachAlone: BunPlugin = {
-  name: "each alone",
+/** A chunk has no `import.meta`. It is always loaded by `main.ts`, so it finds the source from there. */
+const childPathFromMain: BunPlugin = {
+  name: "child path from main",
+  setup(build) {
+    build.onLoad({ filter: /\/src\/memory\/child-path\.ts$/ }, () => ({
+      contents: 'export const CHILD_PATH = require("node:path").join(Bun.main, "../memory/meaning/child.ts");',
+    }));
+  },
+};
+
+/** The second pass converts each chunk by itself, and must not merge them again. */
+const keepChunksApart: BunPlugin = {
+  name: "keep chunks apart",
   setup(build) {
     build.onResolve({ filter: /^\.\// }, ({ path }) => ({ path, external: true }));
   },
@@ -46,9 +57,9 @@ const eachAlone: BunPlugin = {
 function recordInputs(): { inputs: Map<string, Buffer>; recording: BunPlugin } {
   const inputs = new Map<string, Buffer>();
   const read = (path: string): Buffer => inputs.getOrInsertComputed(relative(root, path), () => readFileSync(path));
-  const recipe = readdirSync(import.meta.dir).map((file) => join(import.meta.dir, file));
+  const buildScripts = readdirSync(import.meta.dir).map((file) => join(import.meta.dir, file));
   const settings = ["package.json", "bun.lock", "tsconfig.json"].map((file) => join(root, file));
-  for (const path of [...recipe, ...settings].filter(existsSync)) read(path);
+  for (const path of [...buildScripts, ...settings].filter(existsSync)) read(path);
   const recording: BunPlugin = {
     name: "record inputs",
     setup(build) {
@@ -63,8 +74,8 @@ function recordInputs(): { inputs: Map<string, Buffer>; recording: BunPlugin } {
   return { inputs, recording };
 }
 
-/** The pragma would stop Bun from converting the chunk, and `import()` would take a detour through the ES loader. */
-function forCommonJs(chunk: string): string {
+/** The `@bun` pragma would stop Bun from converting the chunk, and `import()` would take a detour through the ES loader. */
+function prepareForCommonJs(chunk: string): string {
   const text = chunk
     .replace("// @bun\n", "")
     .replaceAll("import.meta.require", "require")
@@ -80,17 +91,17 @@ async function compileChunks(recording: BunPlugin): Promise<BuildArtifact[]> {
     entrypoints: [DISPATCH],
     target: "bun",
     splitting: true,
-    plugins: [serveOnly, recording, trimming],
+    plugins: [serveOnly, childPathFromMain, recording, trimming],
   });
   const files: Record<string, string> = {};
-  for (const chunk of split.outputs) files[`/${basename(chunk.path)}`] = forCommonJs(await chunk.text());
+  for (const chunk of split.outputs) files[`/${basename(chunk.path)}`] = prepareForCommonJs(await chunk.text());
   const { outputs } = await Bun.build({
     entrypoints: Object.keys(files),
     files,
-    plugins: [eachAlone],
+    plugins: [keepChunksApart],
     target: "bun",
     format: "cjs",
-    // As the ES modules were.
+    // ES modules are strict, and CommonJS is not unless it says so.
     banner: '"use strict";',
     bytecode: true,
     minify: true,
@@ -98,16 +109,16 @@ async function compileChunks(recording: BunPlugin): Promise<BuildArtifact[]> {
   return outputs;
 }
 
-/** Nobody, not even another build, sees a part of the file. */
-function install(path: string, contents: Uint8Array | string): void {
+/** Neither a server nor another build ever sees a partly written file. */
+function writeAtomically(path: string, contents: Uint8Array | string): void {
   const temporary = `${path}.${crypto.randomUUID()}.tmp`;
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(temporary, contents, { flush: true });
   renameSync(temporary, path);
 }
 
-/** A folder's time is the last moment at which a server could have started from it. */
-function clearAway(current: string): void {
+/** A folder's modification time is set to the last moment at which a server could have started from it. */
+function removeOldBundles(current: string): void {
   const replaced = readStamp(root)?.fingerprint;
   for (const entry of readdirSync(join(root, "dist"), { withFileTypes: true })) {
     const folder = join(entry.parentPath, entry.name);
@@ -127,9 +138,9 @@ export async function buildBundle(): Promise<void> {
   const stamp: Stamp = { entry: `${folder}/dispatch.js`, inputs: paths, fingerprint, outputs: {} };
   for (const chunk of chunks) {
     const path = `${folder}/${basename(chunk.path)}`;
-    install(join(root, path), new Uint8Array(await chunk.arrayBuffer()));
+    writeAtomically(join(root, path), new Uint8Array(await chunk.arrayBuffer()));
     stamp.outputs[path] = chunk.size;
   }
-  clearAway(fingerprint);
-  install(join(root, STAMP), JSON.stringify(stamp));
+  removeOldBundles(fingerprint);
+  writeAtomically(join(root, STAMP), JSON.stringify(stamp));
 }

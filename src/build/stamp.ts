@@ -2,7 +2,7 @@
 // An `import` of node:fs would read each of its lazy exports, and so load node:stream: 6 ms.
 const { readFileSync, statSync } = process.getBuiltinModule("node:fs");
 
-/** What a bundle was made from, and of. Paths are relative to the package's root. */
+/** The inputs and outputs of a bundle. Paths are relative to the package's root. */
 export type Stamp = {
   entry: string;
   inputs: string[];
@@ -14,7 +14,7 @@ export type Stamp = {
 export const ROOT = `${import.meta.dir}/../..`;
 export const STAMP = "dist/stamp.json";
 
-/** Of contents, not times: a tarball gives every file one time, and a checkout gives an unchanged file a new one. */
+/** Hashes contents, not times: a tarball gives every file one time, and a checkout gives an unchanged file a new one. */
 export function computeFingerprint(contents: Uint8Array[]): string {
   const runtime = Bun.hash.wyhash(`${process.revision} ${process.platform} ${process.arch}`);
   return contents.reduce((hash, bytes) => Bun.hash.wyhash(bytes, hash), runtime).toString(36);

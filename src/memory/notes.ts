@@ -1,30 +1,67 @@
 import { now } from "../store/clock.ts";
-import type { Store } from "../store/database.ts";
-import { foldText, planSearches } from "./query.ts";
+import { omitNulls, type Store } from "../store/database.ts";
+import { GLOBAL_SCOPE } from "./fields.ts";
+import { foldForIndex } from "./fold.ts";
+import { findSpellings, type Scopes, toScopeKey } from "./scopes.ts";
 
-export type Note = { id: string; text: string; scope: string; author: string; trusted: boolean; created_at: number };
+export type Note = {
+  id: string;
+  text: string;
+  scope: string;
+  author: string;
+  trusted: boolean;
+  created_at: number;
+  /** The name of the token that it was written with, unless that is the default token. */
+  client?: string;
+  /** The file that it was imported from. */
+  source?: string;
+  replaced_by?: string;
+  disputed_by?: string[];
+  /** It is gone from the file that it was imported from. */
+  retired?: true;
+};
 
-export type NoteDraft = Pick<Note, "text" | "author"> & Partial<Pick<Note, "scope" | "trusted" | "created_at">>;
+export type NoteDraft = Pick<Note, "text" | "author"> &
+  Partial<Pick<Note, "scope" | "trusted" | "created_at" | "client">>;
 
-export const DEFAULT_SCOPE = "global";
-export const NOTE_BYTES = 64 * 1024;
+type NoteRow = Pick<Note, "text" | "scope" | "author" | "created_at" | "client" | "source"> & {
+  trusted: number;
+  successor?: number;
+  challengers?: string;
+  gone?: number;
+};
 
-type Stored = Omit<Note, "id" | "trusted"> & { id: number; trusted: number };
+/** A scope with fewer notes is quicker to sort than to pick out of all notes in order of age. */
+const SMALL_SCOPE = 2000;
 
-const COLUMNS = "notes.id, text, scope, author, trusted, created_at";
+const IS_CURRENT = `NOT EXISTS (SELECT 1 FROM note_replacements WHERE id = notes.id)
+  AND (SELECT min(gone) FROM note_sources WHERE id = notes.id) IS NOT 1`;
 
-const noteName = (id: number): string => `note_${id}`;
-const rowId = (name: string): number => Number(/^note_(\d+)$/.exec(name)?.[1] ?? 0);
-const decode = (stored: Stored): Note => ({ ...stored, id: noteName(stored.id), trusted: stored.trusted === 1 });
+/** Inside the memory a note is known by its row's number. Clients and the owner see `note_<number>`. */
+export const formatNoteId = (id: number): string => `note_${id}`;
+export const parseNoteId = (name: string): number => Number(/^note_(\d{1,15})$/.exec(name)?.[1] ?? 0);
 
-/** The same text in one scope is stored once, and keeps its first author. */
-export function addNote(store: Store, draft: NoteDraft): { id: string; duplicate: boolean } {
-  const { scope = DEFAULT_SCOPE, author, trusted = false, created_at = now() } = draft;
-  // Redacted before it is folded, as folding would disguise the token.
-  const text = store.redact(draft.text.toWellFormed());
-  const digest = Bun.SHA256.hash(text, "base64");
-  const twin = store.get<{ id: number }>("SELECT id FROM notes WHERE scope = ? AND digest = ?", scope, digest);
-  if (twin) return { id: noteName(twin.id), duplicate: true };
+/** A text as it is stored, with the digest by which its duplicates are found. */
+export function prepareText(store: Store, raw: string): { text: string; digest: string } {
+  // The token is redacted before the text is folded, as folding would disguise it.
+  const text = store.redact(raw.toWellFormed());
+  return { text, digest: Bun.SHA256.hash(text, "base64") };
+}
+
+/**
+ * The same text in one scope is stored once, and keeps its first author.
+ * A caller that adds many notes can save the look-up of the scope's `spellings`.
+ */
+export function addNote(store: Store, draft: NoteDraft, spellings?: string): { id: number; duplicate: boolean } {
+  const { scope = GLOBAL_SCOPE, author, client, trusted = false, created_at = now() } = draft;
+  const { text, digest } = prepareText(store, draft.text);
+  const twin = store.get<{ id: number }>(
+    "SELECT id FROM notes WHERE digest = ? AND scope IN (SELECT value FROM json_each(?) UNION SELECT ?) ORDER BY id",
+    digest,
+    spellings ?? findSpellings(store, [scope]),
+    scope,
+  );
+  if (twin) return { id: twin.id, duplicate: true };
   const { id } = store.run(
     "INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded) VALUES (?, ?, ?, ?, ?, ?, ?)",
     scope,
@@ -33,69 +70,80 @@ export function addNote(store: Store, draft: NoteDraft): { id: string; duplicate
     Number(trusted),
     created_at,
     text,
-    foldText(text),
+    foldForIndex(text),
   );
-  return { id: noteName(id), duplicate: false };
+  if (client) store.run("INSERT INTO note_clients VALUES (?, ?)", id, client);
+  return { id, duplicate: false };
 }
 
-export function findNote(store: Store, id: string): Note | undefined {
-  const stored = store.get<Stored>(`SELECT ${COLUMNS} FROM notes WHERE id = ?`, rowId(id));
-  return stored && decode(stored);
+export function findNote(store: Store, id: number): Note | undefined {
+  const row = store.get<object>(
+    `SELECT text, scope, author, trusted, created_at, client, source, gone, successor,
+       (SELECT group_concat(challenger) FROM note_disputes WHERE id = ?1) AS challengers
+     FROM notes LEFT JOIN note_clients USING (id) LEFT JOIN note_replacements USING (id)
+       LEFT JOIN note_sources USING (id)
+     WHERE id = ?1 ORDER BY gone LIMIT 1`,
+    id,
+  );
+  if (!row) return undefined;
+  const { gone, successor, challengers, ...fields } = omitNulls<NoteRow>(row);
+  const note: Note = { id: formatNoteId(id), ...fields, trusted: fields.trusted === 1 };
+  if (successor) note.replaced_by = formatNoteId(successor);
+  if (challengers) note.disputed_by = challengers.split(",").map(Number).map(formatNoteId);
+  if (gone) note.retired = true;
+  return note;
 }
 
-/** Newest first. `before` is a note to go on from, or a time. With no `limit`, all of them. */
-export function browseNotes(
-  store: Store,
-  { scope, before = Number.MAX_VALUE, limit = -1 }: { scope?: string; before?: Note | number; limit?: number },
-): Note[] {
-  const [time, id] = typeof before === "number" ? [before, 0] : [before.created_at, rowId(before.id)];
-  return store
-    .all<Stored>(
-      `SELECT ${COLUMNS} FROM notes WHERE (?1 IS NULL OR scope = ?1) AND (created_at, id) < (?2, ?3)
-       ORDER BY created_at DESC, id DESC LIMIT ?4`,
-      scope,
-      time,
-      id,
-      limit,
-    )
-    .map(decode);
-}
-
-/** Best first: each search fills what the stricter ones before it left of the limit. */
-export function searchNotes(
-  store: Store,
-  { query, scope, limit }: { query: string; scope?: string; limit: number },
-): Note[] {
-  const found = new Map<number, Stored>();
-  for (const { index, match, pattern, lastResort } of planSearches(query)) {
-    if (found.size >= (lastResort ? 1 : limit)) break;
-    const filter = "(?1 IS NULL OR scope = ?1) AND (?2 IS NULL OR ' ' || notes.folded || ' ' GLOB ?2)";
-    const hits = index
-      ? store.all<Stored>(
-          `SELECT ${COLUMNS} FROM ${index} JOIN notes ON notes.id = ${index}.rowid
-           WHERE ${index} MATCH ?4 AND ${filter} ORDER BY rank LIMIT ?3`,
-          scope,
-          pattern,
-          limit,
-          match,
-        )
-      : store.all<Stored>(
-          `SELECT ${COLUMNS} FROM notes WHERE ${filter} ORDER BY id DESC LIMIT ?3`,
-          scope,
-          pattern,
-          limit,
-        );
-    for (const hit of hits) found.set(hit.id, hit);
+/** Reads each note only when it is asked for. One that was forgotten meanwhile is skipped. */
+export function* readNotes(store: Store, ids: number[]): Generator<Note> {
+  for (const id of ids) {
+    const note = findNote(store, id);
+    if (note) yield note;
   }
-  return [...found.values()].slice(0, limit).map(decode);
 }
 
-export function promoteNote(store: Store, id: string): void {
-  store.run("UPDATE notes SET trusted = 1 WHERE id = ?", rowId(id));
+/** Whether the note exists, and is neither replaced nor retired. */
+export const isCurrent = (store: Store, id: number): boolean =>
+  store.get(`SELECT 1 FROM notes WHERE id = ? AND ${IS_CURRENT}`, id) !== undefined;
+
+type Listing = {
+  scopes?: Scopes;
+  /** A note to go on from, or a time. */
+  before?: Note | number;
+  limit?: number;
+  /** Includes replaced and retired notes. */
+  all?: boolean;
+};
+
+/** The ids of the current notes, newest first. With no `limit`, all of them. */
+export function listNoteIds(store: Store, { scopes, before = Number.MAX_VALUE, limit = -1, all }: Listing): number[] {
+  const [time, lastId] = typeof before === "number" ? [before, 0] : [before.created_at, parseNoteId(before.id)];
+  const spellings = scopes && findSpellings(store, scopes);
+  const inScope = "scope IN (SELECT value FROM json_each(?1))";
+  const isSmall = spellings && !store.get(`SELECT 1 FROM notes WHERE ${inScope} LIMIT ${SMALL_SCOPE}, 1`, spellings);
+  const filter = isSmall ? `WHERE ${inScope}` : `INDEXED BY notes_by_age WHERE (?1 IS NULL OR ${inScope})`;
+  const rows = store.all<{ id: number }>(
+    `SELECT id FROM notes ${filter} AND (created_at, id) < (?2, ?3) AND (?4 OR ${IS_CURRENT})
+     ORDER BY created_at DESC, id DESC LIMIT ?5`,
+    spellings,
+    time,
+    lastId,
+    all ? 1 : 0,
+    limit,
+  );
+  return rows.map(({ id }) => id);
 }
 
-export function forgetNotes(store: Store, ids: string[]): void {
-  for (const id of ids) store.run("DELETE FROM notes WHERE id = ?", rowId(id));
-  // FTS5 only marks a row as deleted; its words stay in the index until that is merged.
-  for (const index of ["note_words", "note_trigrams"]) store.run(`INSERT INTO ${index} (${index}) VALUES ('optimize')`);
+/** Each scope that has current notes, under the first of its spellings. */
+export function countNotesByScope(store: Store): { scope: string; notes: number }[] {
+  const rows = store.all<{ scope: string; notes: number }>(
+    `SELECT scope, count(*) AS notes FROM notes WHERE ${IS_CURRENT} GROUP BY scope ORDER BY min(id)`,
+  );
+  const totals = new Map<string, { scope: string; notes: number }>();
+  for (const { scope, notes } of rows) totals.getOrInsert(toScopeKey(scope), { scope, notes: 0 }).notes += notes;
+  return [...totals.values()].sort((a, b) => a.scope.localeCompare(b.scope));
+}
+
+export function promoteNote(store: Store, id: number): void {
+  store.run("UPDATE notes SET trusted = 1 WHERE id = ?", id);
 }

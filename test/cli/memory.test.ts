@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { expect, spyOn, test } from "bun:test";
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { storeNotes } from "../../src/memory/import.ts";
+import { storeImport } from "../../src/memory/import/store.ts";
 import { openStore } from "../../src/store/database.ts";
 import { StoreError } from "../../src/store/errors.ts";
 import { readPrincipalId } from "../../src/store/installation.ts";
@@ -114,7 +114,8 @@ test.each([
   ['{"text":"a","scpoe":"b"}', "scpoe is not a known key"],
   ['{"text":"a","trusted":"no"}', "trusted must be true or false"],
   ['{"text":"a","created_at":1700000000000}', "created_at must be a Unix time in seconds"],
-  ['{"type":"Entity"}', 'type must be "entity" or "relation"'],
+  ['{"type":"entity"}', "name is missing"],
+  ['{"text":"a","scope":"*"}', 'scope cannot be "*" for writing'],
   ['{"type":"relation","from":"a","to":"b"}', "relationType is missing"],
   ['{"type":"entity","name":"a","entityType":"b","observations":["LONG"]}', "it holds a fact that is blank or over"],
 ])("the line %s is named, and nothing is imported", async (line, complaint) => {
@@ -139,7 +140,7 @@ test("a long import lets others write on the way, and says how far it came if th
   let time = 0;
   using _clock = spyOn(performance, "now").mockImplementation(() => (time += 60));
   const notes = ["a", "b", "c"].map((text) => ({ text, author: "me", created_at: 1 }));
-  const failure = await storeNotes(store, notes, (done) => {
+  const failure = await storeImport(store, { notes }, {}, (done) => {
     expect(other.writeNow(() => other.all("SELECT id FROM notes"))).toHaveLength(done);
     if (done === 2) store.write = () => Promise.reject(new StoreError("The disk is full."));
   }).catch((error) => error.message);

@@ -1,0 +1,64 @@
+import type { Store } from "../../store/database.ts";
+import { type Scopes, toScopeKey } from "../scopes.ts";
+import { measureCosine } from "./model.ts";
+
+export type EmbeddedNote = {
+  id: number;
+  vector: Int8Array;
+  /** The notes around it follow on from each other, as in a conversation or a document. */
+  inThread: boolean;
+};
+
+/** Notes are in a thread where, over `WINDOW` on each side, those two apart are this much closer than distant ones. */
+const THREAD_MARGIN = 0.03;
+const WINDOW = 20;
+
+function markThreads(notes: EmbeddedNote[]): void {
+  const margins = notes.map(({ vector }, at) => {
+    const [near, far] = [notes[at - 2], notes[at - WINDOW]];
+    return near && far ? measureCosine(vector, near.vector) - measureCosine(vector, far.vector) : 0;
+  });
+  notes.forEach((note, at) => {
+    const around = margins.slice(Math.max(WINDOW, at - WINDOW), at + WINDOW + 1);
+    note.inThread = around.reduce((sum, margin) => sum + margin, 0) > THREAD_MARGIN * around.length;
+  });
+}
+
+/**
+ * Keeps the notes' vectors in memory. The function that it returns runs inside a read. It catches up with the store,
+ * and returns a list for each of the scopes, in the order in which the notes were written.
+ */
+export function createVectorCache(store: Store): (scopes: Scopes) => EmbeddedNote[][] {
+  const byScope = new Map<string, EmbeddedNote[]>();
+  const changed = new Set<EmbeddedNote[]>();
+  let loaded = { count: 0, sequence: 0 };
+
+  function loadNew(): void {
+    const rows = store.all<{ sequence: number; id: number; scope: string; vector: Uint8Array | null }>(
+      `SELECT sequence, id, scope, vector FROM note_vectors CROSS JOIN notes USING (id)
+       WHERE sequence > ? ORDER BY sequence`,
+      loaded.sequence,
+    );
+    for (const { id, scope, vector } of rows) {
+      if (!vector) continue;
+      const notes = byScope.getOrInsert(toScopeKey(scope), []);
+      notes.push({ id, vector: new Int8Array(vector), inThread: false });
+      changed.add(notes);
+    }
+    loaded = { count: loaded.count + rows.length, sequence: rows.at(-1)?.sequence ?? loaded.sequence };
+  }
+
+  return (scopes) => {
+    loadNew();
+    // Fewer rows than were loaded means that a note was forgotten.
+    if (store.get<{ count: number }>("SELECT count(*) AS count FROM note_vectors")?.count !== loaded.count) {
+      byScope.clear();
+      changed.clear();
+      loaded = { count: 0, sequence: 0 };
+      loadNew();
+    }
+    const lists = [...new Set(scopes?.map(toScopeKey) ?? byScope.keys())].map((key) => byScope.get(key) ?? []);
+    for (const notes of lists) if (changed.delete(notes)) markThreads(notes.sort((a, b) => a.id - b.id));
+    return lists;
+  };
+}

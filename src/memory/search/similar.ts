@@ -1,0 +1,56 @@
+import type { Store } from "../../store/database.ts";
+import { GLOBAL_SCOPE } from "../fields.ts";
+import { splitWords } from "../fold.ts";
+import { isStopWord } from "../language.ts";
+import { isCurrent } from "../notes.ts";
+import { toScopeKey } from "../scopes.ts";
+import { extractTerms, matchAny } from "../terms.ts";
+import { type Reader, readFolded, selectIds } from "./reader.ts";
+
+const MAX_SIMILAR = 3;
+
+/** Two notes of four words that share two reach 0.5, and two of three words that share one reach 0.33. */
+const MIN_OVERLAP = 0.36;
+
+/** Every append pays for this search, so it looks only at the newest notes with each word, and at the best of those. */
+const NOTES_PER_WORD = 500;
+const MAX_CANDIDATES = 64;
+
+const findNewest = (store: Store, match: string): number[] =>
+  selectIds(
+    store,
+    `SELECT rowid AS id FROM note_words WHERE note_words MATCH ? ORDER BY rowid DESC LIMIT ${NOTES_PER_WORD}`,
+    match,
+  );
+
+const countWords = (folded: string): number =>
+  new Set(splitWords(folded).filter((word) => !isStopWord(word, "unknown"))).size;
+
+/** Up to three other current notes of this note's scope or of `global`, whose words suggest the same subject. */
+export async function findSimilar(read: Reader, note: { id: number; text: string; scope: string }): Promise<number[]> {
+  const terms = extractTerms(note.text.toWellFormed());
+  const shared = new Map<number, number>();
+  let total = 0;
+  for (const { forms } of terms) {
+    const ids = (await read((store) => findNewest(store, matchAny(forms)))).filter((id) => id !== note.id);
+    // A common word counts for less, though never for so little that a run of notes on one subject goes unnoticed.
+    const weight = Math.max(ids.length, 1) ** -0.2;
+    total += weight;
+    for (const id of ids) shared.set(id, (shared.get(id) ?? 0) + weight);
+  }
+
+  const best = [...shared].sort(([, a], [, b]) => b - a).slice(0, MAX_CANDIDATES);
+  const scopes = [toScopeKey(note.scope), GLOBAL_SCOPE];
+  const similar: { id: number; overlap: number }[] = [];
+  for await (const { id, scope, folded } of readFolded(
+    read,
+    best.map(([id]) => id),
+  )) {
+    if (!scopes.includes(toScopeKey(scope))) continue;
+    // This is the cosine of the two sets of words, if the other note's words are of average weight.
+    const overlap = ((shared.get(id) ?? 0) / total) * Math.sqrt(terms.length / Math.max(countWords(folded), 1));
+    if (overlap >= MIN_OVERLAP && (await read((store) => isCurrent(store, id)))) similar.push({ id, overlap });
+  }
+  similar.sort((a, b) => b.overlap - a.overlap || b.id - a.id);
+  return similar.slice(0, MAX_SIMILAR).map(({ id }) => id);
+}

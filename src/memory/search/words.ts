@@ -1,0 +1,70 @@
+import type { Store } from "../../store/database.ts";
+import { findSpellings, type Scopes } from "../scopes.ts";
+import { extractTerms, isUnspaced, matchAny, type Term } from "../terms.ts";
+import { findContaining, findLastId, findMatches, type Reader, selectIds } from "./reader.ts";
+
+/** A guessed form of a word counts for this much of the word itself. */
+const GUESS_STRENGTH = 0.6;
+
+/** The notes that one search looks at. One that is added during the search is not among them. */
+export type Corpus = { size: number; lastId: number; includes(id: number): boolean };
+
+export type TermMatch = {
+  word: string;
+  /** Its share of the query, by how rare it is. The shares add up to 1. */
+  share: number;
+  /** The notes that hold it. */
+  ids: number[];
+  /** For each of `ids`, 1 or less for a guessed form. */
+  strengths: number[];
+};
+
+/** Scores are indexed by a note's id. Only the `candidates` are hits. */
+export type Ranking = { candidates: number[]; scores: Float32Array };
+
+export function openCorpus(store: Store, scopes: Scopes): Corpus {
+  const lastId = findLastId(store);
+  if (!scopes) {
+    const size = store.get<{ size: number }>("SELECT count(*) AS size FROM notes")?.size ?? 0;
+    return { size, lastId, includes: (id) => id <= lastId };
+  }
+  const select = "SELECT id FROM notes WHERE scope IN (SELECT value FROM json_each(?))";
+  const ids = selectIds(store, select, findSpellings(store, scopes));
+  const members = new Uint8Array(lastId + 1);
+  for (const id of ids) members[id] = 1;
+  return { size: ids.length, lastId, includes: (id) => members[id] === 1 };
+}
+
+async function matchTerm(read: Reader, corpus: Corpus, { word, forms, guesses }: Term): Promise<TermMatch> {
+  // The word index drops the vowel and tone marks that tell Thai words apart. The trigram index keeps them.
+  const found = isUnspaced(word) ? findContaining(read, word) : findMatches(read, "note_words", matchAny(forms));
+  const exact = (await found).filter(corpus.includes);
+  const others = guesses.length > 0 ? `(${matchAny(guesses)}) NOT (${matchAny(forms)})` : "";
+  const guessed = (await findMatches(read, "note_words", others)).filter(corpus.includes);
+  const ids = exact.concat(guessed);
+  const inverseFrequency = Math.log(1 + (corpus.size - ids.length + 0.5) / (ids.length + 0.5));
+  const strengths = new Array<number>(ids.length).fill(1).fill(GUESS_STRENGTH, exact.length);
+  return { word, share: inverseFrequency, ids, strengths };
+}
+
+export async function matchTerms(read: Reader, corpus: Corpus, query: string): Promise<TermMatch[]> {
+  const matches: TermMatch[] = [];
+  for (const term of extractTerms(query)) matches.push(await matchTerm(read, corpus, term));
+  const total = matches.reduce((sum, { share }) => sum + share, 0);
+  return matches.map((match) => ({ ...match, share: match.share / total }));
+}
+
+/** Scores each note by its cover: the share of the query that it holds, from 0 to 1. */
+export async function rankByWords(read: Reader, { lastId }: Corpus, terms: TermMatch[]): Promise<Ranking> {
+  const ranking: Ranking = { candidates: [], scores: new Float32Array(lastId + 1) };
+  for (const term of terms) await read(() => addCover(ranking, term));
+  return ranking;
+}
+
+function addCover({ candidates, scores }: Ranking, { share, ids, strengths }: TermMatch): void {
+  ids.forEach((id, at) => {
+    const cover = scores[id] ?? 0;
+    if (cover === 0) candidates.push(id);
+    scores[id] = cover + share * (strengths[at] ?? 1);
+  });
+}

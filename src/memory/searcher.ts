@@ -1,0 +1,63 @@
+import { raceAbort } from "../base/abort.ts";
+import { getErrorMessage } from "../base/errors.ts";
+import { log } from "../base/log.ts";
+import type { Home } from "../config/home.ts";
+import type { Config } from "../config/schema.ts";
+import type { Store } from "../store/database.ts";
+import { StoreError } from "../store/errors.ts";
+import { createReader } from "./search/reader.ts";
+import { type SearchRequest, searchNotes } from "./search/search.ts";
+import { explainWordsOnly, type SearchProcess, startSearchProcess } from "./search-process.ts";
+import { refoldOldNotes } from "./upkeep.ts";
+
+export type Searcher = Disposable & {
+  /** The ids of the best notes. */
+  search(request: SearchRequest, signal?: AbortSignal): Promise<number[]>;
+};
+
+const IDLE_MS = 120_000;
+
+/** Searches in a search process, which starts on first need and ends when idle. Without one, it searches by words. */
+export function createSearcher(home: Home, config: Config, store: Store, idleMs = IDLE_MS): Searcher {
+  const usesModel = explainWordsOnly(config) === undefined;
+  let child: SearchProcess | undefined;
+  let idleTimer: Timer | undefined;
+
+  function stop(): void {
+    clearTimeout(idleTimer);
+    child?.[Symbol.dispose]();
+  }
+
+  /** The process first indexes what is left. A search in the meantime starts a new timer, and so keeps it alive. */
+  function restartIdleTimer(): void {
+    clearTimeout(idleTimer);
+    const timer = setTimeout(async () => {
+      await child?.index().catch(() => {});
+      if (idleTimer === timer) stop();
+    }, idleMs).unref();
+    idleTimer = timer;
+  }
+
+  async function searchByMeaning(request: SearchRequest): Promise<number[] | undefined> {
+    restartIdleTimer();
+    try {
+      if (!child || child.hasEnded()) child = startSearchProcess(home);
+      return await child.search(request);
+    } catch (error) {
+      log(`this search is by words alone: ${getErrorMessage(error)}`);
+      return undefined;
+    }
+  }
+
+  return {
+    async search(request, signal = new AbortController().signal) {
+      await refoldOldNotes(store, signal).catch((error: unknown) => {
+        // A store that cannot be written, as on a full disk, is searched with the index that it has.
+        if (!(error instanceof StoreError)) throw error;
+      });
+      const hits = usesModel ? await raceAbort(signal, searchByMeaning(request)) : undefined;
+      return hits ?? searchNotes(createReader(store, signal), request);
+    },
+    [Symbol.dispose]: stop,
+  };
+}
