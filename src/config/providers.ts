@@ -1,10 +1,18 @@
 import { registerSecret } from "../base/log.ts";
 import type { Config, ProviderType } from "./schema.ts";
 
-export type Provider = { name: string; type: ProviderType; baseUrl?: string; key?: string; keyVariable?: string };
+export type Provider = {
+  name: string;
+  type: ProviderType;
+  baseUrl?: string;
+  key?: string;
+  keyVariable?: string;
+  headers?: Record<string, string>;
+  network: Config["network"];
+};
 
 /** Names that work without an entry. An entry of the same name overrides them key by key. */
-export const BUILT_IN_PROVIDERS: ReadonlyMap<string, Omit<Provider, "name" | "key">> = new Map([
+export const BUILT_IN_PROVIDERS: ReadonlyMap<string, Pick<Provider, "type" | "baseUrl" | "keyVariable">> = new Map([
   ["anthropic", { type: "anthropic", baseUrl: "https://api.anthropic.com/v1", keyVariable: "ANTHROPIC_API_KEY" }],
   ["openai", { type: "openai", baseUrl: "https://api.openai.com/v1", keyVariable: "OPENAI_API_KEY" }],
   [
@@ -15,7 +23,7 @@ export const BUILT_IN_PROVIDERS: ReadonlyMap<string, Omit<Provider, "name" | "ke
     "openrouter",
     { type: "openai-compatible", baseUrl: "https://openrouter.ai/api/v1", keyVariable: "OPENROUTER_API_KEY" },
   ],
-  ["ollama", { type: "openai-compatible", baseUrl: "http://127.0.0.1:11434/v1" }],
+  ["ollama", { type: "ollama", baseUrl: "http://127.0.0.1:11434/v1" }],
 ]);
 
 export function splitModel(model: string): { provider: string; id: string } {
@@ -23,7 +31,7 @@ export function splitModel(model: string): { provider: string; id: string } {
   return { provider: model.slice(0, slash), id: model.slice(slash + 1) };
 }
 
-/** A provider under a name of the owner's own gets no ambient key: it would go to an address it was not made for. */
+/** Only a built-in name reads its usual key variable, so that a vendor's key is not sent to another provider's address. */
 export function findProvider(config: Config, name: string, env: NodeJS.ProcessEnv = process.env): Provider | undefined {
   const entry = Object.hasOwn(config.providers, name) ? config.providers[name] : undefined;
   const builtIn = BUILT_IN_PROVIDERS.get(name);
@@ -32,15 +40,37 @@ export function findProvider(config: Config, name: string, env: NodeJS.ProcessEn
   const keyVariable = entry?.api_key_env ?? builtIn?.keyVariable;
   const key = (entry?.api_key || (keyVariable && env[keyVariable]))?.trim() || undefined;
   const baseUrl = entry?.base_url ?? builtIn?.baseUrl ?? BUILT_IN_PROVIDERS.get(type)?.baseUrl;
-  return { name, type, baseUrl, key, keyVariable };
+  return { name, type, baseUrl, key, keyVariable, headers: entry?.headers, network: config.network };
 }
 
-/** Moves every provider's key from the environment into `config`, where no child inherits it and the log hides it. */
+/** The password and the query's values, both as they are written and as a server decodes them. */
+function listUrlSecrets(address: string | undefined): string[] {
+  const url = URL.parse(address ?? "");
+  if (!url) return [];
+  const decode = (text: string): string =>
+    new URLSearchParams(`=${text.replace(/[+&]/g, encodeURIComponent)}`).get("") ?? text;
+  const basicAuth = url.password && Buffer.from(decode(`${url.username}:${url.password}`)).toString("base64");
+  const written = url.search.split("&").map((pair) => pair.slice(pair.indexOf("=") + 1));
+  return [url.password, decode(url.password), basicAuth, ...written, ...url.searchParams.values()];
+}
+
+/** Everything in a provider's settings that must not be shown. Apart from the key, a short value is no secret. */
+export function listSecrets({ key, baseUrl, headers = {}, network }: Provider): string[] {
+  const headerValues = Object.values(headers).flatMap((value) => [
+    value.trim(),
+    value.trim().replace(/^(Bearer|Basic|Token) +/i, ""),
+  ]);
+  const values = [...listUrlSecrets(baseUrl), ...listUrlSecrets(network.proxy), ...headerValues];
+  return [...(key ? [key] : []), ...values.filter((value) => value.length >= 8)];
+}
+
+/** Moves every provider's key from the environment into `config`, so that no child inherits it, and registers all secrets. */
 export function moveKeysToConfig(config: Config): void {
   const names = [...BUILT_IN_PROVIDERS.keys(), ...Object.keys(config.providers)];
-  for (const { name, key, keyVariable } of names.flatMap((name) => findProvider(config, name) ?? [])) {
+  for (const provider of names.flatMap((name) => findProvider(config, name) ?? [])) {
+    for (const secret of listSecrets(provider)) registerSecret(secret);
+    const { name, key, keyVariable } = provider;
     if (!key) continue;
-    registerSecret(key);
     config.providers[name] = { ...config.providers[name], api_key: key };
     if (keyVariable) delete process.env[keyVariable];
   }

@@ -3,7 +3,10 @@ import * as v from "valibot";
 import { expandTilde } from "../base/paths.ts";
 import { anyObject, strictObject, string, text } from "../base/validation.ts";
 
-export const PROVIDER_TYPES = ["openai-compatible", "openai", "anthropic", "google"] as const;
+export const PROVIDER_TYPES = ["openai-compatible", "openai", "anthropic", "google", "ollama"] as const;
+
+/** Assumed where `context_window` is not set. The schema does not fill it in, because only a set one is sent to Ollama. */
+export const DEFAULT_CONTEXT_WINDOW = 128_000;
 
 export const CAPABILITIES = [
   "reply",
@@ -23,7 +26,7 @@ const count = v.pipe(
   v.minValue(1, "must be at least 1"),
 );
 
-/** The ceiling is what a timer can hold; a longer delay would fire at once. */
+/** The maximum is about the longest delay that a timer can hold. A longer one would fire at once. */
 export const seconds = v.pipe(
   v.number("must be a number of seconds, without quotes"),
   v.gtValue(0, "must be more than 0"),
@@ -43,17 +46,26 @@ const list = <Item extends v.GenericSchema>(item: Item) =>
 const named = <Value extends v.GenericSchema>(value: Value) =>
   v.optional(v.pipe(anyObject, v.record(v.string(), value)), {});
 
+const httpUrl = v.pipe(
+  string,
+  v.check(
+    (url) => /^https?:$/.test(URL.parse(url)?.protocol ?? ""),
+    "must be a URL that starts with http:// or https://",
+  ),
+);
+
+const headers = v.pipe(
+  anyObject,
+  v.record(
+    v.pipe(string, v.regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a header's name; use letters, digits and -")),
+    v.pipe(string, v.regex(/^[ -~]*$/, "must be one line of ASCII text")),
+  ),
+);
+
 const provider = strictObject({
   type: v.optional(oneOf(PROVIDER_TYPES)),
-  base_url: v.optional(
-    v.pipe(
-      string,
-      v.check(
-        (url) => /^https?:$/.test(URL.parse(url)?.protocol ?? ""),
-        "must be a URL that starts with http:// or https://",
-      ),
-    ),
-  ),
+  base_url: v.optional(httpUrl),
+  headers: v.optional(headers),
   api_key: v.optional(string),
   api_key_env: v.optional(v.pipe(string, v.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable, without a $"))),
 });
@@ -61,8 +73,10 @@ const provider = strictObject({
 const agent = strictObject({
   model: v.optional(v.pipe(string, v.regex(/^[^/\s]+\/\S/, 'must be "<provider>/<model id>", such as "ollama/qwen3"'))),
   instructions: v.optional(string, ""),
-  context_window: v.optional(count, 128_000),
+  context_window: v.optional(count),
   max_output_tokens: v.optional(count),
+  reasoning_effort: v.optional(oneOf(["none", "low", "medium", "high"])),
+  options: v.optional(anyObject),
   description: v.optional(string),
   tools: v.optional(v.array(string, 'must be a list of tool names, such as ["memory_search"]')),
   summarise: v.optional(boolean, true),
@@ -84,7 +98,7 @@ export const configSchema = strictObject({
   working_dirs: list(absolutePath),
   shared_dirs: list(absolutePath),
   memory: v.optional(strictObject({ semantic: v.optional(boolean, true) }), {}),
-  network: v.optional(strictObject({ proxy: v.optional(string), ca_file: v.optional(absolutePath) }), {}),
+  network: v.optional(strictObject({ proxy: v.optional(httpUrl), ca_file: v.optional(absolutePath) }), {}),
   mcp_servers: named(mount),
   limits: v.optional(
     strictObject({

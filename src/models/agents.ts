@@ -1,6 +1,7 @@
 import type { Failure } from "../../machines/turn.ts";
 import { findProvider, type Provider, splitModel } from "../config/providers.ts";
 import type { AgentConfig, Config } from "../config/schema.ts";
+import { failure } from "./errors.ts";
 
 /** An agent with a model that can be asked. */
 export type Agent = AgentConfig & {
@@ -10,17 +11,18 @@ export type Agent = AgentConfig & {
   provider: Provider & { baseUrl: string };
 };
 
-const misconfigured = (message: string): Failure => ({ kind: "failure", code: "NO_MODEL", message });
+const misconfigured = (message: string): Failure => failure("NO_MODEL", message);
 
-/** The agent of that name, or what the owner has yet to set. */
+/** Returns the agent of that name, or a failure that says what the owner has yet to set. */
 export function findAgent(config: Config, name: string): Agent | Failure {
   const agent = Object.hasOwn(config.agents, name) ? config.agents[name] : undefined;
-  if (!agent?.model) {
-    const fix = name === "main" ? "init --model" : `config set agents.${name}.model`;
+  const command = name === "main" ? "init --model" : `config set agents.${name}.model`;
+  const fix = `\`openprogram ${command} <provider>/<model>\`, then restart the server.`;
+  if (!agent && name !== "main")
     return misconfigured(
-      `The agent ${name} has no model. Run \`openprogram ${fix} <provider>/<model>\`, then restart the server.`,
+      `This server does not know the agent ${name}. If it was added after the server started, restart the server. Otherwise run ${fix}`,
     );
-  }
+  if (!agent?.model) return misconfigured(`The agent ${name} has no model. Run ${fix}`);
   const { provider: providerName, id } = splitModel(agent.model);
   const provider = findProvider(config, providerName);
   const set = `openprogram config set providers.${providerName}`;

@@ -1,30 +1,48 @@
-/** How a server differs from the format it speaks, and how it says so when it refuses a request. */
-export const QUIRKS = {
-  maxCompletionTokens: /use .?max_completion_tokens|unsupported parameter: .?max_tokens/i,
-  noStreamOptions: /stream_options/,
-  alwaysReasoning: /reasoning_content.{0,40}(passed back|is missing)|missing .?reasoning_content/i,
-  noReasoning: /reasoning(_content|_details)?\W.{0,60}(unsupported|not permitted)|extra_forbidden.{0,80}reasoning/i,
-  plainSchemas:
-    /schema conversion|pattern must start|parse grammar|invalid schema|schema is invalid|function_?declarations/i,
+/** How an agent's server or model differs from what its wire format allows. These hold for all of its sessions. */
+type AgentFlags = {
+  /** The output limit goes by the name `max_completion_tokens`. */
+  maxCompletionTokens?: true;
+  noStreamOptions?: true;
+  /** Every assistant message needs `reasoning_content`. */
+  alwaysReasoning?: true;
+  /** No message may carry reasoning. */
+  noReasoning?: true;
+  noReasoningEffort?: true;
+  noTools?: true;
+  plainSchemas?: true;
+  /** A provider of the type `ollama` has no /api/chat, so it is asked through chat completions. */
+  noOllamaApi?: true;
+  contextWindow?: number;
+  maxOutputTokens?: number;
 };
 
-export type Quirk = keyof typeof QUIRKS;
-
-/** What refusals have taught. A quirk holds for an agent; the rest is about content, and holds for one session. */
-export type CompatFlags = { [Name in Quirk]?: true } & {
+/** What a provider refused because of one session's content. Other sessions are not affected. */
+type SessionFlags = {
   historyBytes?: number;
+  /** The output tokens that a rate limit or the account's credit leaves beside this history. */
+  outputRoom?: number;
   /** The id of the last message whose images, or whose reasoning, the provider refused. */
   noImagesUpTo?: number;
   noReasoningUpTo?: number;
 };
 
-/** A lesson lapses, as the server or the content that taught it may be gone. To learn it again costs one refusal. */
+export type CompatFlags = AgentFlags & SessionFlags;
+
+const SESSION_FLAGS: Record<keyof SessionFlags, true> = {
+  historyBytes: true,
+  outputRoom: true,
+  noImagesUpTo: true,
+  noReasoningUpTo: true,
+};
+
+/** Flags expire because the server or the content behind them may change. Finding one again costs one request. */
 const LIFETIME_MS = 15 * 60_000;
 
-/** What one process has learnt from its providers' refusals. */
+/** What one process has found out about its providers. */
 export type CompatCache = {
   /** The flags that hold for one session's next request. */
   read(agent: string, sessionId: string): CompatFlags;
+  /** `flags` are either all the agent's or all the session's. */
   remember(agent: string, sessionId: string, flags: CompatFlags): void;
 };
 
@@ -36,7 +54,7 @@ export function createCompatCache(): CompatCache {
       return { ...entries.get(`agent ${agent}`)?.flags, ...entries.get(`session ${sessionId}`)?.flags };
     },
     remember(agent, sessionId, flags) {
-      const key = Object.keys(flags).some((name) => name in QUIRKS) ? `agent ${agent}` : `session ${sessionId}`;
+      const key = Object.keys(flags).some((name) => name in SESSION_FLAGS) ? `session ${sessionId}` : `agent ${agent}`;
       entries.set(key, { flags: { ...entries.get(key)?.flags, ...flags }, until: Date.now() + LIFETIME_MS });
     },
   };

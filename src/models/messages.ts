@@ -3,9 +3,10 @@ import type { Image, Message, Part } from "../store/messages.ts";
 import { isToolName } from "../tools/tool.ts";
 import type { Agent } from "./agents.ts";
 import type { CompatFlags } from "./compat.ts";
+import { stringifyWellFormed } from "./fields.ts";
 import { type CallPart, deriveCallId, parseArguments } from "./tool-calls.ts";
 
-type Of<Role> = Extract<Message, { role: Role }>;
+type MessageOf<Role> = Extract<Message, { role: Role }>;
 
 export type Result = { text: string; isError: boolean; images: Image[] };
 
@@ -16,31 +17,51 @@ export type Block = Exclude<Part, CallPart> | AnsweredCall;
 
 export type ModelMessage = { role: "user"; text: string } | { role: "assistant"; blocks: Block[] };
 
-type Reader = { agent: Agent; compat: CompatFlags; hasTools: boolean };
+/** The model that the messages are converted for. */
+type Recipient = { agent: Agent; compat: CompatFlags; hasTools: boolean };
 
-/** Providers reject an empty text block, and some a prompt that follows a prompt or a result. */
+/** Stands in for a missing answer, because some providers reject a prompt that follows a prompt or a result. */
 const NO_ANSWER: ModelMessage = { role: "assistant", blocks: [{ type: "text", text: "[no answer]" }] };
 
-/** Anthropic's limit, which is the lowest. */
-const MAX_IMAGE_BASE64 = 5 * 1024 * 1024;
+/** The limits on base64 image data. That of one image is Anthropic's, and that of a request is Gemini's. */
+const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
+const MAX_REQUEST_IMAGE_BYTES = 20 * 1024 * 1024;
+
+export const joinBlockText = (blocks: (Block | Part)[], type: "text" | "reasoning"): string =>
+  blocks.map((block) => (block.type === type ? block.text : "")).join("");
 
 export const getAnsweredCalls = (entry: ModelMessage): AnsweredCall[] =>
   entry.role === "assistant" ? entry.blocks.filter((block) => block.type === "call") : [];
 
 const isFinal = (entry: ModelMessage): boolean => entry.role === "assistant" && getAnsweredCalls(entry).length === 0;
 
-function toModelResult({ id, text, isError, images = [] }: Of<"tool">, { agent, compat }: Reader): Result {
+/** Picks the images that the provider takes, newest first, until the request has no room for the next. */
+function selectImages(messages: Message[], { agent, compat }: Recipient): Set<Image> {
   const types = agent.provider.type === "google" ? /^image\/(png|jpeg|webp)$/ : /^image\/(png|jpeg|webp|gif)$/;
-  const refused = isError || id <= (compat.noImagesUpTo ?? 0);
-  const sent = images.filter(
-    ({ data, mimeType }) => !refused && types.test(mimeType) && data.length <= MAX_IMAGE_BASE64,
-  );
+  const candidates = messages
+    .flatMap((message) =>
+      message.role === "tool" && !message.isError && message.id > (compat.noImagesUpTo ?? 0)
+        ? (message.images ?? [])
+        : [],
+    )
+    .filter(({ data, mimeType }) => types.test(mimeType) && data.length <= MAX_IMAGE_BYTES);
+  const selected = new Set<Image>();
+  let room = MAX_REQUEST_IMAGE_BYTES;
+  for (const image of candidates.reverse()) {
+    room -= image.data.length;
+    if (room >= 0) selected.add(image);
+  }
+  return selected;
+}
+
+function toModelResult({ text, isError, images = [] }: MessageOf<"tool">, selected: Set<Image>): Result {
+  const sent = images.filter((image) => selected.has(image));
   if (sent.length < images.length) text += `${text && "\n"}[image left out: the model cannot be sent it]`;
   return { text: text.trim() ? text : sent.length > 0 ? "[image]" : "[no output]", isError, images: sent };
 }
 
 /** Providers reject calls in a request that offers no tools, so those of earlier turns are told in words. */
-function inWords(block: Block): Block[] {
+function toTextBlocks(block: Block): Block[] {
   if (block.type === "reasoning") return [];
   if (block.type !== "call") return [{ type: "text", text: block.text }];
   const { name, input, result } = block;
@@ -51,8 +72,13 @@ function inWords(block: Block): Block[] {
 }
 
 /** Reasoning, signatures and call ids go back to the model that made them, unchanged, and to no other. */
-function toBlocks(message: Of<"assistant">, results: Of<"tool">[], ids: Set<string>, reader: Reader): Block[] {
-  const { agent, compat } = reader;
+function toBlocks(
+  message: MessageOf<"assistant">,
+  results: Map<string, Result>,
+  ids: Set<string>,
+  recipient: Recipient,
+): Block[] {
+  const { agent, compat } = recipient;
   const own = message.model === agent.model;
   const signed = own && !compat.noReasoning && message.id > (compat.noReasoningUpTo ?? 0);
   const parts: Part[] = message.parts ?? [{ type: "text", text: message.text }];
@@ -61,18 +87,17 @@ function toBlocks(message: Of<"assistant">, results: Of<"tool">[], ids: Set<stri
     if (part.type === "reasoning") return signed ? [part] : [];
     if (part.type !== "call") {
       // Gemini may put its signature on an empty part.
-      return part.text.trim() || metadata?.google ? [{ type: "text", text: part.text.toWellFormed(), metadata }] : [];
+      return part.text.trim() || metadata?.google ? [{ type: "text", text: part.text, metadata }] : [];
     }
-    // A rewind can part a call from its result.
-    const result = results.find((result) => result.callId === part.id);
+    // A rewind can separate a call from its result.
+    const result = results.get(part.id);
     if (!result) return [];
     const id = own && !ids.has(part.id) ? part.id : deriveCallId(`${message.id}.${at}`);
     ids.add(id);
-    const input = parseArguments(part.input);
-    const name = isToolName(part.name) ? part.name : "invalid_name";
-    return [
-      { type: "call", id, name, input: isObject(input) ? input : {}, metadata, result: toModelResult(result, reader) },
-    ];
+    const parsed = parseArguments(part.input);
+    // Most formats nest the arguments as a string of JSON, where a check of the whole request would miss half a pair.
+    const input: JsonObject = isObject(parsed) ? JSON.parse(stringifyWellFormed(parsed)) : {};
+    return [{ type: "call", id, name: isToolName(part.name) ? part.name : "invalid_name", input, metadata, result }];
   });
 }
 
@@ -80,9 +105,10 @@ function toBlocks(message: Of<"assistant">, results: Of<"tool">[], ids: Set<stri
  * Stored messages as any provider takes them, however their turns ended and whichever model wrote them: roles
  * alternate, no block is empty, and every call has a valid name, an id of its own, an object of arguments and a result.
  */
-export function toModelMessages(messages: Message[], reader: Reader): ModelMessage[] {
+export function toModelMessages(messages: Message[], recipient: Recipient): ModelMessage[] {
   const entries: ModelMessage[] = [];
   const ids = new Set<string>();
+  const images = selectImages(messages, recipient);
   const currentTurn = messages.findLastIndex((message) => message.role === "user");
   for (const [at, message] of messages.entries()) {
     const last = entries.at(-1);
@@ -90,13 +116,17 @@ export function toModelMessages(messages: Message[], reader: Reader): ModelMessa
       if (last && !isFinal(last)) entries.push(NO_ANSWER);
       entries.push({ role: "user", text: message.text });
     } else if (message.role === "assistant") {
-      const results: Of<"tool">[] = [];
-      for (let next = at + 1; messages[next]?.role === "tool"; next++) results.push(messages[next] as Of<"tool">);
-      let blocks = toBlocks(message, results, ids, reader);
+      const results = new Map<string, Result>();
+      for (let next = at + 1; next < messages.length; next++) {
+        const result = messages[next];
+        if (result?.role !== "tool") break;
+        results.set(result.callId, toModelResult(result, images));
+      }
+      let blocks = toBlocks(message, results, ids, recipient);
       if (!blocks.some((block) => block.type === "call" || (block.type === "text" && block.text.trim()))) continue;
       const continues = last?.role === "assistant" && isFinal(last);
-      if (!reader.hasTools && at < currentTurn && (results.length > 0 || continues))
-        blocks = blocks.flatMap(inWords).filter((block) => block.type === "text" && block.text.trim());
+      if (!recipient.hasTools && at < currentTurn && (results.size > 0 || continues))
+        blocks = blocks.flatMap(toTextBlocks).filter((block) => block.type === "text" && block.text.trim());
       if (continues) last.blocks.push(...blocks);
       else entries.push({ role: "assistant", blocks });
     }

@@ -1,4 +1,4 @@
-import { getErrorCode, getErrorMessage } from "../base/errors.ts";
+import type { Usage } from "../store/audit.ts";
 import type { Part } from "../store/messages.ts";
 import type { Agent } from "./agents.ts";
 import type { CompatFlags } from "./compat.ts";
@@ -9,54 +9,51 @@ export type ModelRequest = {
   agent: Agent;
   sessionId: string;
   history: ModelMessage[];
+  /** The id of the newest stored message in `history`. */
+  lastMessageId: number;
   tools: ToolDefinition[];
+  contextWindow: number;
   maxOutputTokens: number;
   compat: CompatFlags;
   signal: AbortSignal;
-  /** The provider sent an event. A comment that only keeps the connection open is none. */
+  /** The provider sent something, if only a ping. */
   onActivity(): void;
-  onText(text: string): void;
+  /** The model wrote a piece of its reply. This throws once the reply is too large. */
+  onDelta(type: Part["type"], text: string): void;
 };
 
 export type Reply = {
   parts: Part[];
   /** Absent unless the provider said that it had finished. */
   finish?: "stop" | "length" | "filtered";
-  inputTokens?: number;
-  outputTokens?: number;
+  usage?: Usage;
 };
 
-/** One request in one wire format. It throws a `ProviderError` for whatever is the provider's or the network's doing. */
+/** Sends one request in one wire format. It throws a `ProviderError` for whatever the provider or the network did. */
 export type Adapter = (request: ModelRequest) => Promise<Reply>;
 
-type Problem = "unreachable" | "untrusted" | "redirected" | "foreign" | "broken" | "refused";
+type Problem =
+  | "unreachable"
+  | "untrusted"
+  | "bad-ca-file"
+  | "redirected"
+  /** The response is not in the provider type's format. */
+  | "foreign"
+  /** The stream ended early. */
+  | "broken"
+  | "oversized"
+  /** The provider sent an error of its own, which `message` holds whole. */
+  | "refused";
 
-/** `message` is the provider's or an exception's own text, which may hold anything. */
+/** `message` is the provider's or an exception's own text, so it may hold a secret or a prompt. */
 export class ProviderError extends Error {
   constructor(
     readonly problem: Problem,
     message: string,
-    /** The HTTP status of a refusal, or the one that an error inside a stream stands for. */
+    /** The HTTP status of a refusal, or the one that an error inside a stream stands for. It is 0 if there is none. */
     readonly status = 0,
     readonly headers = new Headers(),
   ) {
     super(message);
   }
-}
-
-/** `fetch` for every wire format. It gives a response only if that may be a model's answer. */
-export async function post(url: string | URL | Request, init?: RequestInit): Promise<Response> {
-  // A redirect would take the key and the prompt elsewhere. Bun's own timeout would override `model_idle_seconds`.
-  const options = { ...init, redirect: "manual", timeout: false } as const;
-  const response = await fetch(url, options).catch((error: unknown) => {
-    throw new ProviderError(
-      /CERT|SIGNATURE/.test(getErrorCode(error)) ? "untrusted" : "unreachable",
-      getErrorMessage(error),
-    );
-  });
-  const { status, headers } = response;
-  if (status >= 400) throw new ProviderError("refused", await response.text().catch(() => ""), status, headers);
-  if (status >= 300) throw new ProviderError("redirected", `HTTP ${status} to ${headers.get("location")}`);
-  if (headers.get("content-type")?.includes("html")) throw new ProviderError("foreign", "an HTML page");
-  return response;
 }

@@ -1,15 +1,18 @@
-import type { ModelProblem } from "../../machines/turn.ts";
+import type { Failure, ModelProblem } from "../../machines/turn.ts";
 import { setAwakeTimeout } from "../base/timers.ts";
-import type { Config } from "../config/schema.ts";
+import { type Config, DEFAULT_CONTEXT_WINDOW } from "../config/schema.ts";
 import type { Usage } from "../store/audit.ts";
-import type { AssistantDraft, Message, Part } from "../store/messages.ts";
+import type { Message } from "../store/messages.ts";
 import type { Agent } from "./agents.ts";
-import type { CompatCache } from "./compat.ts";
-import { classifyProviderError, failure, findAdaptation } from "./errors.ts";
+import type { CompatCache, CompatFlags } from "./compat.ts";
+import { failure } from "./errors.ts";
 import { toModelMessages } from "./messages.ts";
-import { type Adapter, type ModelRequest, ProviderError, type Reply } from "./request.ts";
-import { withDistinctIds } from "./tool-calls.ts";
+import { type StepOutcome, toStepOutcome } from "./reply.ts";
+import { type Adapter, type ModelRequest, ProviderError } from "./request.ts";
+import { withoutThinking } from "./thinking.ts";
 import { type ToolDefinition, toToolDefinition } from "./tool-definitions.ts";
+
+export type { StepOutcome };
 
 /** What every request to a session's model needs. */
 export type ModelTarget = {
@@ -32,96 +35,114 @@ export type StepInput = {
   onUsage(usage: Usage): void;
 };
 
-export type StepOutcome = { kind: "message"; message: AssistantDraft } | ModelProblem;
+/** The most text, reasoning and arguments that one reply may hold. */
+const MAX_REPLY_BYTES = 8 * 1024 * 1024;
 
-/** Finds the limits that the agent's model runs with. It rejects only if the signal aborts. */
-export async function findModelLimits({ agent }: ModelTarget): Promise<ModelLimits | ModelProblem> {
-  const { max_output_tokens: configured, context_window: contextWindow } = agent;
-  const usual = configured ?? Math.min(8192, Math.ceil(contextWindow / 4));
+const usesOllamaApi = ({ provider }: Agent, compat: CompatFlags): boolean =>
+  provider.type === "ollama" && !compat.noOllamaApi;
+
+/** The three vendors' models think at length, and their thinking counts as output. */
+const isVendor = ({ provider }: Agent): boolean => provider.type !== "openai-compatible" && provider.type !== "ollama";
+
+async function loadAdapter(agent: Agent, compat: CompatFlags): Promise<Adapter> {
+  if (isVendor(agent)) return (await import("./adapters/ai-sdk.ts")).sendRequest;
+  if (usesOllamaApi(agent, compat)) return (await import("./adapters/ollama.ts")).sendRequest;
+  return (await import("./adapters/chat.ts")).sendRequest;
+}
+
+/** Watches for the model's silence. Its signal aborts with the target's, after a silence, and on disposal. */
+function watchSilence({ config, signal }: ModelTarget) {
+  const seconds = config.limits.model_idle_seconds;
+  const idle = new AbortController();
+  const timer = setAwakeTimeout(() => idle.abort(), seconds * 1000);
+  const message = `The model sent nothing for ${seconds} seconds. Try again, or raise limits.model_idle_seconds.`;
   return {
-    kind: "limits",
-    contextWindow,
-    maxOutputTokens: usual < contextWindow ? usual : Math.ceil(contextWindow / 2),
+    signal: AbortSignal.any([signal, idle.signal]),
+    refresh: timer.refresh,
+    /** Throws if the target's signal has aborted, and returns a failure if the model fell silent. */
+    check(): Failure | undefined {
+      signal.throwIfAborted();
+      return idle.signal.aborted ? failure("MODEL_IDLE", message) : undefined;
+    },
+    [Symbol.dispose]() {
+      timer.clear();
+      // This closes the connection of a stream that we stopped reading.
+      idle.abort();
+    },
   };
 }
 
-async function loadFormat({ provider }: Agent): Promise<Adapter> {
-  return (
-    await (provider.type === "openai-compatible"
-      ? import("../models/adapters/chat.ts")
-      : import("../models/adapters/ai-sdk.ts"))
-  ).ask;
-}
-
-/** Says what the output limit cut. A cut call may have been closed or emptied on its way, so it is made invalid. */
-function markCut({ parts, finish, outputTokens = 0 }: Reply, { agent, maxOutputTokens }: ModelRequest): Part[] {
-  const last = parts.findLast((part) => part.type === "call");
-  if (!last) {
-    const text = `\n\n[cut off at the output limit: ask to go on, or raise agents.${agent.name}.max_output_tokens]`;
-    return finish === "length" ? [...parts, { type: "text", text }] : parts;
+/** Finds the limits that the agent's model runs with. It rejects only if the signal aborts. */
+export async function findModelLimits(target: ModelTarget): Promise<ModelLimits | ModelProblem> {
+  const { compatCache, agent, sessionId } = target;
+  const compat = compatCache.read(agent.name, sessionId);
+  if (usesOllamaApi(agent, compat) && !compat.contextWindow) {
+    const { findOllamaWindow } = await import("./adapters/ollama.ts");
+    using silence = watchSilence(target);
+    compat.contextWindow = await findOllamaWindow(agent, silence.signal);
+    const silent = silence.check();
+    if (silent) return silent;
+    if (compat.contextWindow) compatCache.remember(agent.name, sessionId, { contextWindow: compat.contextWindow });
   }
-  // vLLM reports a cut call as finished, and only the count tells.
-  if (finish !== "length" && outputTokens !== maxOutputTokens) return parts;
-  const note: Part = { type: "text", text: "\n\n[the last call was cut off at the output limit, so it cannot run]" };
-  const firstCall = parts.findIndex((part) => part.type === "call");
-  return parts.with(parts.indexOf(last), { ...last, input: `${last.input}[cut off]` }).toSpliced(firstCall, 0, note);
+  const contextWindow = compat.contextWindow ?? agent.context_window ?? DEFAULT_CONTEXT_WINDOW;
+  const wanted = agent.max_output_tokens ?? Math.min(isVendor(agent) ? 32_000 : 8192, Math.ceil(contextWindow / 4));
+  const allowed = Math.min(wanted, compat.maxOutputTokens ?? Infinity, compat.outputRoom ?? Infinity);
+  return {
+    kind: "limits",
+    contextWindow,
+    maxOutputTokens: allowed < contextWindow ? allowed : Math.ceil(contextWindow / 2),
+  };
 }
 
-function toMessage(reply: Reply, request: ModelRequest): StepOutcome {
-  const { model, provider } = request.agent;
-  if (!reply.finish) throw new ProviderError("broken", "the stream ended unfinished");
-  if (reply.finish === "filtered")
-    return failure("CONTENT_FILTER", `The provider ${provider.name} refused to answer. Rephrase the prompt.`);
-  const parts = withDistinctIds(markCut(reply, request));
-  const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
-  const plain = parts.every((part) => part.type === "text" && !part.metadata);
-  return { kind: "message", message: plain ? { role: "assistant", text } : { role: "assistant", text, model, parts } };
+function createDeltaHandler(onText: StepInput["onText"]): ModelRequest["onDelta"] {
+  const streamText = withoutThinking(onText);
+  let bytes = 0;
+  return (type, text) => {
+    bytes += Buffer.byteLength(text);
+    if (bytes > MAX_REPLY_BYTES) throw new ProviderError("oversized", `a reply of more than ${MAX_REPLY_BYTES} bytes`);
+    if (type === "text" && text) streamText(text);
+  };
 }
 
 /** Sends one request and reads its reply. It never retries or waits: the turn machine decides that from the outcome. */
 export async function requestStep(target: ModelTarget, input: StepInput): Promise<StepOutcome> {
-  const { config, compatCache, agent, sessionId } = target;
-  const ask = await loadFormat(agent);
+  const { compatCache, agent, sessionId } = target;
   const compat = compatCache.read(agent.name, sessionId);
-  const tools = input.tools.map((tool) => toToolDefinition(tool, compat.plainSchemas));
-  const history = toModelMessages(input.messages, { agent, compat, hasTools: tools.length > 0 });
-  const seconds = config.limits.model_idle_seconds;
-  const idle = new AbortController();
-  const timer = setAwakeTimeout(() => idle.abort(), seconds * 1000);
+  const sendRequest = await loadAdapter(agent, compat);
+  const tools = compat.noTools ? [] : input.tools.map((tool) => toToolDefinition(tool, compat.plainSchemas));
+  using silence = watchSilence(target);
   const request: ModelRequest = {
-    agent,
+    agent: compat.noReasoningEffort ? { ...agent, reasoning_effort: undefined } : agent,
     sessionId,
-    history,
+    history: toModelMessages(input.messages, { agent, compat, hasTools: tools.length > 0 }),
+    lastMessageId: input.messages.at(-1)?.id ?? 0,
     tools,
+    contextWindow: input.limits.contextWindow,
     maxOutputTokens: input.limits.maxOutputTokens,
     compat,
-    signal: AbortSignal.any([target.signal, idle.signal]),
-    onActivity: timer.refresh,
-    onText: input.onText,
+    signal: silence.signal,
+    onActivity: silence.refresh,
+    onDelta: createDeltaHandler(input.onText),
   };
 
   try {
     target.signal.throwIfAborted();
-    const reply = await ask(request);
-    input.onUsage({ input_tokens: reply.inputTokens, output_tokens: reply.outputTokens });
+    const reply = await sendRequest(request);
+    input.onUsage(reply.usage ?? {});
     target.signal.throwIfAborted();
-    return toMessage(reply, request);
+    if (!reply.finish) throw new ProviderError("broken", "the stream ended unfinished");
+    return toStepOutcome(
+      reply,
+      request,
+      input.tools.map(({ name }) => name),
+    );
   } catch (error) {
-    target.signal.throwIfAborted();
-    if (idle.signal.aborted)
-      return failure(
-        "MODEL_IDLE",
-        `The model sent nothing for ${seconds} seconds. Try again, or raise limits.model_idle_seconds.`,
-      );
+    const silent = silence.check();
+    if (silent) return silent;
     if (!(error instanceof ProviderError)) throw error;
-    const problem = classifyProviderError(error, request, config.limits.turn_seconds);
-    const adaptation = findAdaptation(error, request, input.messages.at(-1)?.id ?? 0);
-    if (!adaptation) return problem;
-    compatCache.remember(agent.name, sessionId, adaptation);
-    return problem.kind === "too-long" ? problem : { kind: "adapt", code: problem.code, message: problem.message };
-  } finally {
-    timer.clear();
-    // This closes the connection of a stream that we stopped reading.
-    idle.abort();
+    const { classifyProviderError } = await import("./provider-errors/classify.ts");
+    const { outcome, flags } = classifyProviderError(error, request);
+    if (flags) compatCache.remember(agent.name, sessionId, flags);
+    return outcome;
   }
 }

@@ -56,7 +56,7 @@ test("a config with several faults is mended one by one, and takes no other chan
   const owner = ownerOf(site);
   expect(await owner.fails(1, "config", "set", "limits.tool_seconds", "5")).toContain("limits.turn_steps");
   expect(await owner.fails(1, "config", "set", "limits.turn_steps", "0")).toContain("at least 1");
-  const mended = (next) => ({ code: 0, stderr: expect.stringContaining(`further fault: ${next}`) });
+  const mended = (next) => ({ code: 0, stderr: expect.stringContaining(`another problem: ${next}`) });
   expect(await owner.run("config", "set", "limits.turn_steps", "9")).toMatchObject(mended("typo"));
   expect(await owner.run("config", "unset", "typo")).toMatchObject(mended("slip"));
   await owner.ok("config", "unset", "slip");

@@ -21,7 +21,7 @@ test("a key comes from the environment only by a built-in name or by api_key_env
     ["openai", {}, "ambient-openai"],
     ["google", {}, "ambient-gemini"],
     ["openrouter", {}, "ambient-openrouter"],
-    ["ollama", {}],
+    ["ollama", { type: "openai-compatible" }],
     ["named", { type: "openai", api_key_env: "MY_KEY" }, "ambient-mine"],
     ...["anthropic", "openai", "google", "openai-compatible"].map((type) => [`my-${type}`, { type }]),
   ];
@@ -72,7 +72,7 @@ test("each session keeps its agent's model and instructions", async () => {
   ]);
   expect(await peer.prompt("three", gone)).toMatchObject({
     failed: true,
-    text: expect.stringContaining("agents.gone.model"),
+    text: expect.stringMatching(/added after the server started, restart.*agents\.gone\.model/),
   });
 });
 

@@ -4,11 +4,14 @@ import { createSite, tool } from "../support/site.ts";
 
 afterEach(() => setSystemTime());
 
-const inputSchema = { type: "object", properties: { q: { type: "string", pattern: "\\S" } } };
+const inputSchema = { type: "object", properties: { q: { type: "string", pattern: "a+" } } };
 const tools = {
   picture: tool('return { content: [{ type: "image", mimeType: "image/png", data: "AAAA" }] };', { inputSchema }),
 };
 const thinks = events(delta({ reasoning_content: "Hm.", content: "so" }, "stop"));
+
+/** The notice of left-out turns does not count. */
+const countMessages = ({ messages }) => messages.filter(({ role }) => role !== "system").length;
 
 /** Refuses every request whose JSON matches. */
 const refusing = (refused: RegExp, status: number, message: string) => (request) =>
@@ -19,6 +22,9 @@ test.each([
   [/stream_options/, 422, "Extra inputs are not permitted: stream_options"],
   [/pattern/, 500, "JSON schema conversion failed:\nPattern must start with '^' and end with '$'"],
   [/"content":"plain"}/, 400, "The `reasoning_content` in the thinking mode must be passed back to the API."],
+  [/"tools"/, 400, "library/tiny:1b does not support tools"],
+  [/"max_tokens":8192/, 400, "max_tokens is too large: 8192. This model supports at most 4096 completion tokens."],
+  [/"max_tokens":8192/, 400, "'max_tokens' is too large: 8192. This model's maximum context length is 4096 tokens"],
   [/Hm\./, 400, "'messages.1': property 'reasoning_content' is unsupported"],
   [/Hm\./, 400, "messages.1.content.0: Invalid `signature` in `thinking` block"],
   [/image_url/, 404, "No endpoints found that support image input"],
@@ -34,7 +40,7 @@ test.each([
   expect(site.model.requests).toHaveLength(3 + 3);
 });
 
-test("a refusal that outlasts its lesson fails the turn", async () => {
+test("a refusal that outlasts its adaptation fails the turn", async () => {
   await using site = createSite();
   site.model.otherwise = reject(400, "stream_options is not allowed");
   expect(await (await site.embed()).prompt("go")).toMatchObject({ failed: true });
@@ -42,9 +48,9 @@ test("a refusal that outlasts its lesson fails the turn", async () => {
 });
 
 test("too long shrinks the history of that session alone, and only for a while", async () => {
-  await using site = createSite();
+  await using site = createSite({ config: { agents: { main: { model: "local/test", summarise: false } } } });
   const peer = await site.embed();
-  const lastLength = () => site.model.requests.at(-1).messages.length;
+  const lastLength = () => countMessages(site.model.requests.at(-1));
   const sessions = [(await peer.prompt("mine")).session_id, (await peer.prompt("other")).session_id];
   for (const id of sessions) for (let n = 0; n < 5; n++) await peer.prompt("words ".repeat(50), id);
   site.model.script(reject(400, "prompt is too long"));
@@ -69,7 +75,7 @@ test("a prompt that the provider can never take fails clearly, and costs the ses
     text: expect.stringContaining("too long"),
   });
   await peer.prompt("go", session_id);
-  expect(site.model.requests.map(({ messages }) => messages.length)).toEqual([1, 3, 1, 3]);
+  expect(site.model.requests.map(countMessages)).toEqual([1, 3, 1, 3]);
 });
 
 test("a refusal that names nothing which the request could do without is not tried again", async () => {

@@ -80,7 +80,7 @@ test("a prompt beyond the window fails without a request, and a huge result is c
     "Be brief.",
     "go",
     null,
-    expect.stringMatching(/x… \[clipped\]$/),
+    expect.stringMatching(/x … \[clipped\] … x/),
   ]);
   expect(JSON.stringify(messages).length / 3 + max_tokens).toBeLessThan(4000);
   expect(

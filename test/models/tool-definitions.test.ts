@@ -5,12 +5,12 @@ const offer = (inputSchema, plain = false) =>
   toToolDefinition({ name: "t", description: "A tool.", inputSchema }, plain);
 
 test("a schema that every provider takes is offered as it is", () => {
-  const properties = { $schema: { const: { type: "array" } }, not: { type: "string", pattern: "\\S" } };
+  const properties = { $schema: { const: { type: "array" } }, not: { type: "string", pattern: "^a$" } };
   const schema = { type: "object", properties, required: ["not"], additionalProperties: false };
   expect(offer(schema)).toEqual({ name: "t", description: "A tool.", inputSchema: schema });
 });
 
-test("what providers refuse in a schema is mended", () => {
+test("what providers refuse in a schema is fixed", () => {
   const properties = {
     list: { type: "array" },
     pair: { type: "array", items: [{ type: "string" }, { type: "number", minimum: 0, exclusiveMinimum: true }] },
@@ -35,6 +35,22 @@ test("alternatives at the top become properties, and their rule moves to the des
 });
 
 test("a plain schema loses its constraints, but no property that is named like one", () => {
-  const schema = { properties: { pattern: { type: "string", pattern: "\\S", maxLength: 9 } } };
+  const schema = { properties: { pattern: { type: "string", pattern: "^a$", maxLength: 9 } } };
   expect(offer(schema, true).inputSchema).toEqual({ type: "object", properties: { pattern: { type: "string" } } });
+});
+
+test("boolean schemas and the pattern \\S, which llama.cpp and Ollama refuse, are left out", () => {
+  const properties = {
+    any: true,
+    never: false,
+    text: { type: "string", pattern: "\\S" },
+    pair: { type: "array", prefixItems: [true], items: false, uniqueItems: true },
+    either: { anyOf: [false, { type: "null" }], default: false },
+  };
+  expect(offer({ properties }).inputSchema.properties).toEqual({
+    any: {},
+    text: { type: "string" },
+    pair: { type: "array", prefixItems: [{}], items: {}, uniqueItems: true },
+    either: { anyOf: [{ type: "null" }], default: false },
+  });
 });

@@ -5,7 +5,7 @@ import { editKey } from "../../config/edit.ts";
 import { findHome } from "../../config/home.ts";
 import { parseJsonc } from "../../config/jsonc.ts";
 import { loadConfig, readConfigText } from "../../config/load.ts";
-import type { Config } from "../../config/schema.ts";
+import { type Config, DEFAULT_CONTEXT_WINDOW } from "../../config/schema.ts";
 import { type Command, defineCommand, readArgumentOrStdin } from "../command.ts";
 import { print, printJson, RESTART } from "../output.ts";
 
@@ -18,13 +18,23 @@ function parseKeyPath(key: string): string[] {
   throw new UsageError(`A key is names joined by dots, such as limits.turn_steps or 'agents."v1.2".model'.`);
 }
 
-function masked(config: Config): Config {
+const maskUrl = (url: string): string => url.replace(/(?<=\/\/)[^/]+(?=@)|(?<=\?).+/g, MASK);
+
+function maskValues(values: Record<string, string> = {}): void {
+  for (const name of Object.keys(values)) values[name] = MASK;
+}
+
+/** The config as `config get` prints it. */
+function toPrintedConfig(config: Config): Config {
   const copy = structuredClone(config);
   for (const provider of Object.values(copy.providers)) {
     provider.api_key &&= MASK;
-    provider.base_url &&= provider.base_url.replace(/(?<=\/\/)[^/]+(?=@)|(?<=\?).+/g, MASK);
+    provider.base_url &&= maskUrl(provider.base_url);
+    maskValues(provider.headers);
   }
-  for (const { env } of Object.values(copy.mcp_servers)) for (const name of Object.keys(env)) env[name] = MASK;
+  for (const { env } of Object.values(copy.mcp_servers)) maskValues(env);
+  for (const agent of Object.values(copy.agents)) agent.context_window ??= DEFAULT_CONTEXT_WINDOW;
+  copy.network.proxy &&= maskUrl(copy.network.proxy);
   return copy;
 }
 
@@ -32,7 +42,7 @@ function masked(config: Config): Config {
 function listInterpretations(typed: string): unknown[] {
   try {
     const value = parseJsonc(typed, "the value");
-    // What follows a quoted string is no comment, but the rest of a sentence.
+    // Text after a quoted string is the rest of a sentence, and must not be dropped as a comment.
     const isSentence = typeof value === "string" && parseJson(typed) === undefined;
     return value === undefined || isSentence ? [typed] : value === null ? [null] : [value, typed];
   } catch {
@@ -40,9 +50,9 @@ function listInterpretations(typed: string): unknown[] {
   }
 }
 
-function save(key: string, values: unknown[], done: string): Promise<void> {
-  const fault = editKey(findHome(), parseKeyPath(key), values);
-  if (fault) log(`config.json has a further fault: ${fault}.`);
+function saveKey(key: string, values: unknown[], done: string): Promise<void> {
+  const problem = editKey(findHome(), parseKeyPath(key), values);
+  if (problem) log(`config.json has another problem: ${problem}.`);
   return print(toPrintable(`${done} ${key}. ${RESTART}`));
 }
 
@@ -52,7 +62,7 @@ export const commands: Command[] = [
     summary: "Print a setting, or all, as JSON with defaults filled in and secrets masked.",
     operands: ["[key]"],
     run([key]) {
-      const value = getAtPath(masked(loadConfig(findHome())), key === undefined ? [] : parseKeyPath(key));
+      const value = getAtPath(toPrintedConfig(loadConfig(findHome())), key === undefined ? [] : parseKeyPath(key));
       if (value === undefined) throw new OwnerError(`${key} is not set. \`openprogram config get\` shows what is.`);
       return printJson(value);
     },
@@ -71,7 +81,7 @@ A change that would make the config invalid is refused.
       const typed = await readArgumentOrStdin(value);
       if (typed.includes(MASK))
         throw new OwnerError(`The value holds ${MASK}, which would replace a secret. Set the keys one by one.`);
-      return save(key, listInterpretations(typed), "Set");
+      return saveKey(key, listInterpretations(typed), "Set");
     },
   }),
   defineCommand({
@@ -82,7 +92,7 @@ A change that would make the config invalid is refused.
       const home = findHome();
       if (getAtPath(parseJsonc(readConfigText(home), home.config), parseKeyPath(key)) === undefined)
         throw new OwnerError(`${home.config} does not set ${key}, so nothing was removed.`);
-      return save(key, [undefined], "Removed");
+      return saveKey(key, [undefined], "Removed");
     },
   }),
   defineCommand({

@@ -10,20 +10,57 @@ import type {
 import { getErrorMessage } from "../../base/errors.ts";
 import type { Part } from "../../store/messages.ts";
 import type { Agent } from "../agents.ts";
+import { asAmount } from "../fields.ts";
+import { postToModel } from "../http.ts";
 import { getAnsweredCalls, type ModelMessage, type Result } from "../messages.ts";
-import { type Adapter, type ModelRequest, ProviderError, post, type Reply } from "../request.ts";
+import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";
+import { watchBody } from "./stream.ts";
 
 const CACHED = { anthropic: { cacheControl: { type: "ephemeral" } } };
 
-/** Gemini's names must begin with a letter or "_". They may hold a dot, as ours may not, so this one is never taken. */
+/** Gemini's names must begin with a letter or "_". Ours cannot hold a dot, so this prefix never causes a collision. */
 const NAME_PREFIX = "tool.";
 
 const toProviderToolName = ({ provider }: Agent, name: string): string =>
   provider.type === "google" && /^[\d-]/.test(name) ? NAME_PREFIX + name : name;
 
+/** The models that refuse a thinking block once the history before it has changed: Claude 5.1 and later. */
+const BINDS_THINKING = /claude-[a-z]+-(5[-.][1-9]|[6-9])(?!\d)/;
+
+/** The packages' `fetch`. They append their paths to the address as text, so its query is added here. */
+async function forwardRequest(
+  request: ModelRequest,
+  address: string,
+  { body, headers }: RequestInit,
+): Promise<Response> {
+  const url = new URL(address);
+  url.search = [new URL(request.agent.provider.baseUrl).search, url.search]
+    .map((query) => query.slice(1))
+    .filter(Boolean)
+    .join("&");
+  const response = await postToModel(request, url, JSON.parse(String(body)), headers);
+  if (response.headers.get("content-type")?.includes("json")) throw new ProviderError("foreign", "no event stream");
+  // The packages drop pings and comments, so activity is watched for in the bytes.
+  const watch = watchBody(request.onActivity);
+  const watched = new TransformStream<Uint8Array, Uint8Array>({
+    transform(bytes, stream) {
+      watch(bytes);
+      stream.enqueue(bytes);
+    },
+  });
+  return new Response(response.body?.pipeThrough(watched), { headers: response.headers });
+}
+
 /** Each package loads on first use. With an address and a key, even an empty one, it reads no variable. */
-async function openModel({ provider, modelId }: Agent, send: typeof post): Promise<LanguageModelV4> {
-  const settings = { baseURL: provider.baseUrl, apiKey: provider.key ?? "", fetch: send as typeof fetch };
+async function openModel(
+  { provider, modelId }: Agent,
+  send: (url: string, init: RequestInit) => Promise<Response>,
+): Promise<LanguageModelV4> {
+  const settings = {
+    baseURL: provider.baseUrl.replace(/[?#].*/, ""),
+    apiKey: provider.key ?? "",
+    fetch: send as typeof fetch,
+  };
   if (provider.type === "anthropic") return (await import("@ai-sdk/anthropic")).createAnthropic(settings)(modelId);
   if (provider.type === "openai") return (await import("@ai-sdk/openai")).createOpenAI(settings).responses(modelId);
   return (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings)(modelId);
@@ -75,20 +112,34 @@ function buildPrompt({ agent, history }: ModelRequest): LanguageModelV4Prompt {
   return [...system, ...messages];
 }
 
-/** A reason that we do not know is a plain stop, unless nothing came before it. */
-function toFinishReason({ unified, raw }: LanguageModelV4FinishReason, saidSomething: boolean): Reply["finish"] {
+function buildProviderOptions({ agent, sessionId, history }: ModelRequest): SharedV4ProviderOptions {
+  const hasThinking = history.some(
+    (entry) => entry.role === "assistant" && entry.blocks.some(({ type }) => type === "reasoning"),
+  );
+  // Leaving out old turns changes the history. The setting cannot be combined with thinking that is turned off.
+  const dropsStaleThinking = hasThinking && BINDS_THINKING.test(agent.modelId) && agent.reasoning_effort !== "none";
+  const thinking = { type: "adaptive", blockBinding: { prefixMismatchBehavior: "drop_block" } };
+  return {
+    anthropic: dropsStaleThinking ? { thinking } : {},
+    // OpenAI is to keep no history. It then hands its reasoning over encrypted, to be sent back.
+    openai: { store: false, promptCacheKey: Bun.hash(sessionId).toString(36) },
+  };
+}
+
+/** An unknown reason counts as a plain stop. */
+function toFinishReason({ unified, raw }: LanguageModelV4FinishReason): Reply["finish"] {
   if (unified === "length") return "length";
   if (unified === "content-filter") return "filtered";
-  return unified === "stop" || unified === "tool-calls" || (unified === "other" && raw && saidSomething)
-    ? "stop"
-    : undefined;
+  // Gemini ends this way when it cannot parse its own call. The reply is then empty, and is asked for again.
+  if (raw === "MALFORMED_FUNCTION_CALL") return "stop";
+  return unified === "stop" || unified === "tool-calls" || (unified === "other" && raw) ? "stop" : undefined;
 }
 
 async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, request: ModelRequest): Promise<Reply> {
   const reply: Reply = { parts: [] };
   const open = new Map<string, Extract<Part, { text: string }>>();
 
-  function extend(
+  function appendText(
     type: "text" | "reasoning",
     chunk: { id: string; delta?: string; providerMetadata?: Part["metadata"] },
   ) {
@@ -98,21 +149,23 @@ async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, requ
     part.text += chunk.delta ?? "";
     for (const [provider, values] of Object.entries(chunk.providerMetadata ?? {}))
       part.metadata = { ...part.metadata, [provider]: { ...part.metadata?.[provider], ...values } };
-    if (type === "text" && chunk.delta) request.onText(chunk.delta);
+    request.onDelta(type, chunk.delta ?? "");
   }
 
   for await (const chunk of stream) {
-    request.onActivity();
     switch (chunk.type) {
       case "text-start":
       case "text-delta":
       case "text-end":
-        extend("text", chunk);
+        appendText("text", chunk);
         break;
       case "reasoning-start":
       case "reasoning-delta":
       case "reasoning-end":
-        extend("reasoning", chunk);
+        appendText("reasoning", chunk);
+        break;
+      case "tool-input-delta":
+        request.onDelta("call", chunk.delta);
         break;
       case "tool-call": {
         const { toolCallId: id, toolName, input, providerMetadata: metadata } = chunk;
@@ -122,9 +175,14 @@ async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, requ
         break;
       }
       case "finish":
-        reply.finish = toFinishReason(chunk.finishReason, reply.parts.length > 0);
-        reply.inputTokens = chunk.usage.inputTokens.total;
-        reply.outputTokens = chunk.usage.outputTokens.total;
+        reply.finish = toFinishReason(chunk.finishReason);
+        reply.usage = {
+          input_tokens: chunk.usage.inputTokens.total,
+          output_tokens: chunk.usage.outputTokens.total,
+          // The packages give 0 where the provider reports nothing.
+          cached_tokens: chunk.usage.inputTokens.cacheRead || undefined,
+          cost: asAmount(chunk.usage.raw?.cost),
+        };
         break;
       case "error":
         throw chunk.error;
@@ -135,25 +193,24 @@ async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, requ
 
 /** The packages give an error that came inside a stream the status that it stands for. */
 function toProviderError(error: unknown): ProviderError {
-  if (error instanceof ProviderError) return error;
+  const cause = error instanceof Error && error.cause instanceof ProviderError ? error.cause : error;
+  if (cause instanceof ProviderError) return cause;
   const { statusCode = 0, code, data } = (error ?? {}) as { statusCode?: number; code?: unknown; data?: unknown };
   if (statusCode < 400) return new ProviderError("broken", getErrorMessage(error));
   return new ProviderError(
     "refused",
-    JSON.stringify({ error: { message: getErrorMessage(error), code, data } }),
+    JSON.stringify({ message: getErrorMessage(error), code, error: data }),
     statusCode,
   );
 }
 
 /** Anthropic's Messages, OpenAI's Responses and Google's Gemini API, each through its AI SDK package. */
-export const ask: Adapter = async (request) => {
-  const { agent, tools, maxOutputTokens, sessionId, signal } = request;
+export const sendRequest: Adapter = async (request) => {
+  const { agent, tools, maxOutputTokens, signal } = request;
   let sent = false;
-  const model = await openModel(agent, async (url, init) => {
+  const model = await openModel(agent, (url, init) => {
     sent = true;
-    const response = await post(url, init);
-    if (response.headers.get("content-type")?.includes("json")) throw new ProviderError("foreign", "no event stream");
-    return response;
+    return forwardRequest(request, url, init);
   });
   const functions = tools.map(
     (tool) => ({ ...tool, type: "function", name: toProviderToolName(agent, tool.name) }) as const,
@@ -163,9 +220,9 @@ export const ask: Adapter = async (request) => {
       prompt: buildPrompt(request),
       tools: functions.length > 0 ? functions : undefined,
       maxOutputTokens,
+      reasoning: agent.reasoning_effort,
       abortSignal: signal,
-      // History is ours alone to keep. OpenAI then hands its reasoning over encrypted, to be sent back.
-      providerOptions: { openai: { store: false, promptCacheKey: Bun.hash(sessionId).toString(36) } },
+      providerOptions: buildProviderOptions(request),
     });
     return await readReply(stream, request);
   } catch (error) {

@@ -1,79 +1,47 @@
-import { getErrorMessage } from "../../base/errors.ts";
-import { isObject, type JsonObject, parseJson } from "../../base/json.ts";
+import type { JsonObject } from "../../base/json.ts";
+import type { Usage } from "../../store/audit.ts";
 import type { Part } from "../../store/messages.ts";
+import { asAmount, asCount, asObject, asObjects, asString } from "../fields.ts";
 import { type ModelRequest, ProviderError, type Reply } from "../request.ts";
-import { gatherCalls } from "./chat-calls.ts";
+import { createCallCollector } from "./chat-calls.ts";
+import { readChunks } from "./chat-chunks.ts";
+import { toRefusal } from "./stream.ts";
 
-const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {});
-const asObjects = (value: unknown): JsonObject[] => [value].flat().filter(isObject);
-const asCount = (value: unknown): number | undefined => (Number.isSafeInteger(value) ? (value as number) : undefined);
-
-async function* readLines({ body }: Response): AsyncGenerator<string[]> {
-  const decoder = new TextDecoder();
-  let rest = "";
-  try {
-    for await (const bytes of body ?? []) {
-      const lines = decoder.decode(bytes, { stream: true }).split("\n");
-      lines[0] = rest + lines[0];
-      rest = lines.pop() as string;
-      yield lines;
-    }
-  } catch (error) {
-    throw new ProviderError("broken", getErrorMessage(error));
-  }
-  yield [rest, ""];
-}
-
-/** The events of a stream, or the one object of a server that does not stream. */
-async function* readChunks(response: Response): AsyncGenerator<JsonObject> {
-  let streams = response.headers.get("content-type")?.includes("event-stream");
-  let whole = "";
-  let data = "";
-  for await (const lines of readLines(response)) {
-    for (const line of lines) {
-      // llama.cpp has sent its errors in a field of their own.
-      const field = /^(data|error):/.exec(line)?.[1];
-      if (!field) {
-        if (data && !line.trim()) throw new ProviderError("broken", "an event that is not JSON");
-        whole += line;
-        continue;
-      }
-      streams = true;
-      // Each line is tried at once, as not every server puts a blank one between its events.
-      data += line.slice(field.length + 1).trim();
-      if (data === "[DONE]") return;
-      const value = parseJson(data);
-      if (value === undefined) continue;
-      data = "";
-      yield field === "error" ? { error: value } : asObject(value);
-    }
-  }
-  const value = asObject(parseJson(whole));
-  if (value.choices || value.error || value.object === "error") yield value;
-  else if (!streams) throw new ProviderError("foreign", "a reply that is no chat completion");
-}
-
-function toProviderError(error: unknown): ProviderError {
-  const { code, status, type } = asObject(error);
-  const stated = [code, status].map(Number).find((number) => number >= 400 && number < 600);
-  const implied = /invalid_request|bad_?request/i.test(`${type} ${code}`) ? 400 : 0;
-  return new ProviderError("refused", JSON.stringify({ error }), stated ?? implied);
-}
-
-/** Servers have many words for each way to finish. One that we do not know is a plain stop. */
+/** Servers have many words for each way to finish. An unknown one counts as a plain stop. */
 function toFinishReason(reason: string): Reply["finish"] {
   if (/^(null|none)$|error|abort|cancel|insufficient/i.test(reason)) return undefined;
   if (/length|max_|context/i.test(reason)) return "length";
   return /filter|safety|sensitive|refusal|recitation/i.test(reason) ? "filtered" : "stop";
 }
 
-/** Mistral sends content as a list of blocks. */
-function extractText(content: unknown): string {
-  if (typeof content === "string") return content;
-  return asObjects(content).reduce((all, block) => all + (block.type === "text" ? extractText(block.text) : ""), "");
+/** Usage may come in several chunks, so a figure that this one lacks is kept from `earlier`. */
+function parseUsage(usage: JsonObject, earlier: Usage = {}): Usage {
+  // The second name is DeepSeek's.
+  const cached = asObject(usage.prompt_tokens_details).cached_tokens ?? usage.prompt_cache_hit_tokens;
+  return {
+    input_tokens: asCount(usage.prompt_tokens) ?? earlier.input_tokens,
+    output_tokens: asCount(usage.completion_tokens) ?? earlier.output_tokens,
+    cached_tokens: asCount(cached) ?? earlier.cached_tokens,
+    cost: asAmount(usage.cost) ?? earlier.cost,
+  };
 }
 
-/** OpenRouter streams a block of reasoning in pieces, and its signature, which comes last, holds for the whole. */
+/** Mistral sends content as a list of blocks, each of the type `text` or `thinking`. */
+const joinBlocks = (content: unknown, type: "text" | "thinking"): string =>
+  asObjects(content).reduce((all, block) => all + (block.type === type ? extractText(block[type]) : ""), "");
+
+const extractText = (content: unknown): string => (typeof content === "string" ? content : joinBlocks(content, "text"));
+
+/** A delta's reasoning, and the field that it came in. */
+function extractReasoning(delta: JsonObject): { field: string; text: string } | undefined {
+  return [
+    { field: "reasoning_content", text: extractText(delta.reasoning_content) },
+    { field: "reasoning", text: extractText(delta.reasoning) },
+    { field: "content", text: joinBlocks(delta.content, "thinking") },
+  ].find(({ text }) => text);
+}
+
+/** OpenRouter streams a block of reasoning in pieces. Its signature comes last, and holds for the whole block. */
 function addDetail(details: JsonObject[], piece: JsonObject): void {
   const last = details.at(-1);
   const field = piece.type === "reasoning.summary" ? "summary" : piece.type === "reasoning.text" && "text";
@@ -83,48 +51,56 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
   last[field] = joined;
 }
 
-export async function readChatReply(response: Response, { tools, onActivity, onText }: ModelRequest): Promise<Reply> {
+export async function readChatReply(response: Response, { tools, onActivity, onDelta }: ModelRequest): Promise<Reply> {
   const reply: Omit<Reply, "parts"> = {};
-  const calls = gatherCalls(tools.map((tool) => tool.name));
+  const calls = createCallCollector(
+    tools.map((tool) => tool.name),
+    (piece) => onDelta("call", piece),
+  );
   const details: JsonObject[] = [];
   let text = "";
   let reasoning = "";
-  let field: string | undefined;
+  let reasoningField: string | undefined;
 
-  function take(chunk: JsonObject): void {
-    const choice = asObjects(chunk.choices)[0] ?? {};
-    const error = chunk.error ?? choice.error ?? (chunk.object === "error" && chunk);
-    if (error) throw toProviderError(error);
-    const usage = asObject(chunk.usage ?? choice.usage);
-    reply.inputTokens = asCount(usage.prompt_tokens) ?? reply.inputTokens;
-    reply.outputTokens = asCount(usage.completion_tokens) ?? reply.outputTokens;
-    // A later "stop" does not undo a cut.
-    if (choice.finish_reason && reply.finish !== "length") reply.finish = toFinishReason(String(choice.finish_reason));
-
-    // A whole message after deltas only repeats them.
-    const delta = asObject(choice.delta ?? (text || calls.parts().length > 0 ? undefined : choice.message));
-    field ??= ["reasoning_content", "reasoning"].find((name) => extractText(delta[name]));
-    if (field) reasoning += extractText(delta[field]);
-    for (const piece of asObjects(delta.reasoning_details)) addDetail(details, piece);
+  function addDelta(delta: JsonObject): void {
+    const thought = extractReasoning(delta);
+    const pieces = asObjects(delta.reasoning_details);
+    // OpenRouter sends the same reasoning in both forms, so only one of them is counted.
+    onDelta(
+      "reasoning",
+      thought?.text ?? pieces.map((piece) => asString(piece.text ?? piece.summary ?? piece.data)).join(""),
+    );
+    reasoningField ??= thought?.field;
+    reasoning += thought?.text ?? "";
+    for (const piece of pieces) addDetail(details, piece);
     calls.add(asObjects(delta.tool_calls ?? (delta.function_call && { function: delta.function_call })));
     const said = extractText(delta.content) + extractText(delta.refusal);
+    onDelta("text", said);
     text += said;
-    if (said) onText(said);
+  }
+
+  function addChunk(chunk: JsonObject): void {
+    const choice = asObjects(chunk.choices)[0] ?? {};
+    const error = chunk.error ?? choice.error ?? (chunk.object === "error" && chunk);
+    if (error) throw toRefusal(error);
+    const usage = chunk.usage ?? choice.usage;
+    if (usage) reply.usage = parseUsage(asObject(usage), reply.usage);
+    // A later "stop" does not undo a cut.
+    if (choice.finish_reason && reply.finish !== "length") reply.finish = toFinishReason(String(choice.finish_reason));
+    // A whole message after deltas only repeats them.
+    addDelta(asObject(choice.delta ?? (text || calls.toParts().length > 0 ? undefined : choice.message)));
   }
 
   try {
-    for await (const chunk of readChunks(response)) {
-      onActivity();
-      take(chunk);
-    }
+    for await (const chunk of readChunks(response, onActivity)) addChunk(chunk);
   } catch (error) {
-    // After the finish reason, a broken connection loses the usage and no more.
+    // After the finish reason, a broken connection loses only the usage.
     if (!(reply.finish && error instanceof ProviderError && error.problem === "broken")) throw error;
   }
 
   const parts: Part[] = [];
-  const chat = details.length > 0 ? { details } : field && { field };
+  const chat = details.length > 0 ? { details } : reasoningField && { field: reasoningField };
   if (chat) parts.push({ type: "reasoning", text: reasoning, metadata: { chat } });
   if (text) parts.push({ type: "text", text });
-  return { ...reply, parts: [...parts, ...calls.parts()] };
+  return { ...reply, parts: [...parts, ...calls.toParts()] };
 }

@@ -1,7 +1,9 @@
 import type { JsonObject } from "../../base/json.ts";
 import type { CompatFlags } from "../compat.ts";
-import { type AnsweredCall, type Block, getAnsweredCalls, type ModelMessage } from "../messages.ts";
-import { type Adapter, type ModelRequest, post } from "../request.ts";
+import { postToModel, resolveServerPath } from "../http.ts";
+import { type AnsweredCall, type Block, getAnsweredCalls, joinBlockText, type ModelMessage } from "../messages.ts";
+import type { Adapter, ModelRequest } from "../request.ts";
+import { toFunctionTools } from "../tool-definitions.ts";
 import { readChatReply } from "./chat-reply.ts";
 
 type ChatMessage = JsonObject & { role: string; content: string | null | JsonObject[] };
@@ -11,6 +13,12 @@ function toReasoningFields(blocks: Block[], { alwaysReasoning }: CompatFlags): J
   const block = blocks.find((block) => block.type === "reasoning");
   const { field, details } = block?.metadata?.chat ?? {};
   if (details) return { reasoning_details: details };
+  if (block?.type === "reasoning" && field === "content") {
+    // Mistral's thinking is a block of the content, ahead of the text.
+    const text = joinBlockText(blocks, "text");
+    const thinking = { type: "thinking", thinking: [{ type: "text", text: block.text }] };
+    return { content: text ? [thinking, { type: "text", text }] : [thinking] };
+  }
   if (block?.type === "reasoning" && typeof field === "string") return { [field]: block.text };
   // DeepSeek wants the field on every assistant message, even on those that it did not write.
   return alwaysReasoning ? { reasoning_content: " " } : {};
@@ -29,7 +37,7 @@ function toImageMessages(calls: AnsweredCall[]): ChatMessage[] {
 
 function toChatMessages(entry: ModelMessage, compat: CompatFlags): ChatMessage[] {
   if (entry.role === "user") return [{ role: "user", content: entry.text }];
-  const content = entry.blocks.map((block) => (block.type === "text" ? block.text : "")).join("");
+  const content = joinBlockText(entry.blocks, "text");
   const message = { role: "assistant", content: content || null, ...toReasoningFields(entry.blocks, compat) };
   const calls = getAnsweredCalls(entry);
   if (calls.length === 0) return [message];
@@ -53,14 +61,11 @@ function buildBody({ agent, history, tools, maxOutputTokens, compat }: ModelRequ
   const messages = [...system, ...history.flatMap((entry) => toChatMessages(entry, compat))];
   // Behind OpenRouter too, Anthropic's models cache only what is marked.
   if (/^~?anthropic\//.test(agent.modelId)) [...system, ...messages.slice(-1)].forEach(markForCache);
-  const functions = tools.map(({ name, description, inputSchema }) => ({
-    type: "function",
-    function: { name, description, parameters: inputSchema },
-  }));
   return {
     model: agent.modelId,
     messages,
-    tools: functions.length > 0 ? functions : undefined,
+    tools: toFunctionTools(tools),
+    reasoning_effort: agent.reasoning_effort,
     [compat.maxCompletionTokens ? "max_completion_tokens" : "max_tokens"]: maxOutputTokens,
     stream: true,
     stream_options: compat.noStreamOptions ? undefined : { include_usage: true },
@@ -68,18 +73,13 @@ function buildBody({ agent, history, tools, maxOutputTokens, compat }: ModelRequ
 }
 
 /**
- * Chat completions, as "OpenAI-compatible" servers speak it. No library reads the stream, as one that validates
- * it would refuse, or merge, the calls of servers that bend it.
+ * Chat completions, as "OpenAI-compatible" servers speak it. No client library reads the chunks, because one that
+ * validates them would refuse or merge the calls of servers that bend the format.
  */
-export const ask: Adapter = async (request) => {
-  const { baseUrl, key } = request.agent.provider;
-  const url = new URL(baseUrl);
+export const sendRequest: Adapter = async (request) => {
+  const { baseUrl, type } = request.agent.provider;
+  // Ollama's address may be given without the /v1 that its chat completions need.
+  const url = type === "ollama" ? resolveServerPath(baseUrl, "/v1") : new URL(baseUrl);
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, "")}/chat/completions`;
-  const response = await post(url, {
-    method: "POST",
-    headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
-    body: JSON.stringify(buildBody(request)),
-    signal: request.signal,
-  });
-  return readChatReply(response, request);
+  return readChatReply(await postToModel(request, url, buildBody(request)), request);
 };

@@ -4,8 +4,8 @@ import { readChatReply } from "../../../src/models/adapters/chat-reply.ts";
 import { parseArguments, withDistinctIds } from "../../../src/models/tool-calls.ts";
 import { delta, events } from "../../support/model.ts";
 
-const question = { tools: [{ name: "get_time" }, { name: "add" }], onActivity() {}, onText() {} };
-const read = (response) => readChatReply(response, question);
+const request = { tools: [{ name: "get_time" }, { name: "add" }], onActivity() {}, onDelta() {} };
+const read = (response) => readChatReply(response, request);
 const piece = (index, id, name, input) => ({ index, id, function: { name, arguments: input } });
 const _ = undefined;
 const [A, B] = ['{"a":1}', '{"b":2}'];
@@ -97,6 +97,8 @@ test.each([
     `data: ${hi}\n\ndata: {"choices":[{"message":{"content":"hi"},"finish_reason":"stop"}]}`,
   ],
   ["rubbish after the finish reason", `data: ${hi}\n\ndata: ${stop}\n\ndata: {"usa`],
+  ["a named event that is no chunk", `event: ping\ndata: keep-alive\n\ndata: ${hi}\n\ndata: ${stop}\n\n`],
+  ["bare carriage returns and a byte-order mark", `\ufeffdata: ${hi}\r\rdata: ${stop}\r\r`],
   ["no stream at all", JSON.stringify({ choices: [{ message: { content: "hi" }, finish_reason: "stop" }] }, null, 2)],
 ])("an answer is read despite %s", async (_name, body) => {
   expect(await read(new Response(body))).toEqual({ parts: [{ type: "text", text: "hi" }], finish: "stop" });
@@ -115,6 +117,7 @@ test.each([
 test.each([
   ["an error event", `data: ${hi}\n\ndata: {"error":{"code":429}}\n\ndata: ${stop}\n\n`, "refused", 429],
   ["llama.cpp's error field", 'error: {"code":400,"message":"no"}\n\ndata: [DONE]\n\n', "refused", 400],
+  ["an event named error", 'event: error\ndata: {"status_code":400,"message":"no"}\n\n', "refused", 400],
   ["vLLM's bare error", 'data: {"object":"error","type":"BadRequestError"}\n\n', "refused", 400],
   ["an error that is a string", '{"error":"the runner has crashed"}', "refused", 0],
   ["an event that is not JSON", `data: ${hi.slice(0, 20)}\n\ndata: ${stop}\n\n`, "broken", 0],
@@ -122,4 +125,37 @@ test.each([
   ["some other JSON", '{"status":"ok"}', "foreign", 0],
 ])("a reply with status 200 and %s is no answer", async (_name, body, problem, status) => {
   expect(await read(new Response(body)).catch((error) => error)).toMatchObject({ problem, status });
+});
+
+test("a stream without blank lines is passed on as it arrives", async () => {
+  const heard = Promise.withResolvers();
+  const body = new ReadableStream({
+    async start(stream) {
+      stream.enqueue(Buffer.from(`data: ${hi}\n`));
+      await heard.promise;
+      stream.enqueue(Buffer.from(`data: ${stop}\ndata: [DONE]\n`));
+    },
+  });
+  const onDelta = (type, text) => type === "text" && text === "hi" && heard.resolve();
+  expect(await readChatReply(new Response(body), { ...request, onDelta })).toMatchObject({ finish: "stop" });
+});
+
+test("a line that never ends is given up on", async () => {
+  const piece = Buffer.alloc(8 * 1024 * 1024, "x");
+  const body = new ReadableStream({ pull: (stream) => stream.enqueue(piece) });
+  expect(await read(new Response(body)).catch((error) => error)).toMatchObject({ problem: "oversized" });
+});
+
+test.each([
+  [
+    { prompt_tokens: 9, prompt_tokens_details: { cached_tokens: 4 }, cost: 0.25 },
+    { cached_tokens: 4, cost: 0.25 },
+  ],
+  [{ prompt_tokens: 9, prompt_cache_hit_tokens: 4 }, { cached_tokens: 4 }],
+  [{ prompt_tokens: 9, prompt_tokens_details: null, cost: "free" }, {}],
+])("the usage %j is read, and survives a later chunk that lacks it", async (usage, expected) => {
+  const reply = await read(
+    events({ ...delta({ content: "hi" }, "stop"), usage }, { usage: { completion_tokens: 2 } })(),
+  );
+  expect(reply.usage).toEqual({ input_tokens: 9, output_tokens: 2, ...expected });
 });

@@ -5,8 +5,8 @@ import { API_KEY, createSite, tool } from "../../support/site.ts";
 
 const FORMATS = {
   "openai-compatible": { id: "qwen3", path: "/v1", header: "authorization", replayed: '"reasoning_content":"Hm."' },
-  anthropic: { id: "claude-sonnet-4-5", path: "/v1", header: "x-api-key", replayed: '"signature":"signed"' },
-  openai: { id: "gpt-5", path: "/v1", header: "authorization", replayed: '"encrypted_content":"' },
+  anthropic: { id: "claude-sonnet-5-5", path: "/v1", header: "x-api-key", replayed: '"signature":"signed"' },
+  openai: { id: "gpt-6.1-sol", path: "/v1", header: "authorization", replayed: '"encrypted_content":"' },
   google: { id: "gemini-3.5-flash", path: "/v1beta", header: "x-goog-api-key", replayed: '"thought":true' },
 };
 const PNG = "iVBORw0KGgoAAAANSUhEUg==";
@@ -193,4 +193,27 @@ test("Gemini gets its signatures back, and can call a tool whose name begins wit
       { role: "user" },
     ],
   });
+});
+
+test.each([
+  ["claude-sonnet-5-5", { prefix_mismatch_behavior: "drop_block" }],
+  ["claude-haiku-4-5", undefined],
+])("%s is told %j about thinking whose history has changed", async (id, binding) => {
+  await using site = createSite({
+    config: { ...configFor("anthropic"), agents: { main: { model: `anthropic/${id}` } } },
+    tools,
+  });
+  script({ toolCalls: [double(1)], ...thought }, { content: "done" });
+  await (await site.embed()).prompt("go");
+  expect(sent().map((body) => JSON.parse(body).thinking?.block_binding)).toEqual([undefined, binding]);
+});
+
+test("the tokens that a vendor read from its cache are recorded", async () => {
+  await using site = createSite();
+  site.configure(configFor("google", new URL(site.model.url).origin));
+  const usageMetadata = { promptTokenCount: 100, cachedContentTokenCount: 60, candidatesTokenCount: 2 };
+  const candidates = [{ content: { parts: [{ text: "ok" }] }, finishReason: "STOP" }];
+  site.model.script(() => new Response(`data: ${JSON.stringify({ candidates, usageMetadata })}\n\n`));
+  await (await site.embed()).prompt("go");
+  expect(await site.audit("turn.finished")).toMatchObject([{ input_tokens: 100, cached_tokens: 60 }]);
 });

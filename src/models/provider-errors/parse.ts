@@ -1,0 +1,126 @@
+import { isObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { asCount, asObject, asObjects, asString } from "../fields.ts";
+import { getAnsweredCalls } from "../messages.ts";
+import type { ModelRequest, ProviderError } from "../request.ts";
+
+/** The fields of a provider's error. Those that repeat the request, such as FastAPI's `input`, are never read. */
+export type Refusal = {
+  status: number;
+  /** The provider's own sentence, whole. */
+  message: string;
+  /** What the error is classified by: `message` without any echo of the request, then a line for each of its codes. */
+  evidence: string;
+  retryAfterMs?: number;
+};
+
+const MAX_MESSAGE_LENGTH = 10_000;
+
+/** The fields in which providers put a code, on the error itself or on one of its details. */
+const CODE_FIELDS = ["type", "code", "status", "param", "reason", "error_code", "quotaId"];
+
+type Fields = { message: string; details: JsonObject[] };
+
+function readFields(body: unknown, depth = 0): Fields {
+  if (depth > 8) return { message: "", details: [] };
+  if (Array.isArray(body)) {
+    const items = body.slice(0, 20).map((item) => readFields(item, depth + 1));
+    return {
+      message: items.map(({ message }) => message).join("; "),
+      details: items.flatMap(({ details }) => details),
+    };
+  }
+  // A gateway may pass on another server's error as a string of JSON.
+  if (typeof body === "string" && /^\s*[[{]/.test(body) && parseJson(body))
+    return readFields(parseJson(body), depth + 1);
+  if (!isObject(body)) return { message: asString(body), details: [] };
+  // FastAPI lists each invalid field with its path.
+  if (body.msg)
+    return { message: [[body.loc].flat().join("."), asString(body.msg)].filter(Boolean).join(": "), details: [body] };
+  // OpenRouter says only "Provider returned error", and has the cause in `metadata.raw`. Fastify has it in `message`.
+  const causes = [asObject(body.metadata).raw, body.message, body.error, body.detail];
+  const inner = causes.map((cause) => readFields(cause, depth + 1));
+  const details = [body, ...asObjects(body.metadata), ...asObjects(body.details)];
+  return {
+    message: inner.find(({ message }) => message)?.message ?? "",
+    details: [
+      ...details,
+      ...details.flatMap(({ violations }) => asObjects(violations)),
+      ...inner.flatMap(({ details }) => details),
+    ],
+  };
+}
+
+function listSentTexts({ agent, history }: Pick<ModelRequest, "agent" | "history">): string[] {
+  const texts = history.flatMap((entry) =>
+    entry.role === "user"
+      ? [entry.text]
+      : [
+          ...entry.blocks.map((block) => (block.type === "call" ? JSON.stringify(block.input) : block.text)),
+          ...getAnsweredCalls(entry).map(({ result }) => result.text),
+        ],
+  );
+  return [agent.instructions, ...texts].map((text) => text.trim());
+}
+
+/** A text this short could be in an error by chance. */
+const MIN_ECHO_LENGTH = 12;
+
+/**
+ * Removes what an error message repeats of the request: a dump of its input, a quotation, or a text from its start.
+ * A text that merely mentions the same error further on, as an attached log might, removes nothing.
+ */
+function removeEchoes(message: string, sent: string[]): string {
+  let rest = message
+    .replace(/(\binput_value=|['"](input|content|messages)['"]: ).*/g, "")
+    .replace(/(?<!\w)(["'`])(.+?)\1(?!\w)/g, (whole, _, quoted: string) =>
+      quoted.includes(" ") && sent.some((text) => text.includes(quoted)) ? "" : whole,
+    );
+  for (const text of sent.filter(({ length }) => length >= MIN_ECHO_LENGTH)) {
+    rest = rest.replaceAll(text, "");
+    // An echo that is shortened or escaped has no end that could be found, so all that follows its start is removed.
+    const start = rest.indexOf(text.slice(0, 2 * MIN_ECHO_LENGTH));
+    const escapedStart = rest.indexOf(JSON.stringify(text.slice(0, 2 * MIN_ECHO_LENGTH)).slice(1, -1));
+    if (Math.max(start, escapedStart) > 0) rest = rest.slice(0, Math.max(start, escapedStart));
+  }
+  return rest;
+}
+
+const UNIT_MS: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+/** Reads a duration such as "34s" or "1m2.5s". It is NaN if there is none. */
+function parseDuration(text = ""): number {
+  const terms = [...text.matchAll(/([\d.]+) ?(ms|h|m|s)/g)].map(
+    ([, amount, unit = ""]) => Number(amount) * (UNIT_MS[unit] ?? 0),
+  );
+  return terms.length > 0 ? terms.reduce((sum, ms) => sum + ms) : NaN;
+}
+
+/** Google states the delay in a detail, and OpenAI and Groq also state it in their sentence. */
+function findRetryDelay(headers: Headers, message: string, details: JsonObject[]): number | undefined {
+  const header = headers.get("retry-after") || "none";
+  const stated = [
+    Number(headers.get("retry-after-ms") || "none"),
+    Number(header) * 1000,
+    Date.parse(header) - Date.now(),
+    ...details.map(({ retryDelay }) => parseDuration(asString(retryDelay))),
+    parseDuration(/(?:try again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|h|m|s))+)/i.exec(message)?.[1]),
+  ].find(Number.isFinite);
+  return stated === undefined ? undefined : Math.max(0, Math.ceil(stated));
+}
+
+export function parseRefusal({ status, headers, message: body }: ProviderError, request: ModelRequest): Refusal {
+  const { details, ...fields } = readFields(body);
+  const message = fields.message.slice(0, MAX_MESSAGE_LENGTH);
+  const ownWords = removeEchoes(message, listSentTexts(request));
+  const codes = details
+    .flatMap((detail) => CODE_FIELDS.map((field) => asString(detail[field])))
+    .filter((code) => /^[\w.-]+$/.test(code));
+  // llama.cpp has its window in a field.
+  const windows = details.flatMap(({ n_ctx }) => (asCount(n_ctx) ? `n_ctx (${n_ctx})` : []));
+  return {
+    status,
+    message,
+    evidence: [ownWords.replace(/\s+/g, " "), ...codes, ...windows].join("\n"),
+    retryAfterMs: findRetryDelay(headers, ownWords, details),
+  };
+}
