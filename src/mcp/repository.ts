@@ -1,28 +1,11 @@
-import { readFileSync, realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { findGitFolder, readGitFile } from "../base/git.ts";
 import type { Project } from "../policy/caller.ts";
 
 // Git is never run here, because a repository's own config can make git execute a program.
 
-const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_NAME_LENGTH = 200;
-
-/** Returns "" for anything but a small regular file, since reading a FIFO or a device could block the server. */
-function readGitFile(path: string): string {
-  try {
-    const stats = statSync(path);
-    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, "utf8").trim() : "";
-  } catch {
-    return "";
-  }
-}
-
-/** In a worktree or a submodule, `.git` is a file that points to the git directory. */
-function findGitDirectory(folder: string): string | undefined {
-  const link = /^gitdir: *(.+)/.exec(readGitFile(join(folder, ".git")))?.[1];
-  const directory = resolve(folder, link ?? ".git");
-  return link || readGitFile(join(directory, "HEAD")) ? directory : undefined;
-}
 
 /** Returns the first `url` of the remote `origin` in the text of a git config file. */
 function findOriginUrl(config: string): string | undefined {
@@ -47,32 +30,29 @@ function parseRepositoryName(url: string): string {
     .join("/");
 }
 
-/** Names the main checkout after its git directory, which is `shop/.git`, `shop/.bare` or `shop.git`. */
-function nameMainCheckout(gitDirectory: string): string {
-  const name = basename(gitDirectory);
-  return name.startsWith(".") ? basename(dirname(gitDirectory)) : name.replace(/\.git$/, "");
+/** Names the main checkout after its git folder, which is `shop/.git`, `shop/.bare` or `shop.git`. */
+function nameMainCheckout(gitFolder: string): string {
+  const name = basename(gitFolder);
+  return name.startsWith(".") ? basename(dirname(gitFolder)) : name.replace(/\.git$/, "");
 }
 
-function nameProject(folder: string, gitDirectory: string): string {
-  // Only a linked worktree has `commondir`, which leads to the git directory that it shares.
-  const common = readGitFile(join(gitDirectory, "commondir"));
-  const shared = resolve(gitDirectory, common);
+function nameProject(folder: string, gitFolder: string): string {
+  // Only a linked worktree has `commondir`, which leads to the git folder that it shares.
+  const common = readGitFile(join(gitFolder, "commondir")).trim();
+  const shared = resolve(gitFolder, common);
   const origin = parseRepositoryName(findOriginUrl(readGitFile(join(shared, "config"))) ?? "");
   return (origin || (common ? nameMainCheckout(shared) : basename(folder))).toLowerCase().slice(0, MAX_NAME_LENGTH);
 }
 
-function resolveExisting(path: string): string | undefined {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Finds the innermost git repository that contains `path`. */
+/** Finds the innermost git repository that contains `path`. Like git, it passes over a `.git` that has no HEAD. */
 export function findRepository(path: string): Project | undefined {
-  for (let folder = resolveExisting(path); folder && folder !== "/"; folder = dirname(folder)) {
-    const gitDirectory = findGitDirectory(folder);
-    if (gitDirectory) return { name: nameProject(folder, gitDirectory), folder };
+  try {
+    for (let folder = realpathSync.native(path); folder !== "/"; folder = dirname(folder)) {
+      const gitFolder = findGitFolder(folder);
+      const isLinked = gitFolder !== join(folder, ".git");
+      if (isLinked || readGitFile(join(gitFolder, "HEAD"))) return { name: nameProject(folder, gitFolder), folder };
+    }
+  } catch {
+    // A root may name a folder on another machine, or one that cannot be read. The connection then has no project.
   }
 }
