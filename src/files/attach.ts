@@ -1,9 +1,9 @@
 import type { BuiltInContext } from "../tools/built-in.ts";
 import type { ToolResult } from "../tools/tool.ts";
-import { FileError, toFileErrorResult } from "./errors.ts";
+import { expectFileError, FileError, toFileErrorResult } from "./errors.ts";
 import type { Entry } from "./sharing.ts";
 import { numberLine, readText, splitLines } from "./text.ts";
-import { openSharedView, type SharedView, skipRefused, walkFolder } from "./walk.ts";
+import { openSharedView, type SharedView, walkFolder } from "./walk.ts";
 
 const MAX_FILES = 500;
 const MAX_BYTES = 4 * 1024 * 1024;
@@ -36,26 +36,30 @@ export async function readAttachments(paths: string[], context: BuiltInContext):
   const seen = new Set<string>();
   let totalBytes = 0;
 
-  function attach(file: Entry, { text, bytes }: Attachment): void {
+  async function attachFile(file: Entry): Promise<void> {
+    if (texts.has(file.path)) return;
+    const { text, bytes } = await readAttachment(view, file);
     texts.set(file.path, text);
-    seen.add(file.path);
     totalBytes += bytes;
     if (texts.size > MAX_FILES || totalBytes > MAX_BYTES)
       throw new FileError("FILES_TOO_LARGE", "One call takes up to 500 files and 4 MiB. Name fewer or smaller ones.");
   }
 
+  /** Skips what is not shared or not text. */
   async function attachFolder(folder: Entry): Promise<void> {
     for await (const file of walkFolder(view, folder, seen)) {
-      const attachment = await skipRefused(() => readAttachment(view, file));
-      if (attachment) attach(file, attachment);
+      try {
+        await attachFile(file);
+      } catch (error) {
+        if (expectFileError(error).code === "FILES_TOO_LARGE") throw error;
+      }
     }
   }
 
   for (const [index, path] of paths.entries()) {
     try {
       const target = await view.find(path);
-      if (target.kind === "folder") await attachFolder(target);
-      else if (!texts.has(target.path)) attach(target, await readAttachment(view, target));
+      await (target.kind === "folder" ? attachFolder(target) : attachFile(target));
     } catch (error) {
       return toFileErrorResult(error, context.services.config.shared_dirs, `files[${index}]: `);
     }

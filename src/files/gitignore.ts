@@ -1,7 +1,6 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { getErrorCode } from "../base/errors.ts";
+import { findExcludeFile, isRepositoryTop, readGitFile } from "../base/git.ts";
 import { createNotSharedError } from "./errors.ts";
 
 /** The patterns of one ignore file. `base` is the folder that they are relative to, with a trailing slash. */
@@ -13,28 +12,14 @@ export type IgnoreRules = RuleFile[];
 /** Git ignores case where the file system usually does. */
 const createPatterns = (): Ignore => ignore({ ignorecase: process.platform === "darwin" });
 
-/** Reads one of git's own files. If it exists but cannot be read, nobody knows what it hides, so nothing is shared. */
-function readGitFile(path: string): string {
+/** If one of a folder's ignore files cannot be read, nobody knows what it hides, so the folder is not shared. */
+function readIgnoreFiles(folder: string): string[] {
   try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, "utf8") : "";
-  } catch (error) {
-    if (getErrorCode(error) === "ENOTDIR") return "";
+    const files = [join(folder, ".gitignore"), ...(isRepositoryTop(folder) ? [findExcludeFile(folder)] : [])];
+    return files.map(readGitFile).filter((text) => text !== "");
+  } catch {
     throw createNotSharedError();
   }
-}
-
-/** In a worktree or a submodule, `.git` is a file that points to the folder with the repository's data. */
-function findExcludeFile(top: string): string {
-  const pointer = /^gitdir: (.+)/.exec(readGitFile(join(top, ".git")))?.[1];
-  const gitFolder = resolve(top, pointer ?? ".git");
-  return resolve(gitFolder, readGitFile(join(gitFolder, "commondir")).trim(), "info/exclude");
-}
-
-const isRepositoryTop = (folder: string): boolean => existsSync(join(folder, ".git"));
-
-export function findRepositoryTop(folder: string): string | undefined {
-  if (isRepositoryTop(folder)) return folder;
-  return folder === "/" ? undefined : findRepositoryTop(dirname(folder));
 }
 
 /** The deepest file with a verdict wins. A folder's `path` must end in a slash. */
@@ -59,10 +44,8 @@ function allowFolder({ base, patterns }: RuleFile, folder: string): RuleFile {
 /** Returns the rules that apply inside `folder`, given those of its parent, under which it must not be ignored. */
 export function readIgnoreRules(folder: string, inherited: IgnoreRules = []): IgnoreRules {
   const base = join(folder, "/");
-  const files = [join(folder, ".gitignore"), ...(isRepositoryTop(folder) ? [findExcludeFile(folder)] : [])];
-  const texts = files.map(readGitFile).filter((text) => text !== "");
   return [
-    ...texts.map((text) => ({ base, patterns: createPatterns().add(text.replace(/^\ufeff/, "")) })),
+    ...readIgnoreFiles(folder).map((text) => ({ base, patterns: createPatterns().add(text.replace(/^\ufeff/, "")) })),
     ...inherited.map((file) => allowFolder(file, base)),
   ];
 }

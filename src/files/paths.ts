@@ -2,12 +2,9 @@ import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { OwnerError } from "../base/errors.ts";
+import { isWithin } from "../base/paths.ts";
 
 const MAX_LINKS = 40;
-
-/** Whether `path` is `folder` or lies below it. Both must be resolved. */
-export const isWithin = (path: string, folder: string): boolean =>
-  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 
 /** Does not follow a link, and treats a path that cannot be examined as one that does not exist. */
 export function statQuietly(path: string): Stats | undefined {

@@ -1,7 +1,9 @@
 import { isAbsolute, join, relative } from "node:path";
+import { findRepositoryTop } from "../base/git.ts";
+import { isWithin } from "../base/paths.ts";
 import { createNotSharedError, FileError } from "./errors.ts";
-import { findRepositoryTop, type IgnoreRules, isIgnored, readIgnoreRules } from "./gitignore.ts";
-import { containsHome, findTrueSpelling, isWithin, resolveQuietly, statQuietly } from "./paths.ts";
+import { type IgnoreRules, isIgnored, readIgnoreRules } from "./gitignore.ts";
+import { containsHome, findTrueSpelling, resolveQuietly, statQuietly } from "./paths.ts";
 
 /** The shared folders, deepest first, and the state directory, as they resolve during one call. */
 export type Shares = { roots: string[]; stateDirectory: string };

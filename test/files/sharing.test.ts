@@ -27,7 +27,9 @@ test("no path or link gets anything private out, and every path that the kernel 
   const names = "a.txt src out repo repo2 state build .env HIDDEN.pem HIDDEN.log HIDDEN.txt one two none .. .. .";
   const relativePath = fc.array(fc.constantFrom(...names.split(" ")), { maxLength: 3 }).map((parts) => parts.join("/"));
   const start = fc.constantFrom(site.root, site.repo, `${site.repo}/src`, `${site.repo}/one`);
-  const absolutePath = fc.tuple(start, relativePath).map((parts) => parts.filter(Boolean).join("/"));
+  const absolutePath = fc
+    .tuple(start, relativePath, fc.constantFrom("", "a.txt"))
+    .map((parts) => parts.filter(Boolean).join("/"));
   const links = ["repo/one", "repo/two", "repo/src/one", "out/one", "two"].map((name) => `${site.root}/${name}`);
   const targets = fc.tuple(...links.map(() => fc.oneof(absolutePath, relativePath.filter(Boolean))));
   const readByKernel = (path) => existsSync(path) && statSync(path).isFile() && readFileSync(path, "utf8");
@@ -53,7 +55,7 @@ test("no path or link gets anything private out, and every path that the kernel 
     }),
     { seed: SEED, numRuns: 40 },
   );
-  expect(publicReads).toBeGreaterThan(0);
+  expect(publicReads).toBeGreaterThan(10);
 });
 
 test("an answer is the same whether or not something private exists", async () => {
