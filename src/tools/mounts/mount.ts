@@ -2,7 +2,7 @@ import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { ElicitRequestSchema, ErrorCode, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { getErrorMessage } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
-import { log } from "../../base/log.ts";
+import { log, redact } from "../../base/log.ts";
 import type { Config, MountConfig } from "../../config/schema.ts";
 import { compileSchema } from "../json-schema.ts";
 import type { ReportProblem } from "../registry.ts";
@@ -90,7 +90,7 @@ export function createMount(options: MountOptions): Mount {
       const isClosed = hasErrorCode(error, ErrorCode.ConnectionClosed) && !client.transport;
       if (isClosed || !(error instanceof McpError)) throw error;
       // Each SDK that an error passes through puts its code in front of the message.
-      const message = error.message.replace(/^(MCP error -?\d+: )+/, "");
+      const message = redact(error.message.replace(/^(MCP error -?\d+: )+/, ""));
       return createErrorResult("TOOL_FAILED", `${name} returned the error ${error.code}: ${message}`);
     } finally {
       calls.delete(context);
