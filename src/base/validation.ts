@@ -9,6 +9,12 @@ export const string = v.string("must be a string");
 /** A string with something in it besides white space. */
 export const text = v.pipe(string, v.minLength(1, "must not be empty"), v.regex(/\S/, "must not be blank"));
 
+export const positiveInteger = v.pipe(
+  v.number("must be a number"),
+  v.safeInteger("must be a whole number"),
+  v.minValue(1, "must be at least 1"),
+);
+
 /** An object with exactly these keys. */
 export function strictObject<Entries extends v.ObjectEntries>(entries: Entries) {
   const known = Object.keys(entries).join(", ");
