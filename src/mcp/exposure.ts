@@ -44,6 +44,8 @@ export const joinLines = (...lines: (string | false)[]): string => lines.filter(
 
 /** Lists as many whole items as fit in `bytes`, and counts the rest. */
 function formatList(title: string, items: string[], bytes: number): string {
+  const whole = [title, ...items].join("\n- ");
+  if (byteLength(whole) <= bytes) return whole;
   const formatRest = (count: number): string => `\n- and ${count} more`;
   let list = title;
   let omitted = 0;
@@ -52,16 +54,22 @@ function formatList(title: string, items: string[], bytes: number): string {
     if (byteLength(longer + formatRest(items.length)) <= bytes) list = longer;
     else omitted++;
   }
-  return omitted > 0 ? list + formatRest(omitted) : list;
+  return list + formatRest(omitted);
 }
 
+/** A name is of more use than a description, so the descriptions are dropped before any agent is. */
 function describeAgents(exposure: Exposure, bytes: number): string {
   if (!isExposed(exposure, "agent_ask")) return "";
-  const agents = Object.entries(exposure.config.agents).flatMap(([name, { model, description = "" }]) => {
+  const agents = Object.entries(exposure.config.agents).filter(([, { model }]) => model);
+  if (agents.length === 0) return "No agent has a model yet.";
+  const title = "Agents for agent_ask:";
+  const names = agents.map(([name, { model }]) => `${name} (${model})`);
+  const described = agents.map(([, { description = "" }], at) => {
     const summary = description.replace(/\s+/g, " ").trim().slice(0, MAX_DESCRIPTION_LENGTH).toWellFormed();
-    return model ? `${name} (${model})${summary && `: ${summary}`}` : [];
+    return `${names[at]}${summary && `: ${summary}`}`;
   });
-  return agents.length > 0 ? formatList("Agents for agent_ask:", agents, bytes) : "No agent has a model yet.";
+  const whole = formatList(title, described, Infinity);
+  return byteLength(whole) <= bytes ? whole : formatList(title, names, bytes);
 }
 
 function describeFolders(exposure: Exposure, bytes: number): string {
@@ -86,7 +94,7 @@ export function appendArgumentValues(text: string, exposure: Exposure): string {
   const start = joinLines(text, describeProject(exposure));
   const room = MAX_TEXT_BYTES - byteLength(start) - "\n\n".length;
   // The agents get two thirds of the room at most, unless the folders need less than a third.
-  const folderBytes = Math.min(byteLength(describeFolders(exposure, Infinity)) + 20, room / 3);
+  const folderBytes = Math.min(byteLength(describeFolders(exposure, Infinity)), room / 3);
   const agents = describeAgents(exposure, room - folderBytes);
   return joinLines(start, agents, describeFolders(exposure, room - byteLength(agents)));
 }
