@@ -16,6 +16,7 @@ import { formatCount, print, withProgress } from "../../output.ts";
 import { type Finding, report } from "../../report.ts";
 import { checkAgent } from "./agents.ts";
 import { checkEntry, checkPrivacy } from "./installation.ts";
+import { checkMemory } from "./memory.ts";
 import { checkSharedFolders } from "./shared-folders.ts";
 import { checkMount, checkTools } from "./tools.ts";
 
@@ -61,6 +62,7 @@ async function runChecks(home: Home): Promise<number> {
   const store = await obtain("database", home.database, () => openChecked(home));
   using _ = { [Symbol.dispose]: () => store?.close() };
   if (!token || !config || !store) return failures;
+  await run("memory", () => checkMemory(home, config, store));
   await run("shared", async () => checkSharedFolders(home, config));
 
   const launch = buildLaunch(home, token);
