@@ -10,10 +10,12 @@ test("with no model, --try tours a throwaway server and leaves only the page of 
   const { code, stdout } = await site.cli("init", "--try");
   expect(code).toBe(0);
   for (const scene of [
-    "The model is scripted",
+    "The models are scripted",
+    "logic: Line 4 reads one item past the end",
+    "security: Line 2 puts a value into SQL",
     "You first said: Hello",
     "cancelled: true",
-    "A note says: Billing",
+    "When do we ship invoicing updates?\n  ← A note says: Billing releases go out on Thursdays.",
     "[denied] APPROVAL_UNAVAILABLE_NON_INTERACTIVE",
     "mcp.request.cancelled",
     '"OPENPROGRAM_MCP_TOKEN": "<token>"',

@@ -1,15 +1,29 @@
 type Message = { role: string; content: string };
 type Move = { say: string; stall?: true } | { call: string; args: object };
 
-/** It travels as source text, so it may use nothing from outside itself. */
+/** This function is copied into a module as source text, so it may use nothing from outside itself. */
 function takeOverFetch(): void {
-  function nextMove(messages: Message[]): Move {
+  /** Each reviewer knows one mistake, and cites the line of the attached file in which it finds it. */
+  function review(model: string, request: string): string {
+    const [mistake, advice] =
+      model === "logic"
+        ? ["<= items.length", "reads one item past the end. Use <."]
+        : ["${", "puts a value into SQL. Pass it as a parameter."];
+    const line = request.split("\n").find((text) => text.includes(mistake));
+    return line ? `Line ${Number.parseInt(line, 10)} ${advice}` : "I found nothing.";
+  }
+
+  const describeNotes = ([best]: { text: string }[]): string =>
+    best ? `A note says: ${best.text}` : "I found no note.";
+
+  function nextMove({ model, messages }: { model: string; messages: Message[] }): Move {
     const last = messages.at(-1) as Message;
     const prompts = messages.filter(({ role }) => role === "user").map(({ content }) => content);
     if (last.role === "tool") {
       const refused = last.content.startsWith("[denied]");
-      return { say: refused ? `I could not: ${last.content}` : `A note says: ${JSON.parse(last.content)[0]?.text}` };
+      return { say: refused ? `I could not: ${last.content}` : describeNotes(JSON.parse(last.content)) };
     }
+    if (model !== "demo") return { say: review(model, last.content) };
     if (/story/.test(last.content)) return { say: "Once upon a time", stall: true };
     if (/^Deploy/.test(last.content)) return { call: "deploy", args: {} };
     if (/^When/.test(last.content)) return { call: "memory_search", args: { query: last.content } };
@@ -25,7 +39,7 @@ function takeOverFetch(): void {
   }
 
   globalThis.fetch = (async (_url: unknown, { body, signal }: RequestInit) => {
-    const move = nextMove(JSON.parse(body as string).messages);
+    const move = nextMove(JSON.parse(body as string));
     const stream = new ReadableStream({
       start(controller) {
         controller.enqueue(new TextEncoder().encode(toEvents(move)));
@@ -39,6 +53,6 @@ function takeOverFetch(): void {
 
 /**
  * The demo's scripted model, as a module for its throwaway `tools/`. It takes the place of `fetch` there, so that
- * server opens no socket. The server itself knows nothing of it: no config or flag brings a script into another.
+ * server opens no socket. No config key or flag can bring this script into a real installation.
  */
 export const SCRIPTED_MODEL = `(${takeOverFetch})(); export default [];`;

@@ -1,15 +1,16 @@
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { getErrorMessage } from "../../../base/errors.ts";
 import { writePrivateFile } from "../../../base/files.ts";
-import type { JsonObject } from "../../../base/json.ts";
 import { toPrintable } from "../../../base/log.ts";
 import { buildLaunch } from "../../../clients/entry.ts";
 import { type Launch, launchServer, type ServerConnection } from "../../../clients/launch.ts";
 import { describeHome, type Home } from "../../../config/home.ts";
+import { loadConfig } from "../../../config/load.ts";
 import { writePage } from "../../../inspect/page.ts";
 import type { Answer } from "../../../mcp/tools/prompt-send.ts";
+import { explainWordsOnly } from "../../../memory/search-process.ts";
 import { createToken } from "../../../policy/tokens.ts";
 import { readAudit } from "../../../store/audit.ts";
 import { openStore, type Store } from "../../../store/database.ts";
@@ -20,9 +21,20 @@ import { SCRIPTED_MODEL } from "./model.ts";
 const CONFIG = {
   // Nothing can listen on port 0, so without the script this config reaches no model at all.
   providers: { scripted: { type: "openai-compatible", base_url: "http://127.0.0.1:0/v1" } },
-  agents: { main: { model: "scripted/demo" } },
-  mcp_server: { exposed_tools: [...TOOL_GROUPS.memory, "deploy"] },
+  agents: {
+    main: { model: "scripted/demo" },
+    logic: { model: "scripted/logic" },
+    security: { model: "scripted/security" },
+  },
+  mcp_server: { exposed_tools: [...TOOL_GROUPS.memory, "agent_ask", "deploy"] },
 };
+
+const INVOICE_SOURCE = `export function total(db, customer) {
+  const items = db.query(\`SELECT * FROM items WHERE customer = '\${customer}'\`).all();
+  let sum = 0;
+  for (let i = 0; i <= items.length; i++) sum += items[i].price;
+  return sum;
+}`;
 
 const DEPLOY_TOOL = `export default { name: "deploy", capability: "reply", readOnly: false, execute: () => "Deployed." };`;
 
@@ -31,8 +43,9 @@ const sent = (tool: string, text = ""): Promise<void> =>
   print(`  → ${paint("cyan", tool.padEnd(13))}  ${toPrintable(text)}`.trimEnd());
 const received = (text: string): Promise<void> => print(`  ← ${toPrintable(text)}`);
 
-function prepare(home: Home): Launch {
-  writePrivateFile(home.config, JSON.stringify(CONFIG));
+function prepare(home: Home, file: string): Launch {
+  writePrivateFile(file, INVOICE_SOURCE);
+  writePrivateFile(home.config, JSON.stringify({ ...CONFIG, shared_dirs: [dirname(file)] }));
   writePrivateFile(join(home.tools, "deploy.js"), DEPLOY_TOOL);
   writePrivateFile(join(home.tools, "scripted-model.js"), SCRIPTED_MODEL);
   return buildLaunch(home, createToken(home) as string);
@@ -46,9 +59,38 @@ async function ask(server: ServerConnection, prompt: string, session_id?: string
   return answer.session_id;
 }
 
-async function show(server: ServerConnection, tool: string, args: JsonObject, gist: string): Promise<void> {
-  await sent(tool, gist);
-  await received(JSON.stringify(await server.call(tool, args)));
+async function reviewFile(server: ServerConnection, file: string): Promise<void> {
+  await print(
+    paint(
+      "dim",
+      INVOICE_SOURCE.split("\n")
+        .map((line, at) => `  ${at + 1}  ${line}`)
+        .join("\n"),
+    ),
+  );
+  const args = { prompt: "Review this.", agents: ["logic", "security"], files: [file] };
+  await sent("agent_ask", `${args.prompt} (agents: ${args.agents.join(", ")}; files: ${basename(file)})`);
+  const { answers } = await server.call<{ answers: (Answer & { agent: string })[] }>("tool_call", {
+    name: "agent_ask",
+    arguments: args,
+  });
+  for (const { agent, text } of answers) await received(`${agent}: ${text}`);
+}
+
+async function appendNote(server: ServerConnection, text: string, replaces?: string): Promise<string> {
+  await sent("memory_append", replaces ? `${text} (replaces ${replaces})` : text);
+  const args = { text, replaces: replaces && [replaces] };
+  const { id } = await server.call<{ id: string }>("tool_call", { name: "memory_append", arguments: args });
+  await received(`stored as ${id}`);
+  return id;
+}
+
+/** Returns a question that shares no word with the note, unless this installation searches by words alone. */
+async function chooseQuestion(home: Home): Promise<string> {
+  const reason = explainWordsOnly(loadConfig(home));
+  if (!reason) return "When do we ship invoicing updates?";
+  await print(paint("dim", `  Search is by words here, because ${reason}`));
+  return "When do we release?";
 }
 
 async function cancelMidway(server: ServerConnection, session_id: string): Promise<void> {
@@ -67,22 +109,24 @@ async function cancelMidway(server: ServerConnection, session_id: string): Promi
   await received(`cancelled: ${cancelled}, and the prompt ends with "${await ending}"`);
 }
 
-async function converse(launch: Launch): Promise<void> {
+async function converse(home: Home, file: string): Promise<void> {
+  const launch = prepare(home, file);
   await using first = await launchServer(launch);
-  await heading("1. A prompt starts a session");
-  const session = await ask(first, "Hello, I work on the billing service.");
+  await heading("1. Two agents review a shared file at once");
+  await reviewFile(first, file);
 
+  await heading("2. One client starts a session, and a second one, with a server of its own, continues it");
+  const session = await ask(first, "Hello, I work on the billing service.");
   await using second = await launchServer(launch);
-  await heading("2. A second client, with a server process of its own, continues it");
   await ask(second, "What did I tell you?", session);
 
   await heading("3. A turn stops the moment it is cancelled");
   await cancelMidway(second, session);
 
-  await heading("4. One client stores a note, and the other's agent finds it");
-  const note = { text: "Billing releases go out on Tuesdays." };
-  await show(first, "tool_call", { name: "memory_append", arguments: note }, `memory_append: ${note.text}`);
-  await ask(second, "When do we release?");
+  await heading("4. One client stores and corrects a note, and the other's agent finds it");
+  const outdated = await appendNote(first, "Billing releases go out on Tuesdays.");
+  await appendNote(first, "Billing releases go out on Thursdays.", outdated);
+  await ask(second, await chooseQuestion(home));
 
   await heading("5. A tool that needs the owner's approval is refused at once");
   await ask(second, "Deploy it now.");
@@ -99,17 +143,18 @@ async function showAudit(store: Store): Promise<void> {
 
 export async function tour(): Promise<void> {
   const folder = mkdtempSync(resolve(tmpdir(), "openprogram-demo-"));
-  const home = describeHome(join(folder, "state"));
+  const work = join(folder, "work");
+  const home = describeHome(join(work, "state"));
   const page = join(folder, "turns.html");
   await print(paint("bold", "A tour of the real server, in a throwaway state directory"));
-  await print("The model is scripted: it is no real one, and opens no socket. Everything else is real.");
+  await print("The models are scripted, and open no socket. Everything else is real.");
   try {
-    await converse(prepare(home));
+    await converse(home, join(work, "billing/invoice.js"));
     const store = await openStore(home);
     await showAudit(store).finally(store.close);
     await writePage(home, page);
   } finally {
-    rmSync(existsSync(page) ? home.directory : folder, { recursive: true, force: true });
+    rmSync(existsSync(page) ? work : folder, { recursive: true, force: true });
   }
   await heading("7. This page replays these turns on the statechart");
   await print(`  ${toPrintable(page)}`);
