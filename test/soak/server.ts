@@ -1,9 +1,9 @@
 import { OPENPROGRAM } from "../support/site.ts";
 
-/** A real server process with a client that keeps no history. A request that its death cuts off gives `undefined`. */
-export function startServer(site, onFault: (fault: string) => void) {
-  const child = Bun.spawn([...OPENPROGRAM, "mcp", "serve"], {
-    env: { ...site.env, OPENPROGRAM_MCP_TOKEN: site.token },
+/** A real server process with a client that keeps no history. A request that its death cuts off returns `undefined`. */
+export function startServer(site, onProblem: (problem: string) => void, { token = site.token, flags = [] } = {}) {
+  const child = Bun.spawn([...OPENPROGRAM, "mcp", "serve", ...flags], {
+    env: { ...site.env, OPENPROGRAM_MCP_TOKEN: token },
     stdio: ["pipe", "pipe", "inherit"],
   });
   /** By id, which is the progress token too. A frame for any other id is late. */
@@ -26,7 +26,7 @@ export function startServer(site, onFault: (fault: string) => void) {
   function receive(line: string) {
     const frame = JSON.parse(line);
     const request = open.get(frame.id ?? frame.params?.progressToken);
-    if (!request) onFault(`a late frame: ${line}`);
+    if (!request) onProblem(`a late frame: ${line}`);
     else if (frame.method) request.onProgress(frame.params.message);
     else forget(frame.id, frame);
   }

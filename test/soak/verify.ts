@@ -20,20 +20,33 @@ const BREACHES = {
   "transitions past their cap": `SELECT 1 WHERE (SELECT count(*) FROM transitions) > ${MAX_TRANSITIONS}`,
 };
 
-/** Holds the database against what the clients were told. Gives the faults, and the number of turns by status. */
-export function verify(path: string, { answers, cancels, notes }) {
+const ANSWERS = `
+  SELECT 'msg_' || messages.id, text FROM messages JOIN turns ON turns.id = turn_id WHERE status = 'answered'`;
+const STATUSES = `
+  SELECT turns.session_id || ' ' || text, status FROM messages JOIN turns ON turns.id = turn_id WHERE role = 'user'`;
+
+/** Lists what clients were told and the database at `path` does not hold. */
+export function findLost(path: string, { answers, notes, cancels = new Map() }): string[] {
+  using database = new Database(path, { readonly: true });
+  const compare = (promised, sql: string, problem: string) => {
+    const stored = new Map(database.query(sql).values());
+    return [...promised].filter(([key, value]) => stored.get(key) !== value).map(([key]) => `${problem}: ${key}`);
+  };
+  return [
+    ...compare(answers, ANSWERS, "an answer was lost"),
+    ...compare(cancels, STATUSES, "a cancelled turn is not stored as one"),
+    ...compare(notes, "SELECT 'note_' || id, text FROM notes", "a note was lost"),
+  ];
+}
+
+/** Holds the database against what the clients were told. Returns the problems, and counts of what it holds. */
+export function verify(path: string, told) {
   using database = new Database(path, { readonly: true });
   const rows = (sql: string) => database.query(sql).values();
-  const faults = Object.entries(BREACHES).flatMap(([breach, sql]) => rows(sql).map((row) => `${breach}: ${row}`));
-  const expectAll = (promised, stored, fault: string) => {
-    for (const [key, value] of promised) if (stored.get(key) !== value) faults.push(`${fault}: ${key}`);
+  const breaches = Object.entries(BREACHES).flatMap(([breach, sql]) => rows(sql).map((row) => `${breach}: ${row}`));
+  return {
+    problems: [...breaches, ...findLost(path, told)],
+    turns: Object.fromEntries(rows("SELECT status, count(*) FROM turns GROUP BY status")),
+    summaries: rows("SELECT count(*) FROM summaries")[0][0],
   };
-
-  const ofTurns = "FROM messages JOIN turns ON turns.id = turn_id WHERE";
-  const storedAnswers = new Map(rows(`SELECT 'msg_' || messages.id, text ${ofTurns} status = 'answered'`));
-  const statuses = new Map(rows(`SELECT text, status ${ofTurns} role = 'user'`));
-  expectAll(answers, storedAnswers, "an answer was lost");
-  expectAll(cancels, statuses, "a cancelled turn is not stored as one");
-  expectAll(notes, new Map(rows("SELECT 'note_' || id, text FROM notes")), "a note was lost");
-  return { faults, turns: Object.fromEntries(rows("SELECT status, count(*) FROM turns GROUP BY status")) };
 }
