@@ -9,7 +9,7 @@ const prose = (file: string) => read(file).replace(/^```.*?^```/gms, "");
 
 const PAGES = ["README.md", ...files("docs/*.md")];
 
-function anchorsOf(page: string) {
+function listAnchors(page: string) {
   const headings = [...prose(page).matchAll(/^#+ (.+)/gm)].map(([, heading]) => heading.toLowerCase());
   return headings.map((heading) => heading.replace(/[^\w -]/g, "").replaceAll(" ", "-"));
 }
@@ -21,7 +21,7 @@ test("every link in the docs leads to a file, and to a heading if it names one",
   const broken = links.filter(([page, link]) => {
     const [path, anchor] = link.split("#");
     const target = path ? join(dirname(page), path) : page;
-    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+    return !existsSync(join(ROOT, target)) || (anchor && !listAnchors(target).includes(anchor));
   });
   expect(links.length).toBeGreaterThan(PAGES.length);
   expect(broken).toEqual([]);
@@ -31,10 +31,10 @@ test("the README leads to every page", () => {
   expect(files("docs/*.md").filter((page) => !read("README.md").includes(`](${page})`))).toEqual([]);
 });
 
-test("the status page names the versions that are pinned", () => {
+test("the docs name the versions that are pinned", () => {
   const { dependencies, engines } = JSON.parse(read("package.json"));
-  for (const version of [dependencies["@modelcontextprotocol/sdk"], engines.bun.slice(2)])
-    expect(read("docs/status.md")).toContain(version);
+  expect(read("docs/protocol.md")).toContain(dependencies["@modelcontextprotocol/sdk"]);
+  expect(read("README.md")).toContain(`bun@${engines.bun.slice(2)}`);
 });
 
 /** Each layer may import from itself and from those after it. */
