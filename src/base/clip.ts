@@ -103,7 +103,7 @@ function clipStrings(value: unknown, bytes: number, mark = CLIP_MARK): string | 
   return mapStrings((text) => clipText(text, cap, mark, escapedLength));
 }
 
-/** The first items of one of our lists. The last of them carries the mark, as an item of another shape would break readers. */
+/** The first items of one of our lists. The last carries the mark, as an item of another shape would break readers. */
 function shortenList(list: JsonObject[], count: number): JsonObject[] {
   const last = list[count - 1] ?? {};
   const key = ["text", "title"].find((name) => name in last) ?? "description";

@@ -15,6 +15,15 @@ export function statQuietly(path: string): Stats | undefined {
   }
 }
 
+/** The link may have been replaced since it was examined. */
+function readLinkQuietly(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
 /**
  * Resolves `..` and links in the kernel's order. Unlike `resolveRealPath` it goes on past a name that is too long, is
  * forbidden or lies below a file, because failing there would tell a client what exists outside the shared folders.
@@ -26,8 +35,8 @@ export function resolveQuietly(path: string): string {
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     const next = join(reached, name);
     const stats = statQuietly(next);
-    if (stats?.isSymbolicLink() && links++ < MAX_LINKS) {
-      const target = readlinkSync(next);
+    const target = stats?.isSymbolicLink() && links++ < MAX_LINKS && readLinkQuietly(next);
+    if (target) {
       if (isAbsolute(target)) reached = "/";
       names.unshift(...target.split("/"));
     } else reached = stats?.isDirectory() ? findTrueSpelling(next) : next;

@@ -17,10 +17,8 @@ function addHit(page: Page, place: string, line: string, match: RegExpExecArray)
 
 /** Adds a file's hits to the page, or none of them if the file turns out to be refused. */
 async function searchFile({ pace }: SharedView, file: Entry, pattern: RegExp, page: Page): Promise<void> {
-  const {
-    room,
-    lines: { length },
-  } = page;
+  const { room, isFull } = page;
+  const count = page.lines.length;
   try {
     await readText(file, pace, (text, firstLine) => {
       if (page.isFull || !pattern.test(text)) return;
@@ -30,7 +28,8 @@ async function searchFile({ pace }: SharedView, file: Entry, pattern: RegExp, pa
       }
     });
   } catch (error) {
-    Object.assign(page, { lines: page.lines.slice(0, length), room, isFull: false });
+    page.lines.length = count;
+    Object.assign(page, { room, isFull });
     throw error;
   }
 }

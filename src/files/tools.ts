@@ -1,12 +1,6 @@
 import * as v from "valibot";
-import { strictObject, string, text } from "../base/validation.ts";
+import { positiveInteger, strictObject, string, text } from "../base/validation.ts";
 import { type BuiltInTool, defineBuiltIn, withDescription } from "../tools/built-in.ts";
-
-const count = v.pipe(
-  v.number("must be a number"),
-  v.safeInteger("must be a whole number"),
-  v.minValue(1, "must be at least 1"),
-);
 
 const literal = v.pipe(
   string,
@@ -28,8 +22,10 @@ export const fileTools: BuiltInTool[] = [
     readOnly: true,
     input: strictObject({
       path: withDescription(text, `The file or folder. ${PATH_FORMS}`),
-      offset: v.nullish(withDescription(count, "The first line or entry to return. The default is 1.")),
-      limit: v.nullish(withDescription(count, "The most lines or entries to return. The default is all that fit.")),
+      offset: v.nullish(withDescription(positiveInteger, "The first line or entry to return. The default is 1.")),
+      limit: v.nullish(
+        withDescription(positiveInteger, "The most lines or entries to return. The default is all that fit."),
+      ),
     }),
     execute: async ({ path, offset, limit }, context) =>
       (await import("./read.ts")).readPath({ path, offset: offset ?? 1, limit: limit ?? Infinity }, context),

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { strictObject, text } from "../base/validation.ts";
+import { positiveInteger, strictObject, text } from "../base/validation.ts";
 import { findSession } from "../store/sessions.ts";
 import { recoverSession } from "../store/turns.ts";
 import { type BuiltInTool, defineBuiltIn, withDescription } from "../tools/built-in.ts";
@@ -9,12 +9,6 @@ import { describeBranch } from "./branch.ts";
 import { readPage } from "./read.ts";
 
 const MAX_HITS = 200;
-
-const count = v.pipe(
-  v.number("must be a number"),
-  v.safeInteger("must be a whole number"),
-  v.minValue(1, "must be at least 1"),
-);
 
 const createNotFoundResult = (): ToolResult =>
   createErrorResult("SESSION_NOT_FOUND", "No session has that id. Take one from sessions_list.");
@@ -59,7 +53,9 @@ const sessionSearch = defineBuiltIn({
   input: strictObject({
     query: withDescription(text, "Words that the message holds. Plain language, not search syntax."),
     session_id: v.nullish(withDescription(text, "Search only this session.")),
-    limit: v.nullish(withDescription(count, `The most hits to return, up to ${MAX_HITS}. The default is 10.`)),
+    limit: v.nullish(
+      withDescription(positiveInteger, `The most hits to return, up to ${MAX_HITS}. The default is 10.`),
+    ),
   }),
   async execute({ query, session_id, limit }, { services: { store }, resultBytes, signal }) {
     if (session_id && !(await store.read(() => findSession(store, session_id)))) return createNotFoundResult();
