@@ -3,7 +3,7 @@ import { dirname, join, relative } from "node:path";
 import { findExcludeFile, findGitFolder, findRepositoryTop } from "../base/git.ts";
 import { isWithin, resolveRealPath } from "../base/paths.ts";
 
-/** A new or changed `.git` moves the repository's top, and with it the rules that apply. Some file systems ignore case. */
+/** A new or changed `.git` moves the repository's top, and so changes the rules. Some file systems ignore case. */
 const RULE_NAME = /^\.git(ignore)?$/i;
 
 /** The folders from `path` up to `top`, or none if the path is not in it. */
@@ -25,13 +25,8 @@ function isSameFile(a: string, b: string): boolean {
 export function reachesIgnoreRules(target: string, sharedDir: string): boolean {
   const shared = resolveRealPath(sharedDir);
   const top = findRepositoryTop(shared) ?? shared;
-  if (
-    isWithin(target, top) &&
-    relative(top, target)
-      .split("/")
-      .some((name) => RULE_NAME.test(name))
-  )
-    return true;
+  const names = isWithin(target, top) ? relative(top, target).split("/") : [];
+  if (names.some((name) => RULE_NAME.test(name))) return true;
   if (isWithin(target, resolveRealPath(findGitFolder(top)))) return true;
 
   // The rule files may be links, or lie outside the repository, so they are also compared by what they resolve to.

@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "../../base/json.ts";
 const SCHEMA_MAPS = ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
 /** Keywords whose value is data, in which a key named `pattern` means nothing. */
 const DATA_KEYWORDS = ["const", "enum", "default", "examples"];
-/** Syntax of PCRE, RE2 or Python, such as `\A` or `[[:alpha:]]`, that JavaScript's legacy mode reads as plain letters. */
+/** Syntax of other dialects, such as `\A` or `[[:alpha:]]`, that JavaScript's legacy mode reads as plain letters. */
 const MISREAD_SYNTAX = /\\[AZzGhHRKQEXpP]|\\x\{|\[:\w+:\]/;
 
 function compiles(pattern: string, flags: string): boolean {

@@ -6,7 +6,7 @@ import { signalGroup, startGroup } from "../processes/groups.ts";
 const MAX_LINE_MIB = 32;
 const LINE_FEED = 0x0a;
 
-/** The SDK's `ReadBuffer` copies and scans the whole line again for each chunk, which is quadratic in a large result. */
+/** The SDK's `ReadBuffer` copies and scans the whole line for each chunk, which takes quadratic time. */
 async function* readLines(stream: ReadableStream<Uint8Array>): AsyncGenerator<string> {
   let parts: Uint8Array[] = [];
   let size = 0;
