@@ -1,14 +1,32 @@
 import type { CancelReason, TurnOutput } from "../../machines/turn.ts";
 import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
-import type { DeniedCall } from "../tools/authorize.ts";
+import type { ModelErrorCode } from "../models/errors.ts";
+import type { ReasonCode } from "../tools/result.ts";
 
-const REASONS: Record<DeniedCall["code"] | CancelReason | TurnOutput["outcome"], string> & Record<string, string> = {
+type KnownReason = ReasonCode | Exclude<ModelErrorCode, `HTTP_${number}`> | CancelReason | TurnOutput["outcome"];
+
+const REASONS: Record<KnownReason, string> & Record<string, string> = {
   UNKNOWN_TOOL: "No such tool is exposed.",
   INVALID_ARGUMENTS: "The arguments did not fit the tool's schema.",
   HARD_CONSTRAINT_DENIED: "It has a reserved name, or writes outside working_dirs.",
   AUTHORITY_CAPABILITY_DENIED: "It needs a capability that only the owner holds.",
   PERMISSION_RULE_DENY: "A rule in permissions.deny matches it.",
   APPROVAL_UNAVAILABLE_NON_INTERACTIVE: "It needs an approval, and nobody is there to give one.",
+
+  TOOL_ERROR: "The tool returned an error of its own.",
+  TOOL_FAILED: "The tool threw an exception or its server died. The server's log has the details.",
+  TOOL_TIMEOUT: "The tool ran past its time limit.",
+  UNSUPPORTED_CONTENT: "The tool returned something other than text or an image.",
+  RESULT_TOO_LARGE: "The tool's result was too large to send.",
+  NOTE_NOT_FOUND: "There is no note with that id.",
+  SESSION_NOT_FOUND: "There is no session with that id.",
+  SESSION_BUSY: "The session had a live turn.",
+  STALE_CURSOR: "The cursor no longer points into the session's active branch.",
+  TOO_MANY_REQUESTS: "The server was at limits.concurrent_requests.",
+  FILE_NOT_SHARED: "The path is outside shared_dirs, or is hidden, ignored or secret.",
+  FILE_NOT_FOUND: "There is no such file.",
+  FILE_NOT_TEXT: "The file is not text.",
+  FILES_TOO_LARGE: "The files were too many or too large.",
 
   prompt_cancel: "The client called prompt_cancel.",
   request_cancelled: "The client cancelled its request, or gave up waiting.",
@@ -20,9 +38,13 @@ const REASONS: Record<DeniedCall["code"] | CancelReason | TurnOutput["outcome"],
   CONNECTION_LOST: "The provider could not be reached, or broke off its answer.",
   MODEL_IDLE: "The model was silent for limits.model_idle_seconds.",
   CONTENT_FILTER: "The provider refused to answer.",
+  EMPTY_REPLY: "The reply held neither an answer nor a real tool call.",
+  OUTPUT_LIMIT: "The model used up its output limit or its window before it began to answer.",
+  REPLY_TOO_LARGE: "The reply was cut off at 8 MiB.",
   TOO_LONG: "The request did not fit the model's context window.",
   STEP_LIMIT: "The turn reached limits.turn_steps.",
   TIME_LIMIT: "The turn reached limits.turn_seconds.",
+  DAILY_LIMIT: "The client had used up limits.daily_tokens.",
   STORE_UNAVAILABLE: "The store could not be read or written.",
   INTERNAL_ERROR: INTERNAL_ERROR_MESSAGE,
   HTTP_401: "The provider rejected the key.",
@@ -31,10 +53,10 @@ const REASONS: Record<DeniedCall["code"] | CancelReason | TurnOutput["outcome"],
   answered: "The answer is stored, and goes to the client.",
   failed: "The cause is stored, and goes to the client.",
   cancelled: "The client gets no answer.",
-  unsaved: "The turn's ending could not be stored in time.",
+  unsaved: "The turn's ending could not be stored in time, so the client got STORE_UNAVAILABLE.",
 };
 
-/** A recorded reason code as a sentence. */
+/** Returns a sentence that explains a recorded reason code. */
 export function explainReason(code: string): string {
   const status = /^HTTP_(\d+)$/.exec(code)?.[1];
   return REASONS[code] ?? (status ? `The provider answered with HTTP ${status}.` : `Its reason is ${code}.`);

@@ -11,9 +11,20 @@ export type TurnSummary = {
   id: number;
   sessionId: string;
   title: string;
+  /** It is the session's turn number `position`, counted from 1, out of `sessionTurns`. */
+  position: number;
+  sessionTurns: number;
+  /** The first of the turns that the same request started, unless that is this one. */
+  firstTurnId?: number;
+  agent: string;
+  model?: string;
+  /** The name of the client's token. */
+  client: string;
   status: Outcome | "running";
+  /** When its request was read. A turn from a database of format 1 has neither this nor `model`. */
+  requestedAt?: number;
   startedAt: number;
-  /** For an interrupted turn, when its process was found dead, which may be days after it died. */
+  /** When its ending was stored, which is later than its end if the store was locked or its process died. */
   finishedAt?: number;
   inputTokens?: number;
   outputTokens?: number;
@@ -22,7 +33,7 @@ export type TurnSummary = {
 /** The only thing that the store prunes. */
 export const MAX_TRANSITIONS = 50_000;
 
-/** Gives a function that records a transition off the turn's path, in batches. It never throws. */
+/** Returns a function that records a transition off the turn's path, in batches. It never throws. */
 export function createRecorder(store: Store): (transition: Transition) => void {
   let open: Transition[] | undefined;
 
@@ -30,10 +41,10 @@ export function createRecorder(store: Store): (transition: Transition) => void {
     const batch: Transition[] = [];
     function write(): void {
       if (open === batch) open = undefined;
-      // An owed write that fails is tried again and again. Emptied, a batch that failed costs no later turn.
+      // A deferred write that fails is retried forever, so the batch is emptied first and fails only once.
       if (batch.length > 0) insertTransitions(store, batch.splice(0));
     }
-    // Were it dropped, the batch would stay open and nothing would be recorded again.
+    // If this write were dropped, the batch would stay open and nothing would be recorded again.
     store.deferWrite(write, { neverDrop: true });
     return batch;
   }
@@ -91,10 +102,16 @@ export function listRecentTurns(
   sessionId?: string,
 ): { turns: TurnSummary[]; total: number } {
   const rows = store.all<object>(
-    `SELECT turns.id, session_id AS sessionId, title, status, started_at AS startedAt, finished_at AS finishedAt,
-       input_tokens AS inputTokens, output_tokens AS outputTokens
-     FROM turns JOIN sessions ON sessions.id = session_id
-     WHERE ?1 IS NULL OR session_id = ?1 ORDER BY turns.id DESC LIMIT ?2`,
+    `WITH recent AS (SELECT * FROM turns WHERE ?1 IS NULL OR session_id = ?1 ORDER BY id DESC LIMIT ?2),
+       numbered AS (
+         SELECT id, row_number() OVER (PARTITION BY session_id ORDER BY id) AS position,
+           count(*) OVER (PARTITION BY session_id) AS sessionTurns
+         FROM turns WHERE session_id IN (SELECT session_id FROM recent))
+     SELECT recent.id, session_id AS sessionId, title, position, sessionTurns, first_turn AS firstTurnId, agent, model,
+       coalesce(client, 'default') AS client, status, requested_at AS requestedAt, started_at AS startedAt,
+       finished_at AS finishedAt, input_tokens AS inputTokens, output_tokens AS outputTokens
+     FROM recent JOIN numbered USING (id) JOIN sessions ON sessions.id = session_id
+     LEFT JOIN turn_details ON turn_id = recent.id ORDER BY recent.id DESC`,
     sessionId,
     limit,
   );

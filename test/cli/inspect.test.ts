@@ -56,7 +56,7 @@ test("inspect --follow prints each new transition once, of every server or of on
     void child.stdout.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: output.push }));
     const lines = () => output.items.join("").split("\n").slice(0, -1);
     return {
-      /** Waits for this many lines, and gives them as cells. */
+      /** Waits for this many lines, and returns them as cells. */
       rows: (count: number) =>
         output.first(() => lines().length >= count).then(() => lines().map((line) => line.split(/ {2,}/))),
       [Symbol.dispose]: () => child.kill(),
@@ -69,8 +69,8 @@ test("inspect --follow prints each new transition once, of every server or of on
   site.model.script(call("deploy"));
   const other = (await second.prompt("ship it")).session_id;
   const time = expect.stringMatching(/^\d\d:\d\d:\d\d\.\d{3}$/);
-  const refusal = "ruling [needs approval] tool=deploy reason=APPROVAL_UNAVAILABLE_NON_INTERACTIVE";
-  expect((await all.rows(10))[4]).toEqual([time, other, "2", "awaiting-denied", refusal]);
+  const refusal = "[needsApproval] tool=deploy reason=APPROVAL_UNAVAILABLE_NON_INTERACTIVE";
+  expect((await all.rows(12))[5]).toEqual([time, other, "2", "awaiting-denied", refusal]);
 
   await first.prompt("again", session_id);
   const turnsOf = (rows) =>
@@ -78,6 +78,6 @@ test("inspect --follow prints each new transition once, of every server or of on
       .slice(1)
       .map((cells) => cells[2])
       .join("");
-  expect(turnsOf(await all.rows(14))).toBe("2222222223333");
-  expect(turnsOf(await one.rows(5))).toBe("3333");
+  expect(turnsOf(await all.rows(17))).toBe("2222222222233333");
+  expect(turnsOf(await one.rows(6))).toBe("33333");
 });

@@ -6,7 +6,7 @@ import { turnMachine } from "../../machines/turn.ts";
 import { EDGES, STATES } from "../../src/inspect/chart.ts";
 import { BOXES, ROUTES } from "../../src/inspect/draw/layout.ts";
 import { drawMermaid } from "../../src/inspect/draw/mermaid.ts";
-import { drawSvg, pointsOf } from "../../src/inspect/draw/svg.ts";
+import { drawSvg, parsePath } from "../../src/inspect/draw/svg.ts";
 
 const ROOT = join(import.meta.dir, "../..");
 
@@ -33,20 +33,26 @@ test("the chart has every state and transition that XState's own graph has", () 
   expect(drawn(/data-edge="([^/"][^"]*)"/g)).toEqual(new Set(arrows));
 });
 
+test("the chart shows each guard's name and each state's description as the machine has them", () => {
+  const svg = drawSvg(STATES, EDGES);
+  for (const guard of Object.keys(turnMachine.implementations.guards)) expect(svg).toContain(`[${guard}]`);
+  expect(svg).toContain(`>${turnMachine.getStateNodeById("turn.running.summarising").description}<`);
+});
+
 test("every arrow runs from the border of its source to the border of its target", () => {
   const touches = ({ x, y }, box) =>
     Math.max(box.x - x, x - box.x - box.width, box.y - y, y - box.y - box.height) === 0;
   const astray = Object.entries(ROUTES).filter(([id, { path }]) => {
     const [from, to] = id.split("/");
-    const points = pointsOf(path);
+    const points = parsePath(path);
     return (from && !touches(points[0], BOXES[from])) || !touches(points.at(-1), BOXES[to]);
   });
   expect(astray).toEqual([]);
 });
 
 test("a new transition is drawn with no change to the layout, and a new state asks for its place", () => {
-  const edge = { id: "running.backoff/running.settling", label: "give up [tired]" };
-  expect(drawSvg(STATES, [edge])).toMatch(/d="M184 364L503 364".*give up.*\[tired\]/);
+  const edge = { id: "running.recovering/running.stopping", label: "give up [tired]" };
+  expect(drawSvg(STATES, [edge])).toMatch(/d="M440 460L535 460".*give up.*\[tired\]/);
   expect(() => drawSvg([{ ...STATES[0], id: "paused" }], [])).toThrow("The state paused has no place");
 });
 

@@ -1,5 +1,8 @@
+import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
 import { loadReplays, MAX_TURNS } from "../../src/inspect/replay.ts";
+import { openStore } from "../../src/store/database.ts";
 import { call, reject, say, stall } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
 import { seedTurns } from "./seed.ts";
@@ -8,16 +11,19 @@ const tools = {
   lookup: tool('return "found";'),
   curious: tool('await ctx.ask("may I?"); return "asked";'),
   deploy: tool('return "deployed";', { readOnly: false }),
+  broken: tool('throw new Error("private");'),
+  grumpy: tool('return { content: [{ type: "text", text: "no" }], isError: true };'),
   crawl: tool(
     'ctx.progress("crawling"); await new Promise((resolve) => ctx.signal.addEventListener("abort", resolve));',
   ),
 };
 
-/** The newest turn. The write stores the transitions that are still owed. */
-async function latest({ services: { store } }) {
-  await store.write(() => {});
-  return (await loadReplays(store)).turns[0];
+async function loadTurns({ services: { store } }) {
+  await store.flushDeferred();
+  return (await loadReplays(store)).turns;
 }
+
+const latest = async (peer) => (await loadTurns(peer))[0];
 
 const lines = ({ steps }) =>
   steps.map((step) => [step.event, "→", step.state, step.tool, step.reason].filter(Boolean).join(" "));
@@ -31,22 +37,24 @@ test("a turn's steps follow the chart's arrows, and a refusal's reason stays wit
   const turn = await latest(peer);
   expect(turn).toMatchObject({ title: "go", status: "answered", inputTokens: 22, outputTokens: 10 });
   expect(lines(turn)).toEqual([
-    "prompt → running.model",
-    "reply [tool calls] → running.next",
-    "[calls left] → running.gate missing",
-    "ruling [denied] → running.next missing UNKNOWN_TOOL",
-    "[calls left] → running.gate deploy",
-    "ruling [needs approval] → awaiting-denied deploy APPROVAL_UNAVAILABLE_NON_INTERACTIVE",
-    "[call refused] → running.next",
-    "[calls left] → running.gate curious",
-    "ruling [allowed] → running.tool curious",
+    "prompt → running.fitting",
+    "[fitsWindow] → running.model",
+    "[hasToolCalls] → running.next",
+    "[hasCallsLeft] → running.gate missing",
+    "[isDenied] → running.next missing UNKNOWN_TOOL",
+    "[hasCallsLeft] → running.gate deploy",
+    "[needsApproval] → awaiting-denied deploy APPROVAL_UNAVAILABLE_NON_INTERACTIVE",
+    "[else] → running.next",
+    "[hasCallsLeft] → running.gate curious",
+    "[isAllowed] → running.tool curious",
     "question → awaiting-denied curious",
-    "[tool running] → running.tool curious",
-    "result [stored] → running.next",
-    "[no calls left] → running.model",
-    "reply [answer or failure] → running.settling",
-    "flushed → running.committing",
-    "commit [saved or given up] → done answered",
+    "[isToolRunning] → running.tool curious",
+    "result [resultStored] → running.next",
+    "[else] → running.fitting",
+    "[fitsWindow] → running.model",
+    "[hasAnswer] → running.settling",
+    "done → running.committing",
+    "commit [isSaved] → done answered",
   ]);
   expect(remarks(turn)).toEqual([
     ["A call to missing was refused. No such tool is exposed.", "running.next"],
@@ -62,7 +70,10 @@ test("a failed turn tells of its retries and its cause", async () => {
   site.model.script(limited, limited, reject(404));
   await peer.prompt("go");
   expect(remarks(await latest(peer))).toEqual([
-    ["A model request had to be retried. The provider is limiting the rate of requests. (2 times)", "running.backoff"],
+    [
+      "A model request failed, and the turn waited to retry. The provider is limiting the rate of requests. (2 times)",
+      "running.backoff",
+    ],
     ["Failed. The provider answered with HTTP 404.", "running.settling"],
   ]);
 });
@@ -73,36 +84,176 @@ test("a live turn is left running, and once cancelled tells where and by what", 
   site.model.script(call("crawl"));
   const request = peer.begin("prompt_send", { prompt: "go" });
   await request.reported("crawling");
-  expect(await latest(peer)).toMatchObject({ status: "running", remarks: [{ step: 3 }] });
+  expect(await latest(peer)).toMatchObject({ status: "running", remarks: [{ step: 4 }] });
   await peer.call("prompt_cancel", { session_id: await request.reported("session ") });
   expect(remarks(await latest(peer))).toEqual([
     ["Cancelled in running.tool (crawl). The client called prompt_cancel.", "cancelling.draining"],
   ]);
 });
 
-test("a turn that runs out of time takes the timeout's arrow, not the model's", async () => {
+test("a turn that runs out of time takes the timeout's arrow, and fails once", async () => {
   await using site = createSite({ config: { limits: { turn_seconds: 0.02 } } });
   const peer = await site.embed();
   site.model.script(stall());
   await peer.prompt("go");
-  expect((await latest(peer)).steps[1]).toMatchObject({ edge: "running/running.settling", reason: "TIME_LIMIT" });
+  const turn = await latest(peer);
+  expect(lines(turn).slice(-4, -2)).toEqual([
+    "timeout → running.stopping TIME_LIMIT",
+    "done → running.settling TIME_LIMIT",
+  ]);
+  expect(remarks(turn)).toEqual([["Failed. The turn reached limits.turn_seconds.", "running.stopping"]]);
 });
 
-// A seeded turn has nine transitions, a second apart.
+test("every refusal and every tool error stands out with its code, and a success does not", async () => {
+  await using site = createSite({ tools });
+  const peer = await site.embed();
+  site.model.script(call("broken", "lookup", "missing", "grumpy", "broken"), say("done"));
+  await peer.prompt("go");
+  expect((await latest(peer)).remarks).toMatchObject([
+    { tone: "error", code: "TOOL_FAILED", text: expect.stringMatching(/^A call to broken failed.*\(2 times\)$/) },
+    { tone: "denied", code: "UNKNOWN_TOOL" },
+    { tone: "error", code: "TOOL_ERROR", text: "A call to grumpy failed. The tool returned an error of its own." },
+  ]);
+});
+
+test("a summary's failure is told, and is not taken for the turn's", async () => {
+  await using site = createSite({ config: { agents: { main: { model: "local/test", context_window: 4000 } } } });
+  const peer = await site.embed();
+  const isSummary = ({ messages }) => messages.at(-1).content.includes("Write the notes");
+  site.model.otherwise = (request) => (isSummary(request) ? reject(403) : say("ok"))(request);
+  const { session_id } = await peer.prompt("go");
+  while (!site.model.requests.some(isSummary)) await peer.prompt("word ".repeat(400), session_id);
+  const turn = await latest(peer);
+  expect(turn.status).toBe("answered");
+  expect(remarks(turn)).toEqual([
+    ["Older turns no longer fit the window, so a summary was requested.", "running.summarising"],
+    ["The summary failed, and the turn went on without it. The provider answered with HTTP 403.", "running.fitting"],
+  ]);
+});
+
+test("turns name their agent, model, client and place in the session, and one request's stay in its order", async () => {
+  const agents = { main: { model: "local/test" }, critic: { model: "local/other" } };
+  await using site = createSite({ config: { agents }, expose: ["agent_ask"] });
+  const peer = await site.embed();
+  const { session_id } = await peer.prompt("first");
+  await peer.call("tool_call", { name: "agent_ask", arguments: { prompt: "both", agents: ["critic", "main"] } });
+  await peer.prompt("second", session_id);
+  peer.services.store.run("UPDATE turn_details SET client = 'cursor' WHERE turn_id = 4");
+  expect(await loadTurns(peer)).toMatchObject([
+    { id: 4, position: 2, sessionTurns: 2, client: "cursor" },
+    { id: 2, agent: "critic", model: "local/other", position: 1, sessionTurns: 1 },
+    { id: 3, agent: "main", model: "local/test", firstTurnId: 2 },
+    { id: 1, position: 1, sessionTurns: 2, client: "default" },
+  ]);
+});
+
+/** Replays a seeded turn after `changes` to its rows. Its transitions are a second apart, and it has 5 + 6 × `calls`. */
+async function replaySeeded(changes: string, calls = 1) {
+  await using site = createSite();
+  await site.withStore((store) => {
+    seedTurns(store, 1, calls);
+    for (const sql of changes.split(";").filter(Boolean)) store.run(sql);
+  });
+  return await replayStore(site).then(({ turns }) => turns[0]);
+}
+
+async function replayStore(site) {
+  const store = await openStore(site.home);
+  return loadReplays(store).finally(store.close);
+}
+
+test("a tool's time is only a lower bound if the process died in its second call", async () => {
+  const turn = await replaySeeded("UPDATE turns SET status = 'running'; DELETE FROM transitions WHERE id > 11", 2);
+  expect(turn.lanes.filter(({ isOpen }) => isOpen)).toEqual([
+    { name: "tool", tool: "lookup", steps: [4, 10], ms: 1000, isOpen: true },
+  ]);
+});
+
 test.each([
-  ["with all its transitions", "", { status: "answered", ms: 8000, remarks: [] }, [...Array(8).fill(1000), undefined]],
+  ["answered", "It was stored later, as answered."],
+  ["running", "Its ending was never stored."],
+])("a turn that was not saved in time ends when and as its client saw, though its row is %s", async (status, text) => {
+  const turn = await replaySeeded(`UPDATE transitions SET reason = 'unsaved' WHERE state = 'done';
+    UPDATE turns SET status = '${status}', finished_at = 40`);
+  expect(turn).toMatchObject({ status: "unsaved", ms: 10_000 });
+  expect(lines(turn).at(-1)).toBe("commit [else] → done unsaved");
+  expect(turn.remarks).toMatchObject([{ tone: "error", text: expect.stringContaining("STORE_UNAVAILABLE") }, { text }]);
+});
+
+test("the wait for the lease counts, and comes before the first step", async () => {
+  const turn = await replaySeeded("UPDATE turn_details SET requested_at = -3");
+  expect([turn.ms, turn.waitMs, turn.steps[0].at]).toEqual([13_000, 3000, 3000]);
+  expect(turn.remarks).toMatchObject([{ text: expect.stringContaining("waited to start") }]);
+});
+
+const OLD_CHART = expect.stringContaining("version 0.1");
+
+test("the turns of a format 1 database replay, and borrow no arrow that they did not take", async () => {
+  await using site = createSite();
+  using released = new Database(site.home.database);
+  released.run(readFileSync(`${import.meta.dir}/../store/format-1.sql`, "utf8"));
+  const { turns } = await replayStore(site);
+  const [, interrupted, cancelled, failed, , answered] = turns;
+  expect(answered).toMatchObject({ agent: "main", client: "default", status: "answered", waitMs: undefined });
+  expect(lines(answered).slice(6)).toEqual([
+    "result [resultStored] → running.next",
+    "[hasCallsLeft] → running.gate hidden",
+    "[isDenied] → running.next hidden UNKNOWN_TOOL",
+    "→ running.model",
+    "[hasAnswer] → running.settling",
+    "done → running.committing",
+    "commit [isSaved] → done answered",
+  ]);
+  expect(answered.steps.filter(({ edge }) => !edge).map(({ state }) => state)).toEqual(Array(2).fill("running.model"));
+  expect(failed.steps[1]).toMatchObject({ edge: undefined, event: "done", reason: "HTTP_401" });
+  expect([failed, cancelled, interrupted].map((turn) => turn.remarks.map(({ text }) => text))).toEqual([
+    [OLD_CHART, "Failed. The provider rejected the key."],
+    [OLD_CHART, "Cancelled in running.model. The client called prompt_cancel."],
+    [OLD_CHART, "Its server process died. Its last recorded state is running.tool (slow)."],
+  ]);
+});
+
+test("format 1's own ways to retry, shrink, time out and wait for the store are still told", async () => {
+  const turn = await replaySeeded(`DELETE FROM turn_details; DELETE FROM transitions;
+    INSERT INTO transitions (turn_id, time, event, state, reason) VALUES
+      (1, 0, 'prompt', 'running.model', NULL),
+      (1, 1, 'xstate.done.actor.model', 'running.backoff', 'HTTP_500'),
+      (1, 2, 'xstate.after.retryDelay.turn.running.backoff', 'running.model', NULL),
+      (1, 3, 'xstate.done.actor.model', 'running.model', NULL),
+      (1, 4, 'timeout', 'running.settling', 'TIME_LIMIT'),
+      (1, 5, 'xstate.done.actor.settle', 'running.committing', NULL),
+      (1, 6, 'commit', 'running.settling', 'TIME_LIMIT'),
+      (1, 7, 'xstate.done.actor.settle', 'running.committing', NULL),
+      (1, 8, 'commit', 'done', 'failed')`);
+  expect(turn.steps.flatMap(({ edge }, index) => (edge ? index : []))).toEqual([5, 7, 8]);
+  expect(turn.remarks.map(({ text }) => text)).toEqual([
+    OLD_CHART,
+    "A model request failed, and the turn waited to retry. The provider answered with HTTP 500.",
+    "A model request was too long, and was sent with less history.",
+    "Failed. The turn reached limits.turn_seconds.",
+    "The commit found the store locked.",
+  ]);
+});
+
+test.each([
+  [
+    "with all its transitions",
+    "",
+    { status: "answered", ms: 10_000, remarks: [] },
+    [...Array(10).fill(1000), undefined],
+  ],
   [
     "whose process died",
-    "UPDATE turns SET status = 'running', finished_at = NULL; DELETE FROM transitions WHERE id > 4",
-    { status: "interrupted", ms: 3000, remarks: [{ text: expect.stringMatching(/died.*running.tool \(lookup\)/) }] },
-    [1000, 1000, 1000, undefined],
+    "UPDATE turns SET status = 'running', finished_at = NULL; DELETE FROM transitions WHERE id > 5",
+    { status: "interrupted", ms: 4000, remarks: [{ text: expect.stringMatching(/died.*running.tool \(lookup\)/) }] },
+    [1000, 1000, 1000, 1000, undefined],
   ],
   [
     "that lost its first transitions",
-    "DELETE FROM transitions WHERE id < 8",
+    "DELETE FROM transitions WHERE id < 10",
     {
-      ms: 8000,
-      steps: [{ at: 7000 }, { at: 8000 }],
+      ms: 10_000,
+      steps: [{ at: 9000 }, { at: 10_000 }],
       remarks: [{ text: expect.stringContaining("first transitions") }],
     },
     [1000, undefined],
@@ -110,22 +261,17 @@ test.each([
   [
     "that lost its last transitions",
     "DELETE FROM transitions WHERE id > 2",
-    { ms: 8000, remarks: [{ text: "Its last transitions were not recorded." }] },
+    { ms: 10_000, remarks: [{ text: "Its last transitions were not recorded." }] },
     [1000, undefined],
   ],
   [
     "that lost all its transitions",
     "DELETE FROM transitions",
-    { status: "answered", ms: 8000, inputTokens: 900, remarks: [{ text: expect.stringContaining("are gone") }] },
+    { status: "answered", ms: 10_000, inputTokens: 900, remarks: [{ text: expect.stringContaining("are gone") }] },
     [],
   ],
 ])("a turn %s shows the time that is known, and no more", async (_, damage, expected, times) => {
-  await using site = createSite();
-  const peer = await site.embed();
-  const { store } = peer.services;
-  await store.write(() => seedTurns(store, 1));
-  for (const sql of damage.split("; ").filter(Boolean)) store.run(sql);
-  const turn = await latest(peer);
+  const turn = await replaySeeded(damage);
   expect(turn).toMatchObject(expected);
   expect(turn.steps.map(({ ms }) => ms)).toEqual(times);
 });

@@ -3,17 +3,19 @@ const CALL = [
   ["xstate.done.actor.model", "running.gate", "lookup"],
   ["xstate.done.actor.gate", "running.tool", "lookup"],
   ["result", "running.next"],
-  ["result", "running.model"],
+  ["result", "running.fitting"],
+  ["xstate.done.actor.fit", "running.model"],
 ];
 
 /** Fills an empty store with answered turns, each in a session `mcp_<its id>`, far quicker than they could be run. */
 export function seedTurns(store, count: number, calls = 1) {
   const path = [
-    ["prompt", "running.model"],
+    ["prompt", "running.fitting"],
+    ["xstate.done.actor.fit", "running.model"],
     ...Array(calls).fill(CALL).flat(),
     ["xstate.done.actor.model", "running.settling"],
     ["xstate.done.actor.settle", "running.committing"],
-    ["commit", "done"],
+    ["commit", "done", null, "answered"],
   ];
   store.run(
     `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
@@ -26,9 +28,11 @@ export function seedTurns(store, count: number, calls = 1) {
      SELECT id, 'answered', 'gone', 'c', '{}', 0, ?, 900 FROM sessions ORDER BY rowid`,
     path.length - 1,
   );
+  store.run("INSERT INTO turn_details (turn_id, model, requested_at) SELECT id, 'local/test', 0 FROM turns");
   store.run(
-    `INSERT INTO transitions (turn_id, time, event, state, tool)
-     SELECT turns.id, key, value ->> 0, value ->> 1, value ->> 2 FROM turns, json_each(?) ORDER BY turns.id, key`,
+    `INSERT INTO transitions (turn_id, time, event, state, tool, reason)
+     SELECT turns.id, key, value ->> 0, value ->> 1, value ->> 2, value ->> 3
+     FROM turns, json_each(?) ORDER BY turns.id, key`,
     JSON.stringify(path),
   );
 }

@@ -5,7 +5,7 @@ import { toPrintable } from "../../base/log.ts";
 import { expandTilde, resolveRealPath } from "../../base/paths.ts";
 import { findHome, type Home } from "../../config/home.ts";
 import { writePage } from "../../inspect/page.ts";
-import { toMove } from "../../inspect/replay.ts";
+import { toMove } from "../../inspect/steps.ts";
 import type { Store } from "../../store/database.ts";
 import { type RecordedTransition, readLastTransitionId, readTransitions } from "../../store/transitions.ts";
 import { type Command, defineCommand } from "../command.ts";
@@ -14,30 +14,30 @@ import { requireSession, withStore } from "../with-store.ts";
 
 const POLL_MS = 100;
 
-/** The widths are fixed, as a transition that is yet to come must line up too. */
-const row = (time: string, session: string, turn: string, state: string, event: string): string =>
+/** The widths are fixed, because a transition that is yet to come must line up too. */
+const formatRow = (time: string, session: string, turn: string, state: string, event: string): string =>
   `${time.padEnd(12)}  ${session.padEnd(36)}  ${turn.padStart(5)}  ${state.padEnd(20)}  ${event}`;
 
-function describe(record: RecordedTransition): string {
-  const { state, event, tool, reason } = toMove(record);
+function formatTransition(record: RecordedTransition): string {
+  const { state, event, tool, reason, tone } = toMove(record);
   const ms = Math.floor(record.time * 1000);
   const time = `${formatLocalTime(Math.floor(ms / 1000)).slice(11)}.${String(ms % 1000).padStart(3, "0")}`;
   const details = [event, tool && `tool=${tool}`, reason && `reason=${reason}`].filter(Boolean).join(" ");
-  const line = row(time, record.sessionId, String(record.turnId), state, toOneLine(details));
-  if (state === "awaiting-denied") return paint("yellow", line);
-  return state.startsWith("cancelling") ? paint("red", line) : line;
+  const line = formatRow(time, record.sessionId, String(record.turnId), state, toOneLine(details));
+  if (tone === "denied") return paint("yellow", line);
+  return tone === "error" || state.startsWith("cancelling") ? paint("red", line) : line;
 }
 
 async function followTransitions(store: Store, sessionId?: string): Promise<void> {
   let after = await store.read(() => readLastTransitionId(store));
-  await print(paint("bold", row("TIME", "SESSION", "TURN", "STATE", "EVENT")));
+  await print(paint("bold", formatRow("TIME", "SESSION", "TURN", "STATE", "EVENT")));
   for (; hasReader(); await Bun.sleep(POLL_MS)) {
     const news = await store.read(() => ({
       records: readTransitions(store, { after, sessionId }),
       cursor: readLastTransitionId(store),
     }));
     after = news.cursor;
-    if (news.records.length > 0) await print(news.records.map(describe).join("\n"));
+    if (news.records.length > 0) await print(news.records.map(formatTransition).join("\n"));
   }
 }
 

@@ -1,57 +1,84 @@
 // Where things go on the chart. What there is to draw comes from the machine alone.
-// Positions are given, as an automatic layout of this machine is over twice as tall and does not fit on a screen.
+// The positions are set here, because an automatic layout of this machine does not fit on a screen.
 
 export type Box = { x: number; y: number; width: number; height: number };
 
-/** `path` is SVG's `M x y` and then `H x` or `V y`. `label` is the middle of the words, or their `anchor`ed end. */
-export type Route = { path: string; label?: [number, number]; anchor?: "start" | "end"; oneLine?: true };
+/**
+ * `path` is SVG's `M x y` followed by `H x` and `V y`. `label` is the middle of the text, or its `anchor`ed end.
+ * The text has a line for each transition, unless `lines` asks for a single line or for one word on each.
+ */
+export type Route = { path: string; label?: [number, number]; anchor?: "start" | "end"; lines?: "single" | "words" };
 
-export const SHEET = { width: 908, height: 596 };
+export const SHEET = { width: 992, height: 692 };
 
-const at = (x: number, y: number, width = 128, height = 48): Box => ({ x, y, width, height });
+const placeBox = (x: number, y: number, width = 140, height = 48): Box => ({ x, y, width, height });
 
+// The middle row is the way to an answer. Tool calls loop above it, and what goes wrong is handled below it.
 export const BOXES: Record<string, Box> = {
-  "awaiting-denied": at(496, 20, 160),
-  running: at(20, 116, 868, 308),
-  "running.model": at(56, 180),
-  "running.next": at(284, 180),
-  "running.gate": at(512, 180),
-  "running.tool": at(740, 180),
-  "running.backoff": at(56, 340),
-  "running.settling": at(512, 340),
-  "running.committing": at(740, 340),
-  cancelling: at(248, 468, 412, 108),
-  "cancelling.draining": at(284, 510),
-  "cancelling.recording": at(512, 510),
-  done: at(740, 510),
+  "awaiting-denied": placeBox(534, 20, 160),
+  running: placeBox(20, 104, 952, 420),
+
+  "running.summarising": placeBox(56, 164),
+  "running.next": placeBox(300, 164),
+  "running.gate": placeBox(544, 164),
+  "running.tool": placeBox(788, 164),
+
+  "running.fitting": placeBox(56, 300),
+  "running.model": placeBox(300, 300),
+  "running.settling": placeBox(544, 300),
+  "running.committing": placeBox(788, 300),
+
+  "running.backoff": placeBox(56, 436),
+  "running.recovering": placeBox(300, 436),
+  "running.stopping": placeBox(544, 436),
+  "running.locked": placeBox(788, 436),
+
+  cancelling: placeBox(264, 564, 440, 108),
+  "cancelling.draining": placeBox(300, 604),
+  "cancelling.recording": placeBox(544, 604),
+  done: placeBox(788, 604),
 };
 
-/** By `from/to`. One with no `from` leads to an initial state. An arrow that is not listed is drawn straight. */
+/** Routes by `from/to`. One with no `from` leads to an initial state. An arrow that is not listed is drawn straight. */
 export const ROUTES: Record<string, Route> = {
-  "/running": { path: "M120 72 V116" },
-  "/running.model": { path: "M33 204 H56" },
-  "/cancelling.draining": { path: "M261 534 H284" },
-  "running/cancelling": { path: "M454 424 V468", label: [462, 445], anchor: "start" },
-  "running/running.settling": { path: "M576 424 V388", label: [568, 409], anchor: "end" },
-  "running.model/running.model": { path: "M132 180 V144 H164 V180", label: [172, 139], anchor: "start", oneLine: true },
-  "running.model/running.next": { path: "M184 196 H284", label: [234, 177] },
-  "running.model/running.backoff": { path: "M150 228 V340", label: [158, 308], anchor: "start" },
-  "running.model/running.settling": { path: "M172 228 V272 H284 V364 H512", label: [398, 352], oneLine: true },
-  "running.backoff/running.model": { path: "M72 340 V228", label: [80, 300], anchor: "start" },
-  "running.next/running.gate": { path: "M412 196 H512", label: [462, 184] },
-  "running.next/running.model": { path: "M284 214 H184", label: [234, 226] },
-  "running.gate/running.tool": { path: "M640 204 H740", label: [690, 185] },
-  "running.gate/awaiting-denied": { path: "M576 180 V68", label: [568, 97], anchor: "end", oneLine: true },
-  "running.gate/running.next": { path: "M512 214 H412", label: [462, 233] },
-  "running.gate/running.settling": { path: "M576 228 V340", label: [568, 304], anchor: "end", oneLine: true },
-  "running.tool/awaiting-denied": { path: "M788 180 V54 H656", label: [722, 66] },
-  "running.tool/running.next": { path: "M788 228 V272 H348 V228", label: [690, 260], oneLine: true },
-  "running.tool/running.settling": { path: "M820 228 V308 H608 V340", label: [706, 296], oneLine: true },
-  "running.settling/running.committing": { path: "M640 356 H740", label: [690, 344] },
-  "running.committing/running.settling": { path: "M740 374 H640", label: [690, 393] },
-  "running.committing/done": { path: "M820 388 V510", label: [812, 464], anchor: "end" },
-  "awaiting-denied/running.tool": { path: "M656 34 H820 V180", label: [738, 22] },
-  "awaiting-denied/running.next": { path: "M496 44 H348 V180", label: [422, 32] },
-  "cancelling.draining/cancelling.recording": { path: "M412 542 H512", label: [462, 515] },
-  "cancelling.recording/done": { path: "M640 534 H740", label: [698, 522] },
+  "/running": { path: "M126 64 V104" },
+  "/running.fitting": { path: "M33 324 H56" },
+  "running.fitting/running.model": { path: "M196 324 H300", label: [246, 312] },
+  "running.model/running.settling": { path: "M440 324 H544", label: [490, 312] },
+  "running.settling/running.committing": { path: "M684 324 H788", label: [734, 312] },
+  "running.committing/done": { path: "M928 324 H952 V628 H928", label: [944, 562], anchor: "end" },
+
+  "running.fitting/running.summarising": { path: "M92 300 V212", label: [100, 234], anchor: "start" },
+  "running.summarising/running.fitting": { path: "M72 212 V300", label: [65, 256], anchor: "end" },
+
+  "running.model/running.next": { path: "M370 300 V212", label: [362, 282], anchor: "end" },
+  "running.next/running.gate": { path: "M440 179 H544", label: [490, 167] },
+  "running.next/running.fitting": { path: "M324 212 V260 H160 V300", label: [274, 248] },
+  "running.next/running.settling": { path: "M416 212 V260 H580 V300", label: [494, 248] },
+  "running.gate/running.tool": { path: "M684 188 H788", label: [734, 176] },
+  "running.gate/running.next": { path: "M544 197 H440", label: [494, 209] },
+  "running.gate/running.settling": { path: "M614 212 V300", label: [622, 234], anchor: "start" },
+  "running.gate/awaiting-denied": { path: "M614 164 V68", label: [622, 89], anchor: "start" },
+  "running.tool/running.next": { path: "M818 164 V136 H390 V164", label: [734, 124] },
+  "running.tool/running.settling": { path: "M858 212 V260 H648 V300", label: [760, 248] },
+  "running.tool/awaiting-denied": { path: "M858 164 V54 H694", label: [810, 66] },
+  "awaiting-denied/running.tool": { path: "M694 34 H898 V164", label: [796, 22] },
+  "awaiting-denied/running.next": { path: "M534 44 H350 V164", label: [442, 32] },
+
+  "running.fitting/running.recovering": { path: "M176 348 V376 H340 V436", label: [248, 364] },
+  "running.model/running.recovering": { path: "M370 348 V436", label: [378, 366], anchor: "start" },
+  "running.recovering/running.backoff": { path: "M300 460 H196", label: [250, 480] },
+  "running.recovering/running.fitting": { path: "M320 436 V398 H152 V348", label: [233, 411], lines: "single" },
+  "running.recovering/running.settling": { path: "M416 436 V388 H580 V348", label: [494, 376] },
+  "running.backoff/running.fitting": { path: "M72 436 V348", label: [80, 392], anchor: "start", lines: "words" },
+
+  "running/running.stopping": { path: "M614 524 V484", label: [622, 508], anchor: "start" },
+  "running.stopping/running.settling": { path: "M614 436 V348", label: [622, 412], anchor: "start" },
+  "running.committing/running.locked": { path: "M858 348 V436", label: [866, 388], anchor: "start", lines: "words" },
+  "running.locked/running.settling": { path: "M818 436 V388 H648 V348", label: [736, 376] },
+
+  "running/cancelling": { path: "M484 524 V564", label: [492, 542], anchor: "start" },
+  "/cancelling.draining": { path: "M277 628 H300" },
+  "cancelling.draining/cancelling.recording": { path: "M440 636 H544", label: [490, 609] },
+  "cancelling.recording/done": { path: "M684 636 H788", label: [744, 616] },
 };

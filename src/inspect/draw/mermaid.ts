@@ -1,28 +1,29 @@
 import type { Edge, State } from "../chart.ts";
 
-const nameOf = (id: string): string => id.replace(/\W/g, "_");
+const toMermaidId = (id: string): string => id.replace(/\W/g, "_");
 const indent = (line: string): string => `  ${line}`;
 
 /** The deepest state that holds both ends of an arrow. Mermaid wants the arrow written there. */
-function homeOf({ from, to }: Edge): string {
+function findCommonParent({ from, to }: Edge): string {
   const [left = [], right = []] = [from, to].map((id) => id.split(".").slice(0, -1));
-  const parted = left.findIndex((key, at) => key !== right[at]);
-  return (parted < 0 ? left : left.slice(0, parted)).join(".");
+  const split = left.findIndex((key, at) => key !== right[at]);
+  return (split < 0 ? left : left.slice(0, split)).join(".");
 }
 
-function linesOf(parent: string, states: State[], edges: Edge[]): string[] {
+function drawLines(parent: string, states: State[], edges: Edge[]): string[] {
   return [
-    ...states.flatMap(({ id, name, states }) => {
-      const head = `state "${name}" as ${nameOf(id)}`;
-      return states.length > 0 ? [`${head} {`, ...linesOf(id, states, edges), "}"] : head;
+    ...states.flatMap(({ id, name, description, states }) => {
+      const head = `state "${name}" as ${toMermaidId(id)}`;
+      if (states.length > 0) return [`${head} {`, ...drawLines(id, states, edges), "}"];
+      return description ? [head, `${toMermaidId(id)}: ${description}`] : head;
     }),
-    ...states.filter(({ initial }) => initial).map(({ id }) => `[*] --> ${nameOf(id)}`),
+    ...states.filter(({ initial }) => initial).map(({ id }) => `[*] --> ${toMermaidId(id)}`),
     ...edges
-      .filter((edge) => homeOf(edge) === parent)
-      .map(({ from, to, label }) => `${nameOf(from)} --> ${nameOf(to)}: ${label}`),
-    ...states.filter(({ final }) => final).map(({ id }) => `${nameOf(id)} --> [*]`),
+      .filter((edge) => findCommonParent(edge) === parent)
+      .map(({ from, to, label }) => `${toMermaidId(from)} --> ${toMermaidId(to)}: ${label}`),
+    ...states.filter(({ final }) => final).map(({ id }) => `${toMermaidId(id)} --> [*]`),
   ].map(indent);
 }
 
 export const drawMermaid = (states: State[], edges: Edge[]): string =>
-  ["stateDiagram-v2", ...linesOf("", states, edges), ""].join("\n");
+  ["stateDiagram-v2", ...drawLines("", states, edges), ""].join("\n");

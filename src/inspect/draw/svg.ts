@@ -17,7 +17,7 @@ const STYLE = `
 .chart .state > rect { fill: var(--box); stroke: var(--rule); stroke-width: 1.25; }
 .chart .group > rect { fill: var(--group); }
 .chart .name { fill: var(--ink); font-size: 15px; font-weight: 700; }
-.chart .caption { font-size: 12px; }
+.chart .description { font-size: 12px; }
 .chart [data-state="awaiting-denied"] > rect { fill: var(--denied-wash); stroke: var(--denied); }
 .chart [data-state="awaiting-denied"] > .name { fill: var(--denied); }
 .chart [data-state="cancelling"] > rect { fill: var(--cancel-wash); stroke: var(--cancel); }
@@ -28,96 +28,104 @@ const STYLE = `
 .chart .event { fill: var(--ink); }
 `;
 
-const LINE = 15;
-const CORNER = 10;
-const TIP = 9;
+const LINE_HEIGHT = 15;
+const CORNER_RADIUS = 10;
+const TIP_LENGTH = 9;
 
 const round = (value: number): number => Math.round(value * 10) / 10;
-const xy = ({ x, y }: Point): string => `${round(x)} ${round(y)}`;
-const distance = (from: Point, to: Point): number => Math.hypot(to.x - from.x, to.y - from.y);
-const middleOf = ({ x, y, width, height }: Box): Point => ({ x: x + width / 2, y: y + height / 2 });
+const formatPoint = ({ x, y }: Point): string => `${round(x)} ${round(y)}`;
+const getDistance = (from: Point, to: Point): number => Math.hypot(to.x - from.x, to.y - from.y);
+const getMiddle = ({ x, y, width, height }: Box): Point => ({ x: x + width / 2, y: y + height / 2 });
 
-function toward(from: Point, to: Point, length: number): Point {
-  const share = length / distance(from, to);
+function moveToward(from: Point, to: Point, length: number): Point {
+  const share = length / getDistance(from, to);
   return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
 }
 
-function boxOf(id: string): Box {
+function getBox(id: string): Box {
   if (BOXES[id]) return BOXES[id];
   throw new Error(`The state ${id} has no place on the chart. Add it to BOXES in src/inspect/draw/layout.ts.`);
 }
 
-function pointAt(points: Point[], index: number): Point {
+function getPoint(points: Point[], index: number): Point {
   const point = points.at(index);
   if (!point) throw new Error("A route in src/inspect/draw/layout.ts has too few points.");
   return point;
 }
 
-export function pointsOf(path: string): Point[] {
+export function parsePath(path: string): Point[] {
   const points: Point[] = [];
   for (const [, move, first, second] of path.matchAll(/([MLHV])([\d.]+)(?: ([\d.]+))?/g)) {
-    if (move === "H") points.push({ ...pointAt(points, -1), x: Number(first) });
-    else if (move === "V") points.push({ ...pointAt(points, -1), y: Number(first) });
+    if (move === "H") points.push({ ...getPoint(points, -1), x: Number(first) });
+    else if (move === "V") points.push({ ...getPoint(points, -1), y: Number(first) });
     else points.push({ x: Number(first), y: Number(second) });
   }
   return points;
 }
 
 /** Where the line from the middle of `box` to `target` leaves the box. */
-function exitOf(box: Box, target: Point): Point {
-  const middle = middleOf(box);
+function findExit(box: Box, target: Point): Point {
+  const middle = getMiddle(box);
   const share = Math.min(box.width / Math.abs(target.x - middle.x), box.height / Math.abs(target.y - middle.y)) / 2;
-  return toward(middle, target, share * distance(middle, target));
+  return moveToward(middle, target, share * getDistance(middle, target));
 }
 
-function routeOf(id: string): Route {
+function getRoute(id: string): Route {
   if (ROUTES[id]) return ROUTES[id];
   const [from, to = ""] = id.split("/");
   if (!from || from === to) throw new Error(`The arrow ${id} needs one of the ROUTES in src/inspect/draw/layout.ts.`);
-  const [start, end] = [exitOf(boxOf(from), middleOf(boxOf(to))), exitOf(boxOf(to), middleOf(boxOf(from)))];
-  return { path: `M${xy(start)} L${xy(end)}`, label: [round((start.x + end.x) / 2), round((start.y + end.y) / 2)] };
+  const [start, end] = [findExit(getBox(from), getMiddle(getBox(to))), findExit(getBox(to), getMiddle(getBox(from)))];
+  return {
+    path: `M${formatPoint(start)} L${formatPoint(end)}`,
+    label: [round((start.x + end.x) / 2), round((start.y + end.y) / 2)],
+  };
 }
 
 function drawWire(points: Point[]): string {
-  const end = pointAt(points, -1);
-  const base = toward(end, pointAt(points, -2), TIP);
+  const end = getPoint(points, -1);
+  const base = moveToward(end, getPoint(points, -2), TIP_LENGTH);
   const corners = points.slice(1, -1).map((corner, at) => {
-    const [before, after] = [at, at + 2].map((side) => xy(toward(corner, pointAt(points, side), CORNER)));
-    return `L${before}Q${xy(corner)} ${after}`;
+    const [before, after] = [at, at + 2].map((side) =>
+      formatPoint(moveToward(corner, getPoint(points, side), CORNER_RADIUS)),
+    );
+    return `L${before}Q${formatPoint(corner)} ${after}`;
   });
-  const wing = (side: number) => xy({ x: base.x + (end.y - base.y) * side, y: base.y - (end.x - base.x) * side });
-  const wire = `<path class="wire" d="M${xy(pointAt(points, 0))}${corners.join("")}L${xy(base)}"/>`;
-  return `${wire}<path class="tip" d="M${xy(end)}L${wing(0.5)}L${wing(-0.5)}Z"/>`;
+  const wing = (side: number) =>
+    formatPoint({ x: base.x + (end.y - base.y) * side, y: base.y - (end.x - base.x) * side });
+  const wire = `<path class="wire" d="M${formatPoint(getPoint(points, 0))}${corners.join("")}L${formatPoint(base)}"/>`;
+  return `${wire}<path class="tip" d="M${formatPoint(end)}L${wing(0.5)}L${wing(-0.5)}Z"/>`;
 }
 
 /** Transitions between the same two states share an arrow. */
 function drawArrow([id, edges]: [string, Edge[]]): string {
-  const { path, label = [0, 0], anchor = "middle", oneLine } = routeOf(id);
-  const lines = edges.flatMap((edge) => (oneLine ? edge.label : edge.label.split(/ (?=\[)/)));
+  const { path, label = [0, 0], anchor = "middle", lines: wrapping } = getRoute(id);
+  const labels = edges.map((edge, index) => (index < edges.length - 1 ? `${edge.label},` : edge.label));
+  const lines =
+    wrapping === "single" ? [labels.join(" ")] : wrapping === "words" ? labels.join(" ").split(" ") : labels;
   const words = lines.map((line, at) => {
-    const y = label[1] + 4 + LINE * (at - (lines.length - 1) / 2);
+    const y = label[1] + 4 + LINE_HEIGHT * (at - (lines.length - 1) / 2);
     const marked = line.replace(/^[^[]+/, '<tspan class="event">$&</tspan>');
     return `<text x="${label[0]}" y="${y}" text-anchor="${anchor}">${marked}</text>`;
   });
-  return `<g class="edge" data-edge="${id}">${drawWire(pointsOf(path))}${words.join("")}</g>`;
+  return `<g class="edge" data-edge="${id}">${drawWire(parsePath(path))}${words.join("")}</g>`;
 }
 
 function drawStart(id: string): string {
-  const points = pointsOf(routeOf(`/${id}`).path);
-  const dot = `<circle class="tip" cx="${pointAt(points, 0).x}" cy="${pointAt(points, 0).y}" r="4.5"/>`;
+  const points = parsePath(getRoute(`/${id}`).path);
+  const dot = `<circle class="tip" cx="${getPoint(points, 0).x}" cy="${getPoint(points, 0).y}" r="4.5"/>`;
   return `<g class="edge" data-edge="/${id}">${dot}${drawWire(points)}</g>`;
 }
 
-function drawState({ id, name, caption, initial, final, states }: State): string[] {
-  const { x, y, width, height } = boxOf(id);
+function drawState({ id, name, description, initial, final, states }: State): string[] {
+  const { x, y, width, height } = getBox(id);
   const frame = (inset: number) =>
     `<rect x="${x + inset}" y="${y + inset}" width="${width - 2 * inset}" height="${height - 2 * inset}" rx="${10 - inset}"/>`;
-  const centred = (kind: string, down: number, words: string) =>
+  const centred = (kind: string, down: number, words = "") =>
     words && `<text class="${kind}" x="${x + width / 2}" y="${y + down}" text-anchor="middle">${words}</text>`;
   const own =
     states.length > 0
       ? `<g class="state group" data-state="${id}">${frame(0)}<text class="name" x="${x + 14}" y="${y + 25}">${name}</text></g>`
-      : `<g class="state" data-state="${id}">${frame(0)}${final ? frame(4) : ""}${centred("name", caption ? 21 : 29, name)}${centred("caption", 38, caption)}</g>`;
+      : `<g class="state" data-state="${id}">${frame(0)}${final ? frame(4) : ""}${centred("name", description ? 21 : 29, name)}${centred("description", 38, description)}</g>`;
   return [own, ...states.flatMap(drawState), ...(initial ? [drawStart(id)] : [])];
 }
 
