@@ -93,8 +93,8 @@ function describeProject({ builtIns, projectSource }: Exposure): string {
 export function appendArgumentValues(text: string, exposure: Exposure): string {
   const start = joinLines(text, describeProject(exposure));
   const room = MAX_TEXT_BYTES - byteLength(start) - "\n\n".length;
-  // The agents get two thirds of the room at most, unless the folders need less than a third.
-  const folderBytes = Math.min(byteLength(describeFolders(exposure, Infinity)), room / 3);
+  // The folders get up to half of the room, and also whatever the agents leave.
+  const folderBytes = Math.min(byteLength(describeFolders(exposure, Infinity)), room / 2);
   const agents = describeAgents(exposure, room - folderBytes);
   return joinLines(start, agents, describeFolders(exposure, room - byteLength(agents)));
 }

@@ -26,7 +26,8 @@ test.concurrent("a sound installation passes, and keeps no session of the trial"
   revokeToken(site.home, "default");
   const { code, stdout } = await site.cli("doctor");
   const subjects = marked(stdout, "✓").map((line) => line.split(" ")[1]);
-  expect(subjects).toEqual(["token", "config", "database", "memory", "server", "tools", "agent", "client"]);
+  expect(subjects).toEqual(["token", "config", "database", "server", "tools", "agent", "client"]);
+  expect(stdout).toMatch(/^! memory .*words alone/m);
   expect(stdout).toMatch(/with the token cursor.*\n! client .*lacks --client cursor/);
   expect([code, site.model.requests.length]).toEqual([0, 1]);
   expect(await site.withStore((store) => listSessions(store, 1))).toEqual([]);
