@@ -50,8 +50,15 @@ async function loadAdapter(agent: Agent, compat: CompatFlags): Promise<Adapter> 
   return (await import("./adapters/chat.ts")).sendRequest;
 }
 
-/** Watches for the model's silence. Its signal aborts with the target's, after a silence, and on disposal. */
-function watchSilence({ config, signal }: ModelTarget) {
+type SilenceWatch = Disposable & {
+  /** Aborts with the target's signal, after `limits.model_idle_seconds` without a refresh, and on disposal. */
+  signal: AbortSignal;
+  refresh(): void;
+  /** Throws if the target's signal has aborted, and returns a failure if the model fell silent. */
+  check(): Failure | undefined;
+};
+
+function watchSilence({ config, signal }: ModelTarget): SilenceWatch {
   const seconds = config.limits.model_idle_seconds;
   const idle = new AbortController();
   const timer = setAwakeTimeout(() => idle.abort(), seconds * 1000);
@@ -59,8 +66,7 @@ function watchSilence({ config, signal }: ModelTarget) {
   return {
     signal: AbortSignal.any([signal, idle.signal]),
     refresh: timer.refresh,
-    /** Throws if the target's signal has aborted, and returns a failure if the model fell silent. */
-    check(): Failure | undefined {
+    check() {
       signal.throwIfAborted();
       return idle.signal.aborted ? failure("MODEL_IDLE", message) : undefined;
     },
@@ -77,7 +83,7 @@ export async function findModelLimits(target: ModelTarget): Promise<ModelLimits 
   const { compatCache, agent, sessionId } = target;
   const compat = compatCache.read(agent.name, sessionId);
   if (usesOllamaApi(agent, compat) && !compat.contextWindow) {
-    const { findOllamaWindow } = await import("./adapters/ollama.ts");
+    const { findOllamaWindow } = await import("./adapters/ollama-window.ts");
     using silence = watchSilence(target);
     compat.contextWindow = await findOllamaWindow(agent, silence.signal);
     const silent = silence.check();

@@ -121,6 +121,7 @@ test.each([
   [503, "", { "retry-after": "Thu, 01 Jan 2015 00:00:00 GMT" }, 0],
   [429, { message: "You exceeded your current quota", details: [{ retryDelay: "34s" }] }, {}, 34_000],
   [429, "Rate limit reached on tokens per minute. Please try again in 1m2.5s.", {}, 62_500],
+  [429, "The limits are 10 requests per minute and 500 per day.", { "retry-after": "5" }, 5000],
   [429, "Please try again in 250ms.", {}, 250],
 ])("HTTP %d with %j and %j is tried again after %p ms", (status, error, headers, afterMs) => {
   expect(classify(status, error, { headers })).toMatchObject({ kind: "retry", afterMs, flags: undefined });
@@ -141,6 +142,7 @@ const ECHOES = {
   "its message, escaped": (prompt) => `bad value: ${JSON.stringify([prompt])}`,
   "its message, shortened": (prompt) => `bad value: ${prompt.slice(0, -4)}...`,
   "a quotation": (prompt) => `bad value near "${prompt.slice(9)}"`,
+  "an excerpt": (prompt) => `bad value near: ...${prompt.slice(12)}`,
   "a dump": (prompt) => `bad value [input_value='...${prompt.slice(9)}', input_type=str]`,
 };
 

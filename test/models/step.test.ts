@@ -55,6 +55,21 @@ test("text, reasoning and arguments together may not exceed 8 MiB", async () => 
   expect(await replyWith(thought, text, call, delta({}, "stop"))).toMatchObject({ code: "REPLY_TOO_LARGE" });
 });
 
+test.each([
+  ["anthropic", (text) => ({ type: "content_block_delta", index: 0, delta: { type: "text_delta", text } })],
+  [
+    "google",
+    (text) => ({ candidates: [{ content: { parts: [{ functionCall: { name: "look", args: { text } } }] } }] }),
+  ],
+  ["ollama", (thinking) => ({ message: { thinking } })],
+])("%s is held to the same size", async (type, toChunk) => {
+  const start = { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } };
+  const chunk = toChunk("x".repeat(8 * 1024 * 1024 + 1));
+  const reply = { anthropic: events(start, chunk), google: events(chunk), ollama: () => Response.json(chunk) }[type];
+  using api = startProvider(({ path }) => (/generate$|ps$|show$/.test(path) ? undefined : reply()));
+  expect(await createAgent(api.origin, { provider: { type } }).step()).toMatchObject({ code: "REPLY_TOO_LARGE" });
+});
+
 test.concurrent.each([
   ["openai-compatible", `data: ${JSON.stringify(delta({ reasoning: "." }))}\n\n`],
   ["openai-compatible", ": PROCESSING\n\n"],

@@ -66,7 +66,7 @@ function appendPiece(call: PartialCall, { id, name, input, extra }: Piece): void
  */
 export function createCallCollector(
   offered: string[],
-  onArguments: (piece: string) => void,
+  onPiece: (text: string) => void,
 ): { add(toolCalls: JsonObject[]): void; toParts(): CallPart[] } {
   const calls: PartialCall[] = [];
   return {
@@ -74,7 +74,7 @@ export function createCallCollector(
       // One event never names the same call twice.
       const named = new Set<PartialCall>();
       for (const piece of toolCalls.map(toPiece)) {
-        onArguments(piece.input);
+        onPiece(piece.name + piece.input);
         let call = findAddressedCall(calls, piece);
         if (!call || (piece.name && named.has(call)) || beginsAnother(call, piece, offered)) {
           call = { index: piece.index, id: "", name: "", input: "" };

@@ -1,47 +1,12 @@
 import { type JsonObject, parseJson } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
-import type { Agent } from "../agents.ts";
 import { asCount, asObject, asObjects, asString } from "../fields.ts";
-import { postToModel, queryServer, resolveServerPath } from "../http.ts";
+import { postToModel, resolveServerPath } from "../http.ts";
 import { getAnsweredCalls, joinBlockText, type ModelMessage } from "../messages.ts";
 import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import type { CallPart } from "../tool-calls.ts";
 import { toFunctionTools } from "../tool-definitions.ts";
 import { readWholeLines, toRefusal } from "./stream.ts";
-
-/** Versions that do not report their window ran with this one by default. */
-const LEGACY_WINDOW = 4096;
-
-const toFullName = (model: string): string => (/:[^/]+$/.test(model) ? model : `${model}:latest`).toLowerCase();
-
-/** The window that the agent's model is loaded with right now. */
-export async function findLoadedWindow({ provider, modelId }: Agent, signal: AbortSignal): Promise<number | undefined> {
-  const { models } = await queryServer(provider, "/api/ps", { signal });
-  const loaded = asObjects(models).find(({ name }) => toFullName(asString(name)) === toFullName(modelId));
-  return loaded && (asCount(loaded.context_length) || LEGACY_WINDOW);
-}
-
-async function findTrainedWindow({ provider, modelId }: Agent, signal: AbortSignal): Promise<number | undefined> {
-  const info = asObject((await queryServer(provider, "/api/show", { body: { model: modelId }, signal })).model_info);
-  return asCount(info[`${info["general.architecture"]}.context_length`]) || undefined;
-}
-
-/** The window that Ollama will give the agent's requests, or `undefined` if it does not say. */
-export async function findOllamaWindow(agent: Agent, signal: AbortSignal): Promise<number | undefined> {
-  const options = asObject(agent.options?.options);
-  const requested = asCount(options.num_ctx) || agent.context_window;
-  if (requested) {
-    // Ollama silently lowers a requested window to the one that the model was trained with.
-    return Math.min(requested, (await findTrainedWindow(agent, signal)) ?? requested);
-  }
-  // A request without a prompt only loads the model, or reloads it if another program asked for another window.
-  await queryServer(agent.provider, "/api/generate", {
-    body: { model: agent.modelId, options, stream: false },
-    signal,
-  });
-  // A cloud model is never loaded, and runs with its whole window.
-  return (await findLoadedWindow(agent, signal)) ?? findTrainedWindow(agent, signal);
-}
 
 function toOllamaMessages(entry: ModelMessage): JsonObject[] {
   if (entry.role === "user") return [{ role: "user", content: entry.text }];

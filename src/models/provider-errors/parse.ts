@@ -66,15 +66,16 @@ function listSentTexts({ agent, history }: Pick<ModelRequest, "agent" | "history
 const MIN_ECHO_LENGTH = 12;
 
 /**
- * Removes what an error message repeats of the request: a dump of its input, a quotation, or a text from its start.
- * A text that merely mentions the same error further on, as an attached log might, removes nothing.
+ * Removes what an error message repeats of the request: a dump of its input, an excerpt in quotes or after a colon, or
+ * a text from its start. A text that merely mentions the same error, as an attached log might, does not hide that error.
  */
 function removeEchoes(message: string, sent: string[]): string {
+  const removeIfSent = (match: string, excerpt: string): string =>
+    excerpt.includes(" ") && sent.some((text) => text.includes(excerpt)) ? "" : match;
   let rest = message
     .replace(/(\binput_value=|['"](input|content|messages)['"]: ).*/g, "")
-    .replace(/(?<!\w)(["'`])(.+?)\1(?!\w)/g, (whole, _, quoted: string) =>
-      quoted.includes(" ") && sent.some((text) => text.includes(quoted)) ? "" : whole,
-    );
+    .replace(/(?<!\w)["'`](.{1,500}?)["'`](?!\w)/g, removeIfSent)
+    .replace(/: [.…]{0,3}([^:]{1,500}?)[.…]{0,3}$/, removeIfSent);
   for (const text of sent.filter(({ length }) => length >= MIN_ECHO_LENGTH)) {
     rest = rest.replaceAll(text, "");
     // An echo that is shortened or escaped has no end that could be found, so all that follows its start is removed.

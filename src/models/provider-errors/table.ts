@@ -1,4 +1,4 @@
-/** What a known error means. `classify.ts` says what is done about each. */
+/** What a known error means. `remedies.ts` says what is done about each. */
 export type ErrorKind =
   // The request can be changed so that it passes.
   | "no-ollama-api"
@@ -75,7 +75,7 @@ export const KNOWN_ERRORS: KnownError[] = [
     sample: { code: "insufficient_quota", message: "You exceeded your current quota, please check your plan and billing details." } },
   { kind: "quota-spent", provider: "Anthropic", statuses: LIMITED, pattern: /credit balance|spend_limit|reached your.{0,30}usage limit/i,
     sample: { type: "rate_limit_error", message: "You have reached your API usage limits.", details: { error_code: "enforced_spend_limit_reached" } } },
-  { kind: "quota-spent", provider: "Google", statuses: LIMITED, pattern: /per.?(day|month)/i,
+  { kind: "quota-spent", provider: "Google", statuses: LIMITED, pattern: /^(?!.*per.?min).*per.?(day|month)/im,
     sample: { message: "You exceeded your current quota.", details: [{ violations: [{ quotaId: "GenerateRequestsPerDayPerProjectPerModel" }] }] } },
   { kind: "over-minute-limit", provider: "Groq", statuses: [413, 429, 0], pattern: /per min.{0,20}Limit \d+, Requested \d+/i,
     sample: "Request too large for model `m` on tokens per minute (TPM): Limit 8000, Requested 8264, please reduce your message size." },

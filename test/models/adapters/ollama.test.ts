@@ -41,6 +41,16 @@ test.each([
   ]);
 });
 
+test("a model that is loaded under the name of another with the same weights has that one's window", async () => {
+  const details = { family: "qwen3", parameter_size: "8B", quantization_level: "Q4_K_M" };
+  const models = [
+    { name: "other", context_length: 512 },
+    { name: "copy", details, context_length: 2048 },
+  ];
+  using api = startProvider(({ path }) => Response.json(path === "/api/ps" ? { models } : { details }));
+  expect((await createAgent(api.origin, { provider }).step()).limits.contextWindow).toBe(2048);
+});
+
 test("thinking, calls and results go back in Ollama's own form", async () => {
   const call = { id: "c1", function: { name: "look", arguments: { at: "sky" } } };
   using api = startOllama(() =>
