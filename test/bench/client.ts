@@ -3,11 +3,11 @@ import { readdirSync, readFileSync } from "node:fs";
 export type Entry = { command: string; args: string[]; env: Record<string, string>; cwd: string };
 
 /** The resident memory of a process and its descendants in MiB: now (`VmRSS`), or at its peak (`VmHWM`). */
-function residentOf(pid: number | string, field: string): number {
+function measureResident(pid: number | string, field: string): number {
   const own = Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
   return readdirSync(`/proc/${pid}/task`)
     .flatMap((thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").match(/\d+/g) ?? [])
-    .reduce((sum, child) => sum + residentOf(child, field), own);
+    .reduce((sum, child) => sum + measureResident(child, field), own);
 }
 
 /** How long `work` takes, in milliseconds. */
@@ -66,7 +66,7 @@ export async function connect({ command, args, env, cwd }: Entry) {
   return {
     pid: child.pid,
     startMs: performance.now() - start,
-    resident: (field = "VmRSS") => residentOf(child.pid, field),
+    resident: (field = "VmRSS") => measureResident(child.pid, field),
     call: (name: string, args: object) => request("tools/call", { name, arguments: args }),
     cancelLast: () => send({ method: "notifications/cancelled", params: { requestId: lastId } }),
     async [Symbol.asyncDispose]() {

@@ -18,12 +18,12 @@ export function prose(seed: number, words: number): string {
   return Array.from({ length: words }, (_, at) => word(Math.floor(VOCABULARY ** uniform(at)))).join(" ");
 }
 
-/** Stores a session of answered turns, through the functions that a real turn uses. Gives its id. */
-export function seedSession(store, turns: number, text: string): string {
-  const session = createSession(store, { agent: "main", source: "mcp", title: text.slice(0, 60) });
+/** Stores a session of answered turns, through the functions that a real turn uses. `getText` takes a message's index. */
+export function seedSession(store, turns: number, getText: (index: number) => string): string {
+  const session = createSession(store, { agent: "main", source: "mcp", title: getText(0).slice(0, 60) });
   for (let count = 0; count < turns; count++) {
-    const turn = openTurn(store, session, text, { client_id: "0123456789abcdef", request_id: count }, {});
-    finishTurn(store, turn, { outcome: "answered", message: { role: "assistant", text } });
+    const turn = openTurn(store, session, getText(2 * count), { client_id: "0123456789abcdef", request_id: count }, {});
+    finishTurn(store, turn, { outcome: "answered", message: { role: "assistant", text: getText(2 * count + 1) } });
   }
   return session.id;
 }

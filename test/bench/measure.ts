@@ -1,4 +1,6 @@
+import { mkdirSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
+import { join } from "node:path";
 import { findFreshBundle } from "../../src/build/stamp.ts";
 import { addNote } from "../../src/memory/notes.ts";
 import { time } from "./client.ts";
@@ -13,6 +15,8 @@ const STARTS = 5;
 const CONCURRENT = 64;
 const LOAD_MS = 2000;
 const LONG_SESSIONS = 5;
+const FILE_BYTES = 8192;
+const EMBEDDED_NOTES = 200;
 
 const NOTES = Array.from({ length: 20_000 }, (_, at) => prose(at, 20));
 /** By rank, these words are in about 10 notes, about 1,000, and from 20 to 1,000. */
@@ -27,9 +31,9 @@ if (Object.keys(networkInterfaces()).join() !== "lo")
 
 const [folder, node, rounds] = process.argv.slice(2);
 using model = startModel();
-const { openprogram, codex, serverMemory } = createServers(folder, node, model.url);
+const { shared, openprogram, codex, serverMemory } = createServers(folder, node, model.url);
 
-/** The median of what `measure` gives, over several runs. */
+/** The median of what `measure` returns, over several runs. */
 async function typical(measure: (at: number) => Promise<number>, runs = REPEATS): Promise<number> {
   const values = [];
   for (let at = 0; at < runs; at++) values.push(await measure(at));
@@ -68,7 +72,7 @@ async function load(server) {
 async function manySessions(count: number) {
   const text = prose(0, 20);
   const start = await openprogram({
-    seed: (store) => Array.from({ length: count }, () => seedSession(store, 1, text)),
+    seed: (store) => Array.from({ length: count }, () => seedSession(store, 1, () => text)),
   });
   async function measure(server) {
     const list = await typical(() => time(() => server.json("sessions_list", {})));
@@ -83,7 +87,7 @@ async function longSessions(messages: number) {
   const text = prose(0, 80);
   const ids = [];
   const seed = (store) =>
-    ids.push(...Array.from({ length: LONG_SESSIONS }, () => seedSession(store, messages / 2, text)));
+    ids.push(...Array.from({ length: LONG_SESSIONS }, () => seedSession(store, messages / 2, () => text)));
   async function measure(server) {
     let sum = 0;
     for (const id of ids) {
@@ -92,7 +96,8 @@ async function longSessions(messages: number) {
     }
     return { turn: sum / ids.length };
   }
-  return [await openprogram({ seed }), measure];
+  // A summary would shorten the later requests, and this measures a full window.
+  return [await openprogram({ seed, settings: { "agents.main.summarise": false } }), measure];
 }
 
 async function searches(server) {
@@ -109,6 +114,78 @@ async function searches(server) {
   return figures;
 }
 
+async function panels(server) {
+  await server.ask(8);
+  return { one: await typical(() => time(() => server.ask(1))), eight: await typical(() => time(() => server.ask(8))) };
+}
+
+/** A folder of source-sized files that add up to `bytes`. */
+function writeFiles(name: string, bytes: number): string {
+  const folder = join(shared, name);
+  mkdirSync(folder);
+  for (let file = 0; file < bytes / FILE_BYTES; file++) {
+    const lines = Array.from({ length: FILE_BYTES / 40 }, (_, line) => prose(file * 1000 + line, 12));
+    writeFileSync(join(folder, `${file}.txt`), lines.join("\n").slice(0, FILE_BYTES));
+  }
+  return folder;
+}
+
+async function attachments() {
+  const folders = { small: writeFiles("small", 200 * 1024), large: writeFiles("large", 2048 * 1024) };
+  async function measure(server) {
+    const figures = {};
+    for (const [size, folder] of Object.entries(folders))
+      figures[size] = await typical(() => time(() => server.ask(1, [folder])), 5);
+    if (model.lastRequestBytes < 2048 * 1024) throw new Error("The files did not reach the model.");
+    return figures;
+  }
+  return [await openprogram({ settings: { "agents.main.context_window": 1_000_000 } }), measure];
+}
+
+/** The owner's search builds the index, so that what is timed is a search of an indexed store. */
+async function sessionSearches(messages: number) {
+  const seed = (store) => {
+    for (let session = 0; session < messages / 20; session++)
+      seedSession(store, 10, (at) => prose(session * 20 + at, 20));
+  };
+  async function search(server, at: number) {
+    if ((await server.searchSessions(QUERIES.question(at))).length === 0) throw new Error("No session was found.");
+  }
+  const measure = async (server) => ({ search: await typical((at) => time(() => search(server, at))) });
+  return [await openprogram({ seed, commands: [["sessions", "search", "anything"]] }), measure];
+}
+
+/** Embedding every note would take a quarter of an hour, and a vector costs the same whatever it holds, so they repeat. */
+async function seedVectors() {
+  const { embed } = await import("../../src/memory/meaning/model.ts");
+  const vectors = [];
+  for (const text of NOTES.slice(0, EMBEDDED_NOTES)) vectors.push(new Uint8Array((await embed(text)).buffer));
+  return (store) => {
+    seedNotes(store);
+    for (const { id } of store.all("SELECT id FROM notes"))
+      store.run("INSERT INTO note_vectors (id, vector) VALUES (?, ?)", id, vectors[id % vectors.length]);
+  };
+}
+
+async function searchesByMeaning(server) {
+  const search = async (at: number) => {
+    if ((await server.search(QUERIES.question(at))).length === 0) throw new Error("No note was found.");
+  };
+  const figures = { first: await time(() => search(REPEATS)), later: await typical((at) => time(() => search(at))) };
+  if (server.resident() < 150) throw new Error("The search was not by meaning: no process holds the model.");
+  return { ...figures, resident: server.resident() };
+}
+
+/** This server sits idle while the rounds run. */
+async function measureAfterSearch(start) {
+  await using server = await start();
+  await Bun.sleep(IDLE_MS);
+  const before = server.resident();
+  await searchesByMeaning(server);
+  await Bun.sleep(5 * 60_000);
+  return { "afterSearch.before": [before], "afterSearch.after": [server.resident()] };
+}
+
 console.warn("Filling the stores…");
 const seedNotes = (store) => NOTES.map((text) => addNote(store, { text, author: "owner" }));
 
@@ -118,23 +195,27 @@ const TRIALS = {
     await openprogram(),
     async (server) => ({ ...(await turns(server)), cancel: await typical(() => cancel(server)) }),
   ],
-  codex: [codex("native"), turns],
-  responses: [await openprogram({ type: "openai" }), turns],
+  codex: [codex(), turns],
+  responses: [await openprogram({ settings: { "providers.local.type": "openai" } }), turns],
   few: await manySessions(100),
   many: await manySessions(100_000),
   short: await longSessions(2000),
   long: await longSessions(20_000),
-  notes: [await openprogram({ seed: seedNotes }), searches],
+  notes: [await openprogram({ seed: seedNotes, settings: { "memory.semantic": false } }), searches],
+  meaning: [await openprogram({ seed: await seedVectors() }), searchesByMeaning],
+  panel: [await openprogram(), panels],
+  files: await attachments(),
+  someMessages: await sessionSearches(20_000),
+  manyMessages: await sessionSearches(200_000),
   graph: [serverMemory(NOTES), searches],
   oursLoaded: [await openprogram(), load],
-  codexLoaded: [codex("native"), load],
+  codexLoaded: [codex(), load],
 };
 
 /** A start is short and easily disturbed, so a round takes several of each, in turn. */
 const STARTERS = {
   ours: TRIALS.ours[0],
   codex: TRIALS.codex[0],
-  launcher: codex("npm"),
   few: TRIALS.few[0],
   many: TRIALS.many[0],
 };
@@ -144,6 +225,7 @@ const starts = Object.entries(STARTERS).map(([name, start]) => [
 ]);
 
 const samples: Record<string, number[]> = {};
+const afterSearch = measureAfterSearch(TRIALS.meaning[0]);
 // Round 0 is not counted: it warms the file cache, and lets each server create its state.
 for (let round = 0; round <= Number(rounds); round++) {
   console.warn(round === 0 ? "Warming up…" : `Round ${round} of ${rounds}…`);
@@ -157,4 +239,4 @@ for (let round = 0; round <= Number(rounds); round++) {
     }
   }
 }
-console.log(report(samples, Number(rounds)));
+console.log(report({ ...samples, ...(await afterSearch) }, Number(rounds)));

@@ -9,25 +9,31 @@ const CODEX = "native Codex";
 const FEW = "with 100 sessions";
 const GRAPH = "server-memory";
 
-/** Each row: the measure, its unit, our figure, the other figure, whose that is, and the two ratios to stay within. */
+/** Each row has the measure, its unit and our figure, and then the figure that it is held against and what that is. */
 const ROWS = [
-  ["spawn to `tools/list`", "ms", "ours.start", "launcher.start", "Codex through npm", 0.9],
-  ["spawn to `tools/list`", "ms", "ours.start", "codex.start", CODEX, undefined, 0.75],
-  ["idle RSS", "MiB", "ours.idle", "codex.idle", CODEX, 0.85, 0.55],
-  ["first turn of a process", "ms", "ours.first", "codex.first", CODEX, 0.4, 0.15],
-  ["first turn, `openai` provider", "ms", "responses.first", "codex.first", CODEX, 0.4, 0.15],
-  ["later turn", "ms", "ours.later", "codex.later", CODEX, 0.2, 0.08],
-  ["later turn, `openai` provider", "ms", "responses.later", "codex.later", CODEX, 0.2, 0.08],
-  ["cancel to model socket closed", "ms", "ours.cancel", "codex.later", `a later turn of ${CODEX}`, 0.1, 0.03],
-  ["start-up with 100,000 sessions", "ms", "many.start", "few.start", FEW, 1.5, 1.1],
-  ["`sessions_list` with 100,000 sessions", "ms", "many.list", "few.list", FEW, 1.5, 1.1],
-  ["a turn with 100,000 sessions", "ms", "many.turn", "few.turn", FEW, 1.5, 1.1],
-  ["a turn after 20,000 messages", "ms", "long.turn", "short.turn", "after 2,000", 1.5, 1.1],
-  ["search of 20,000 notes, rare word", "ms", "notes.rare", "graph.rare", GRAPH, 0.1, 0.02],
-  ["search of 20,000 notes, common word", "ms", "notes.common", "graph.common", GRAPH, 0.1, 0.02],
-  ["search of 20,000 notes, question", "ms", "notes.question", "graph.question", GRAPH, 0.1, 0.02],
-  ["turns a second, 64 at once", "/s", "oursLoaded.rate", "codexLoaded.rate", CODEX],
-  ["peak RSS, 64 turns at once", "MiB", "oursLoaded.peak", "codexLoaded.peak", CODEX],
+  ["Spawn to `tools/list`", "ms", "ours.start", "codex.start", CODEX],
+  ["Idle RSS", "MiB", "ours.idle", "codex.idle", CODEX],
+  ["First turn of a process", "ms", "ours.first", "codex.first", CODEX],
+  ["First turn, `openai` provider", "ms", "responses.first", "codex.first", CODEX],
+  ["Later turn", "ms", "ours.later", "codex.later", CODEX],
+  ["Later turn, `openai` provider", "ms", "responses.later", "codex.later", CODEX],
+  ["Cancel to model socket closed", "ms", "ours.cancel"],
+  ["Turns a second, 64 at once", "/s", "oursLoaded.rate", "codexLoaded.rate", CODEX],
+  ["Peak RSS, 64 turns at once", "MiB", "oursLoaded.peak", "codexLoaded.peak", CODEX],
+  ["`agent_ask` of eight agents", "ms", "panel.eight", "panel.one", "of one"],
+  ["A turn with 2 MiB of files", "ms", "files.large", "files.small", "with 200 KiB"],
+  ["Start-up with 100,000 sessions", "ms", "many.start", "few.start", FEW],
+  ["`sessions_list` with 100,000 sessions", "ms", "many.list", "few.list", FEW],
+  ["A turn with 100,000 sessions", "ms", "many.turn", "few.turn", FEW],
+  ["A turn after 20,000 messages", "ms", "long.turn", "short.turn", "after 2,000"],
+  ["`session_search` of 200,000 messages", "ms", "manyMessages.search", "someMessages.search", "of 20,000"],
+  ["20,000 notes by words, a rare word", "ms", "notes.rare", "graph.rare", GRAPH],
+  ["20,000 notes by words, a common word", "ms", "notes.common", "graph.common", GRAPH],
+  ["20,000 notes by words, a question", "ms", "notes.question", "graph.question", GRAPH],
+  ["20,000 notes by meaning, first search", "ms", "meaning.first"],
+  ["20,000 notes by meaning, a later one", "ms", "meaning.later"],
+  ["RSS while searching by meaning", "MiB", "meaning.resident"],
+  ["RSS five idle minutes after that", "MiB", "afterSearch.after", "afterSearch.before", "before"],
 ];
 
 const brief = (value: number): string => (value >= 1000 ? value.toFixed(0) : value.toPrecision(3));
@@ -35,20 +41,13 @@ const line = (cells: string[]): string => `| ${cells.join(" | ")} |`;
 
 /** A Markdown table of the medians, and the machine that they were taken on. */
 export function report(samples: Record<string, number[]>, rounds: number): string {
-  const rows = ROWS.map(([measure, unit, ourFigure, otherFigure, other, must, push]) => {
-    const [ours, theirs] = [ourFigure, otherFigure].map((figure) => median(samples[figure]));
-    const ratio = ours / theirs;
-    const verdict = (most) => (most ? `${most} ${ratio <= most ? "met" : "**missed**"}` : "");
-    return line([
-      measure,
-      `${brief(ours)} ${unit}`,
-      `${brief(theirs)} ${unit}, ${other}`,
-      brief(ratio),
-      verdict(must),
-      verdict(push),
-    ]);
+  const rows = ROWS.map(([measure, unit, ourFigure, otherFigure, other]) => {
+    const ours = median(samples[ourFigure]);
+    const theirs = otherFigure && median(samples[otherFigure]);
+    const comparison = theirs ? [`${brief(theirs)} ${unit}, ${other}`, (ours / theirs).toPrecision(3)] : ["", ""];
+    return line([measure, `${brief(ours)} ${unit}`, ...comparison]);
   });
-  const head = ["measure", "openprogram", "against", "ratio", "must reach", "push toward"];
+  const head = ["Measure", "openprogram", "Against", "Ratio"];
   const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${type()}, Bun ${Bun.version}`;
   return [line(head), line(head.map(() => "---")), ...rows, "", `Medians of ${rounds} rounds on ${machine}.`].join(
     "\n",

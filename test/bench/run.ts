@@ -22,7 +22,7 @@ if (!Bun.which("unshare") || !Bun.spawnSync([...ISOLATED, "true"], { env }).succ
   );
 }
 const node = Bun.which("node");
-if (!node || realpathSync(node) === realpathSync(process.execPath)) refuse("Two of the peers need Node.js on PATH.");
+if (!node || realpathSync(node) === realpathSync(process.execPath)) refuse("server-memory needs Node.js on PATH.");
 
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "openprogram-bench-")));
 const run = (command: string[], options: object) =>

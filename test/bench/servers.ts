@@ -8,6 +8,7 @@ import { ANSWER } from "./model.ts";
 export const PEERS = { "@openai/codex": "0.153.4", "@modelcontextprotocol/server-memory": "2026.8.31" };
 
 const MAIN = join(import.meta.dir, "../../src/main.ts");
+const AGENTS = ["main", "a", "b", "c", "d", "e", "f", "g"];
 const PROMPT = "What is the answer?";
 
 function checked(text: string, session: string): string {
@@ -17,25 +18,30 @@ function checked(text: string, session: string): string {
 
 /**
  * The servers to compare, each with a HOME of its own and no other variable that it does not need.
- * Each is a function that starts it. A started server's `turn` takes a session, or none, and gives the session.
+ * Each is a function that starts it. A started server's `turn` takes a session, or none, and returns the session.
  */
 export function createServers(folder: string, node: string, modelUrl: string) {
   const modules = join(folder, "node_modules");
+  const shared = mkdtempSync(join(folder, "shared-"));
   const freshHome = () => mkdtempSync(join(folder, "home-"));
 
   /** Set up by the commands that a user would run, and started by the entry that they print. `seed` fills the store. */
-  async function openprogram({ type = "openai-compatible", seed = (_store) => {} } = {}) {
+  async function openprogram({ settings = {}, seed = (_store) => {}, commands = [] } = {}) {
     const HOME = freshHome();
     const cli = (...words) => Bun.$`${process.execPath} ${MAIN} ${words}`.env({ HOME }).cwd(HOME).quiet();
-    await cli("init", "--model", "local/instant", "--base-url", modelUrl, "--expose", "memory");
-    await cli("config", "set", "providers.local.type", type);
+    const groups = ["memory", "agents", "files"].flatMap((group) => ["--expose", group]);
+    const agents = AGENTS.slice(1).flatMap((name) => ["--agent", `${name}=local/instant`]);
+    await cli("init", "--model", "local/instant", "--base-url", modelUrl, "--share", shared, ...groups, ...agents);
+    for (const [key, value] of Object.entries(settings)) await cli("config", "set", key, String(value));
     const entry = await cli("mcp", "config", "generic", "--show-token").json();
     const store = await openStore(describeHome(join(HOME, ".openprogram-mcp")));
     await store.write(() => seed(store)).finally(store.close);
+    for (const words of commands) await cli(...words);
 
     return async () => {
       const server = await connect({ ...entry, env: { HOME, ...entry.env }, cwd: HOME });
       const json = async (name, args) => JSON.parse((await server.call(name, args)).content[0].text);
+      const run = (name, args) => json("tool_call", { name, arguments: args });
       return {
         ...server,
         json,
@@ -43,12 +49,17 @@ export function createServers(folder: string, node: string, modelUrl: string) {
           const answer = await json("prompt_send", { prompt: PROMPT, session_id });
           return checked(answer.text, answer.session_id);
         },
-        search: (query: string) => json("tool_call", { name: "memory_search", arguments: { query } }),
+        search: (query: string) => run("memory_search", { query }),
+        searchSessions: async (query: string) => (await run("session_search", { query })).hits,
+        async ask(agentCount: number, files?: string[]) {
+          const { answers } = await run("agent_ask", { prompt: PROMPT, agents: AGENTS.slice(0, agentCount), files });
+          for (const answer of answers) checked(answer.text, answer.session_id);
+        },
       };
     };
   }
 
-  function codex(through: "native" | "npm") {
+  function codex() {
     const HOME = freshHome();
     mkdirSync(join(HOME, ".codex"));
     writeFileSync(
@@ -61,10 +72,9 @@ export function createServers(folder: string, node: string, modelUrl: string) {
       model_providers.local = { name = "local", base_url = "${modelUrl}", wire_api = "responses" }`,
     );
     const [native] = new Bun.Glob("@openai/codex-*/vendor/*/bin/codex").scanSync({ cwd: modules, absolute: true });
-    const [command, ...args] = through === "native" ? [native] : [node, join(modules, "@openai/codex/bin/codex.js")];
 
     return async () => {
-      const server = await connect({ command, args: [...args, "mcp-server"], env: { HOME }, cwd: HOME });
+      const server = await connect({ command: native, args: ["mcp-server"], env: { HOME }, cwd: HOME });
       return {
         ...server,
         async turn(threadId?: string) {
@@ -89,5 +99,5 @@ export function createServers(folder: string, node: string, modelUrl: string) {
     };
   }
 
-  return { openprogram, codex, serverMemory };
+  return { shared, openprogram, codex, serverMemory };
 }
