@@ -41,7 +41,7 @@ export const reject =
 
 export const echo: Reply = (request) => say(`echo: ${request.messages.at(-1).content}`)(request);
 
-/** An OpenAI-compatible model on loopback. It gives the replies that were scripted, in order, and `otherwise` after. */
+/** An OpenAI-compatible model on loopback. It returns the replies that were scripted, in order, and `otherwise` after. */
 export function startModel() {
   const requests = createFeed();
   const script: Reply[] = [];
@@ -50,6 +50,7 @@ export function startModel() {
     port: 0,
     idleTimeout: 0,
     async fetch(http) {
+      if (http.method !== "POST") return new Response("Not found", { status: 404 });
       const closed = new Promise((resolve) => http.signal.addEventListener("abort", resolve));
       const request = { ...(await http.json()), headers: http.headers, closed };
       const reply = script.shift() ?? model.otherwise;

@@ -1,7 +1,7 @@
 import { raceAbort } from "../../base/abort.ts";
 import { fitJson } from "../../base/clip.ts";
 import { strictObject } from "../../base/validation.ts";
-import { createAnswerMark, describeWholeText, readNewestRows } from "../../sessions/transcript.ts";
+import { createAnswerMark, readNewestRows } from "../../sessions/transcript.ts";
 import { now } from "../../store/clock.ts";
 import { readBranch, type TranscriptRow, toTranscriptRow } from "../../store/messages.ts";
 import { findSession, type Session } from "../../store/sessions.ts";
@@ -63,7 +63,7 @@ function readRows(context: RequestContext, session_id: string): TranscriptRow[] 
     throw new ToolFailure({ error, reason_code: "SESSION_NOT_FOUND", session_id });
   }
   const closing = findUncollectedRow(context, session);
-  if (!closing) return readNewestRows(store, session, resultBytes, describeWholeText(config));
+  if (!closing) return readNewestRows(store, session, resultBytes, config);
   const notice = { id: "notice", role: "system", content: ANSWER_FOLLOWS, timestamp: closing.timestamp };
   return JSON.parse(fitJson([notice, closing], resultBytes, createAnswerMark(config)));
 }
