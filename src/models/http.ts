@@ -28,6 +28,13 @@ async function loadAuthorities(file: string): Promise<string[]> {
   }
 }
 
+function toConnectionError(error: unknown): ProviderError {
+  const message = getErrorMessage(error);
+  // Bun throws a proxy's refusal to open a tunnel, and gives its status only in the message.
+  if (/^Proxy refused.*: 407\b/.test(message)) return new ProviderError("refused", "", 407);
+  return new ProviderError(/CERT|SIGNATURE/.test(getErrorCode(error)) ? "untrusted" : "unreachable", message);
+}
+
 type HttpOptions = {
   /** A request with a body is a POST. */
   body?: JsonObject;
@@ -60,10 +67,7 @@ async function fetchProvider(
     timeout: false,
   } as const;
   const response = await fetch(url, init).catch((error: unknown) => {
-    throw new ProviderError(
-      /CERT|SIGNATURE/.test(getErrorCode(error)) ? "untrusted" : "unreachable",
-      getErrorMessage(error),
-    );
+    throw toConnectionError(error);
   });
   const { status, headers } = response;
   if (status >= 400) throw new ProviderError("refused", await response.text().catch(() => ""), status, headers);

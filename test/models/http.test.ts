@@ -35,6 +35,13 @@ test("network.proxy carries a request to another host, and no proxy carries one 
   expect(proxy.requests).toHaveLength(1);
 });
 
+test("a proxy that wants a password fails the request at once, and says where to put it", async () => {
+  const refusal = "HTTP/1.1 407 Proxy Authentication Required\r\nContent-Length: 0\r\n\r\n";
+  using proxy = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data: (socket) => void socket.end(refusal) } });
+  const agent = createAgent("https://models.invalid/v1", { network: { proxy: `http://127.0.0.1:${proxy.port}` } });
+  expect(await agent.step()).toMatchObject({ kind: "failure", message: expect.stringContaining("user:password@") });
+});
+
 test.skipIf(!Bun.which("openssl"))("a private authority is trusted once network.ca_file names it", async () => {
   await using site = createSite();
   const [key, cert, junk] = ["key.pem", "cert.pem", "junk.pem"].map((name) => join(site.root, name));

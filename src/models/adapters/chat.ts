@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../base/json.ts";
 import type { CompatFlags } from "../compat.ts";
-import { postToModel, resolveServerPath } from "../http.ts";
+import { postToModel } from "../http.ts";
 import { type AnsweredCall, type Block, getAnsweredCalls, joinBlockText, type ModelMessage } from "../messages.ts";
 import type { Adapter, ModelRequest } from "../request.ts";
 import { toFunctionTools } from "../tool-definitions.ts";
@@ -78,8 +78,9 @@ function buildBody({ agent, history, tools, maxOutputTokens, compat }: ModelRequ
  */
 export const sendRequest: Adapter = async (request) => {
   const { baseUrl, type } = request.agent.provider;
-  // Ollama's address may be given without the /v1 that its chat completions need.
-  const url = type === "ollama" ? resolveServerPath(baseUrl, "/v1") : new URL(baseUrl);
+  const url = new URL(baseUrl);
+  // Ollama's address may be given without the /v1 that chat completions need.
+  if (type === "ollama" && url.pathname === "/") url.pathname = "/v1";
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, "")}/chat/completions`;
   return readChatReply(await postToModel(request, url, buildBody(request)), request);
 };

@@ -84,9 +84,12 @@ test.each([
   expect(await createAgent(api.origin, { provider }).step()).toMatchObject(outcome);
 });
 
-test("a server without /api/chat is asked through chat completions from then on", async () => {
-  using api = startProvider(({ path }) => (path === "/v1/chat/completions" ? say("Hi")() : undefined));
-  const agent = createAgent(api.origin, { provider });
+test.each([
+  ["", "/v1/chat/completions"],
+  ["/gateway", "/gateway/chat/completions"],
+])("a server at %p without /api/chat is asked at %s from then on", async (base, chatPath) => {
+  using api = startProvider(({ path }) => (path === chatPath ? say("Hi")() : undefined));
+  const agent = createAgent(api.origin + base, { provider });
   expect((await agent.step()).kind).toBe("adapt");
   api.requests.length = 0;
   expect((await agent.step()).message.text).toBe("Hi");
