@@ -66,7 +66,7 @@ test("a page takes as many queries in a long session as in a short one, and none
         (...args) =>
           results[results.push(query(...args)) - 1];
       const watched = { ...store, get: spy(store.get), all: spy(store.all) };
-      readNewestRows(watched, session, 400, "");
+      readNewestRows(watched, session, 400, { mcp_server: { exposed_tools: [] } });
       readPage(watched, describeBranch(watched, session), undefined, 400);
       expect(JSON.stringify(results)).not.toContain("attached");
       expect(readBranch(store, session.head).next().value.files).toBe("attached");
