@@ -4,11 +4,12 @@ const toWordSet = (words: string): Set<string> => new Set(words.split(/\s+/).map
 
 /** Words that show a text to be English, as no neighbouring language uses them. */
 const ENGLISH_MARKERS = toWordSet(
-  `about and any are at been but by can could did does for from had has have how if into it its my of or our should
-   than that the their them then there these they this us we were what when where which who whom why with would you your`,
+  `about and any are at been being but by can could did does for from had has have him his how if into it its might my
+   of or other our she should some than that the their them then there these they this those us we were what when where
+   which while who whom whose why with would you your`,
 );
 
-const SHARED_STOP_WORDS = toWordSet("a an as be d do i in is ll m me on re s so t to ve was will");
+const SHARED_STOP_WORDS = toWordSet("a also an as be d do he her i in is ll m me on re s so t to ve was will");
 
 /** The commonest words of German, French, Spanish, Portuguese, Italian, Dutch, Polish, Russian, Arabic and Thai. */
 const FOREIGN_STOP_WORDS = toWordSet(
