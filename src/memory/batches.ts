@@ -1,8 +1,8 @@
 import type { Store } from "../store/database.ts";
 
-/** A batch holds the write lock about this long. The pause outlasts the interval at which a waiting server retries. */
-const BATCH_MS = 50;
-const PAUSE_MS = 15;
+/** A batch holds the write lock about this long. */
+const BATCH_MS = 25;
+const MAX_PAUSE_MS = 250;
 
 /** One step of a merge writes about this many pages of an index. */
 const MERGE_PAGES = 50;
@@ -14,14 +14,16 @@ type BatchOptions = { durable?: boolean; signal?: AbortSignal; onCommit?: () => 
  * so this takes many short ones. If one fails, the earlier ones stay.
  */
 export async function writeInBatches(store: Store, step: () => boolean, options: BatchOptions = {}): Promise<void> {
+  let start = 0;
   function runBatch(): boolean {
-    for (const end = performance.now() + BATCH_MS; step(); ) if (performance.now() >= end) return true;
+    for (start = performance.now(); step(); ) if (performance.now() >= start + BATCH_MS) return true;
     return false;
   }
   for (let more = true; more; ) {
     more = await store.write(runBatch, options);
     options.onCommit?.();
-    if (more) await Bun.sleep(PAUSE_MS);
+    // A waiting writer retries after about as long as it has waited, so a shorter pause could miss it again and again.
+    if (more) await Bun.sleep(Math.min(performance.now() - start, MAX_PAUSE_MS) + 2);
   }
 }
 

@@ -34,7 +34,8 @@ type NoteRow = Pick<Note, "text" | "scope" | "author" | "created_at" | "client" 
 /** A scope with fewer notes is quicker to sort than to pick out of all notes in order of age. */
 const SMALL_SCOPE = 2000;
 
-const IS_CURRENT = `NOT EXISTS (SELECT 1 FROM note_replacements WHERE id = notes.id)
+/** An SQL condition on a row of `notes`: it is neither replaced nor retired. */
+export const IS_CURRENT = `NOT EXISTS (SELECT 1 FROM note_replacements WHERE id = notes.id)
   AND (SELECT min(gone) FROM note_sources WHERE id = notes.id) IS NOT 1`;
 
 /** Inside the memory a note is known by its row's number. Clients and the owner see `note_<number>`. */

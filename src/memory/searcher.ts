@@ -38,12 +38,20 @@ export function createSearcher(home: Home, config: Config, store: Store, idleMs 
     idleTimer = timer;
   }
 
-  async function searchByMeaning(request: SearchRequest): Promise<number[] | undefined> {
+  async function searchByMeaning(
+    request: SearchRequest,
+    signal: AbortSignal,
+    mayRetry = true,
+  ): Promise<number[] | undefined> {
     restartIdleTimer();
+    const running = child?.hasEnded() ? undefined : child;
     try {
-      if (!child || child.hasEnded()) child = startSearchProcess(home);
-      return await child.search(request);
+      child = running ?? startSearchProcess(home);
+      return await raceAbort(signal, child.search(request));
     } catch (error) {
+      signal.throwIfAborted();
+      // A process that has died since an earlier search is no sign that a new one would.
+      if (running?.hasEnded() && mayRetry) return searchByMeaning(request, signal, false);
       log(`this search is by words alone: ${getErrorMessage(error)}`);
       return undefined;
     }
@@ -55,7 +63,8 @@ export function createSearcher(home: Home, config: Config, store: Store, idleMs 
         // A store that cannot be written, as on a full disk, is searched with the index that it has.
         if (!(error instanceof StoreError)) throw error;
       });
-      const hits = usesModel ? await raceAbort(signal, searchByMeaning(request)) : undefined;
+      signal.throwIfAborted();
+      const hits = usesModel ? await searchByMeaning(request, signal) : undefined;
       return hits ?? searchNotes(createReader(store, signal), request);
     },
     [Symbol.dispose]: stop,

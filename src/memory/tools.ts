@@ -1,13 +1,10 @@
 import * as v from "valibot";
-import { strictObject, text } from "../base/validation.ts";
+import { positiveInteger, strictObject, text } from "../base/validation.ts";
 import { type BuiltInTool, defineBuiltIn, withDescription } from "../tools/built-in.ts";
 import { noteText, shortText, writableScope } from "./fields.ts";
 
 /** A server that never uses the memory does not load it. */
 const loadHandlers = () => import("./handlers.ts");
-
-const wholeNumber = v.pipe(v.number("must be a number"), v.safeInteger("must be a whole number"));
-const limit = v.pipe(wholeNumber, v.minValue(1, "must be at least 1"));
 
 const scopeToRead = v.nullish(
   withDescription(
@@ -37,14 +34,18 @@ const appendInput = strictObject({
 const searchInput = strictObject({
   query: withDescription(noteText, "A question in plain words, or a literal such as a path or a flag."),
   scope: scopeToRead,
-  limit: v.nullish(withDescription(limit, "The most notes to return. The default is 10.")),
+  limit: v.nullish(withDescription(positiveInteger, "The most notes to return. The default is 10.")),
 });
 
 const getInput = strictObject({
   id: withDescription(text, "The note's id."),
   offset: v.nullish(
     withDescription(
-      v.pipe(wholeNumber, v.minValue(0, "must be at least 0")),
+      v.pipe(
+        v.number("must be a number"),
+        v.safeInteger("must be a whole number"),
+        v.minValue(0, "must be at least 0"),
+      ),
       "How many characters of the text to skip. A clipped note comes with the `next_offset` to read on from.",
     ),
   ),
@@ -58,7 +59,7 @@ const browseInput = strictObject({
       "The id of the last note of the previous page, or a Unix time.",
     ),
   ),
-  limit: v.nullish(withDescription(limit, "The most notes to return. The default is 20.")),
+  limit: v.nullish(withDescription(positiveInteger, "The most notes to return. The default is 20.")),
 });
 
 export type AppendArguments = v.InferOutput<typeof appendInput>;

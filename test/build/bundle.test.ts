@@ -124,6 +124,15 @@ test("the bundle serves modules, every schema draft, mounts and all four provide
   }
 });
 
+test("the bundle searches by meaning, in a process that runs from source", async () => {
+  const config = { memory: { semantic: true } };
+  await using site = createSite({ config, tools: { where }, expose: ["memory_append", "memory_search"] });
+  await using server = await start(site);
+  expect(await server.runsFrom()).toBe("bundle");
+  await server.run("memory_append", { text: "The printer is out of toner" });
+  expect(await server.run("memory_search", { query: "need more ink?" })).toContain("toner");
+});
+
 const sameLength = (text) => text.replace("e", "E");
 const largest = () => Object.entries(readStamp(root).outputs).sort(([, a], [, b]) => b - a)[0][0];
 

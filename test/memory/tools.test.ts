@@ -1,12 +1,14 @@
-import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { afterAll, beforeAll, describe, expect, spyOn, test } from "bun:test";
 import * as fc from "fast-check";
+import { addNote } from "../../src/memory/notes.ts";
+import { createReader } from "../../src/memory/search/reader.ts";
+import { searchNotes } from "../../src/memory/search/search.ts";
 import { deriveClientId } from "../../src/policy/tokens.ts";
 import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
 import { call } from "../support/model.ts";
 import { textOf } from "../support/peer.ts";
 import { createSite } from "../support/site.ts";
-
-const texts = (notes) => notes.map((note) => note.text);
+import { createMemorySite, memoryOf, texts } from "./support.ts";
 
 test("a note from one client's turn is found by another, and reaches a model only as a tool's result", async () => {
   await using site = createSite({ expose: TOOL_GROUPS.memory });
@@ -59,6 +61,44 @@ test("browsing goes from newest to oldest, by id or by time", async () => {
   expect(textOf(await peer.tool("memory_browse", { before: "nothing" }))).toStartWith("[error] NOTE_NOT_FOUND");
 });
 
+test("a clipped hit keeps its passage, and a clipped note says where to read on", async () => {
+  await using site = createMemorySite();
+  const { append, get, search } = memoryOf(await site.embed({ resultBytes: 800 }));
+  const text = `${"🚀 filler. ".repeat(150)}Backups run nightly. ${"More filler. ".repeat(150)}`;
+  const { id } = await append(text);
+  expect(await search("when does the backup run?")).toEqual([expect.stringContaining("Backups run nightly.")]);
+  let [read, offset] = ["", 0];
+  while (offset !== undefined) {
+    const page = await get(id, { offset });
+    read += [...page.text].slice(0, page.next_offset && page.next_offset - offset).join("");
+    offset = page.next_offset;
+  }
+  expect(read).toBe(text);
+});
+
+test("a page of long notes reads no more than it can show, and says how many it leaves out", async () => {
+  await using site = createMemorySite();
+  await site.withStore((store) =>
+    store.run(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30)
+      INSERT INTO notes SELECT NULL, 'global', i, 'me', 0, 1, hex(zeroblob(32768)), '' FROM n`),
+  );
+  const page = await memoryOf(await site.embed({ resultBytes: 20_000 })).browse({ limit: 1000 });
+  expect(page).toHaveLength(21);
+  expect(page.at(-1)).toEndWith("[clipped: 9 more left out]");
+});
+
+test("a long search gives the event loop its turn, and stops when it is cancelled", async () => {
+  await using site = createMemorySite();
+  const { store } = (await site.embed()).services;
+  await store.write(() => addNote(store, { text: "a fact", author: "me" }));
+  let time = 0;
+  using _clock = spyOn(performance, "now").mockImplementation(() => (time += 10));
+  const controller = new AbortController();
+  setImmediate(() => controller.abort(new Error("cancelled")));
+  const searching = searchNotes(createReader(store, controller.signal), { query: "fact", limit: 1 });
+  await expect(searching).rejects.toThrow("cancelled");
+});
+
 describe("search", () => {
   const NOTES = [
     "We deploy on Tuesdays, after the stand-up",
@@ -88,6 +128,10 @@ describe("search", () => {
     "猫が好きです",
     "We bought a printer, added two aliases and tried the children's statuses",
     "The backup is running",
+    "The total of an invoice is never negative",
+    "computeInvoiceTotal rounds half up",
+    "เขากันที่ไว้ให้",
+    "แมวกินปลา",
   ];
   let site: ReturnType<typeof createSite>;
   let search: (query: string, limit?: number) => Promise<string[]>;
@@ -129,6 +173,9 @@ describe("search", () => {
     ["猫の名前は？", "猫"],
     ...["buying", "add", "alias", "try", "child", "status"].map((word) => [`what about ${word}?`, "printer"]),
     ["what ran?", "backup"],
+    ["invoice total", "computeInvoiceTotal"],
+    ["compute_invoice_total", "computeInvoiceTotal"],
+    ["กินอะไร", "แมว"],
   ])("%s finds its note first", async (query, part) => {
     expect((await search(query))[0]).toContain(part);
   });
@@ -138,7 +185,7 @@ describe("search", () => {
     expect(await search("what is the zeppelin for")).toEqual([]);
   });
 
-  test("gives ten notes unless it is told otherwise", async () => {
+  test("returns ten notes unless it is told otherwise", async () => {
     const query = NOTES.join(" ");
     expect([(await search(query)).length, (await search(query, 3)).length]).toEqual([10, 3]);
   });

@@ -35,8 +35,10 @@ function parseBlocks(markdown: string): Block[] {
       Object.assign(open, { kind: "heading", depth: line.includes("=") ? 1 : 2 });
       open = undefined;
     } else if (RULE.test(line)) open = undefined;
-    else if (indent !== undefined) start("item", indent.replaceAll("\t", "    ").length, item);
-    else {
+    else if (indent !== undefined) {
+      fence = FENCE.exec(item)?.[1];
+      start("item", indent.replaceAll("\t", "    ").length, item);
+    } else {
       fence = FENCE.exec(line)?.[1];
       // Code and indented text stay with the text that introduces them.
       const startsParagraph = open?.lines.at(-1) === "" && /^\S/.test(line) && !fence;

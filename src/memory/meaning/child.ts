@@ -2,6 +2,7 @@
 import { getErrorMessage } from "../../base/errors.ts";
 import { findHome } from "../../config/home.ts";
 import { openStore } from "../../store/database.ts";
+import { StoreError } from "../../store/errors.ts";
 import { searchNotes } from "../search/search.ts";
 import type { ChildReply, ChildRequest } from "../search-process.ts";
 import { createIndexer } from "./indexer.ts";
@@ -17,10 +18,12 @@ let catchingUp: Promise<unknown> | undefined;
 
 function catchUp(): Promise<unknown> {
   if (catchingUp) return catchingUp;
-  // A store that cannot be written can still be searched, and the next search tries again.
   const indexing = indexNotes()
-    .catch(() => {})
-    .then(() => {
+    .catch((error: unknown) => {
+      // A store that cannot be written can still be searched, and the next search tries again.
+      if (!(error instanceof StoreError)) throw error;
+    })
+    .finally(() => {
       catchingUp = undefined;
     });
   catchingUp = Promise.race([indexing, Bun.sleep(CATCH_UP_MS)]);

@@ -5,30 +5,39 @@ import { measureCosine } from "./model.ts";
 export type EmbeddedNote = {
   id: number;
   vector: Int8Array;
-  /** The notes around it follow on from each other, as in a conversation or a document. */
-  inThread: boolean;
+  /** Where notes follow on from each other, as in a conversation: the ids of those at `NEIGHBOURS`, or 0 for none. */
+  neighbours?: number[];
 };
+
+/** The notes that give a note its context, and how much a word of theirs counts for it. */
+export const NEIGHBOURS = [
+  { distance: -1, weight: 0.8 },
+  { distance: -2, weight: 0.6 },
+  { distance: 1, weight: 0.5 },
+  { distance: 2, weight: 0.4 },
+];
 
 /** Notes are in a thread where, over `WINDOW` on each side, those two apart are this much closer than distant ones. */
 const THREAD_MARGIN = 0.03;
 const WINDOW = 20;
 
-function markThreads(notes: EmbeddedNote[]): void {
+function linkNeighbours(notes: EmbeddedNote[]): void {
   const margins = notes.map(({ vector }, at) => {
     const [near, far] = [notes[at - 2], notes[at - WINDOW]];
     return near && far ? measureCosine(vector, near.vector) - measureCosine(vector, far.vector) : 0;
   });
   notes.forEach((note, at) => {
     const around = margins.slice(Math.max(WINDOW, at - WINDOW), at + WINDOW + 1);
-    note.inThread = around.reduce((sum, margin) => sum + margin, 0) > THREAD_MARGIN * around.length;
+    const isInThread = around.reduce((sum, margin) => sum + margin, 0) > THREAD_MARGIN * around.length;
+    note.neighbours = isInThread ? NEIGHBOURS.map(({ distance }) => notes[at + distance]?.id ?? 0) : undefined;
   });
 }
 
 /**
  * Keeps the notes' vectors in memory. The function that it returns runs inside a read. It catches up with the store,
- * and returns a list for each of the scopes, in the order in which the notes were written.
+ * and returns the notes of the scopes.
  */
-export function createVectorCache(store: Store): (scopes: Scopes) => EmbeddedNote[][] {
+export function createVectorCache(store: Store): (scopes: Scopes) => EmbeddedNote[] {
   const byScope = new Map<string, EmbeddedNote[]>();
   const changed = new Set<EmbeddedNote[]>();
   let loaded = { count: 0, sequence: 0 };
@@ -42,7 +51,7 @@ export function createVectorCache(store: Store): (scopes: Scopes) => EmbeddedNot
     for (const { id, scope, vector } of rows) {
       if (!vector) continue;
       const notes = byScope.getOrInsert(toScopeKey(scope), []);
-      notes.push({ id, vector: new Int8Array(vector), inThread: false });
+      notes.push({ id, vector: new Int8Array(vector), neighbours: undefined });
       changed.add(notes);
     }
     loaded = { count: loaded.count + rows.length, sequence: rows.at(-1)?.sequence ?? loaded.sequence };
@@ -58,7 +67,7 @@ export function createVectorCache(store: Store): (scopes: Scopes) => EmbeddedNot
       loadNew();
     }
     const lists = [...new Set(scopes?.map(toScopeKey) ?? byScope.keys())].map((key) => byScope.get(key) ?? []);
-    for (const notes of lists) if (changed.delete(notes)) markThreads(notes.sort((a, b) => a.id - b.id));
-    return lists;
+    for (const notes of lists) if (changed.delete(notes)) linkNeighbours(notes.sort((a, b) => a.id - b.id));
+    return lists.flat();
   };
 }

@@ -1,5 +1,6 @@
 import { yieldToStdin } from "../../base/abort.ts";
 import type { Store } from "../../store/database.ts";
+import { IS_CURRENT } from "../notes.ts";
 
 /** A search may keep the event loop this long at a stretch. */
 const SLICE_MS = 5;
@@ -7,7 +8,7 @@ const SLICE_MS = 5;
 /** These bound the work of one statement, which nothing can interrupt. */
 const MATCHES_PER_READ = 4000;
 const NOTES_PER_SCAN = 200;
-const NOTES_PER_READ = 16;
+const NOTES_PER_READ = 32;
 
 /** Runs one short step of a search. Between steps, pings and cancels get their turn. */
 export type Reader = <Result>(step: (store: Store) => Result) => Promise<Result>;
@@ -60,11 +61,16 @@ export async function findContaining(read: Reader, text: string): Promise<number
   return ids;
 }
 
-export type FoldedNote = { id: number; scope: string; folded: string };
+export type FoldedNote = { id: number; scope: string; folded: string; current: 0 | 1 };
 
-/** Reads notes in the order of `ids`, no further than they are asked for. */
-export async function* readFolded(read: Reader, ids: number[]): AsyncGenerator<FoldedNote> {
-  const select = "SELECT notes.id, scope, folded FROM json_each(?) CROSS JOIN notes ON notes.id = value";
+/** Reads notes in the order of `ids`, a page at a time, and no further than they are asked for. */
+export async function* readFolded(read: Reader, ids: number[]): AsyncGenerator<FoldedNote[]> {
+  const select = `SELECT notes.id, scope, folded, ${IS_CURRENT} AS current
+    FROM json_each(?) CROSS JOIN notes ON notes.id = value`;
   for (let at = 0; at < ids.length; at += NOTES_PER_READ)
-    yield* await read((store) => store.all<FoldedNote>(select, JSON.stringify(ids.slice(at, at + NOTES_PER_READ))));
+    yield await read((store) => store.all<FoldedNote>(select, JSON.stringify(ids.slice(at, at + NOTES_PER_READ))));
 }
+
+/** Reads a few notes at once. */
+export const readAllFolded = async (read: Reader, ids: number[]): Promise<FoldedNote[]> =>
+  (await Array.fromAsync(readFolded(read, ids))).flat();

@@ -1,9 +1,10 @@
+import type { Store } from "../../store/database.ts";
 import { findLatest } from "../corrections.ts";
 import { splitWords } from "../fold.ts";
 import { isCurrent } from "../notes.ts";
 import type { Scopes } from "../scopes.ts";
 import { type Matcher, planLiterals } from "./literals.ts";
-import { type Reader, readFolded } from "./reader.ts";
+import { type FoldedNote, type Reader, readAllFolded, readFolded } from "./reader.ts";
 import { type Corpus, matchTerms, openCorpus, type Ranking, rankByWords, type TermMatch } from "./words.ts";
 
 export type SearchRequest = { query: string; scopes: Scopes; limit: number };
@@ -35,28 +36,33 @@ function sortByScore(ids: number[], score: (id: number) => number): number[] {
 
 /** Whether a note starts with a label that the query names, as `Ada (person): …` does for "where does Ada live?". */
 function hasNamedLabel(folded: string, terms: TermMatch[]): boolean {
-  const label = splitWords(/^[^:]{1,80}(?=: )/.exec(folded)?.[0] ?? "");
-  return terms.some(({ word }) => label.includes(word));
+  const label = /^[^:]{1,80}(?=: )/.exec(folded)?.[0];
+  return label !== undefined && splitWords(label).some((each) => terms.some(({ word }) => word === each));
 }
 
-/** Returns a function that puts any notes in order, best first. */
-function createSorter(read: Reader, { terms, cover }: WordMatches, meaning: Ranking | undefined) {
+/** Reads notes best first, a page at a time. */
+async function* readBestFirst(
+  read: Reader,
+  ids: number[],
+  { terms, cover }: WordMatches,
+  meaning: Ranking | undefined,
+): AsyncGenerator<FoldedNote[]> {
   const score = (id: number): number => COVER_POINTS * (cover.scores[id] ?? 0) + (meaning?.scores[id] ?? 0);
 
-  function scoreText(id: number, folded: string): number {
+  function scoreWithText({ id, folded }: FoldedNote): number {
     // A long note holds many words by chance, and a very short one is close to any short query in the model's eyes.
     const chance = LENGTH_PENALTY * (cover.scores[id] ?? 0) * Math.log1p(folded.length / TYPICAL_LENGTH);
     const substance = meaning ? Math.log1p(Math.min(folded.length, TYPICAL_LENGTH)) : 0;
-    return (hasNamedLabel(folded, terms) ? LABEL_POINTS : 0) - chance + substance;
+    return score(id) + (hasNamedLabel(folded, terms) ? LABEL_POINTS : 0) - chance + substance;
   }
 
-  return async (ids: number[]): Promise<number[]> => {
-    const sorted = await read(() => sortByScore(ids, score));
-    const shortlist = sorted.splice(0, meaning ? SHORTLIST.meaning : SHORTLIST.words);
-    const final = new Map<number, number>();
-    for await (const { id, folded } of readFolded(read, shortlist)) final.set(id, score(id) + scoreText(id, folded));
-    return sortByScore(shortlist, (id) => final.get(id) ?? 0).concat(sorted);
-  };
+  const sorted = await read(() => sortByScore(ids, score));
+  const shortlist = await readAllFolded(read, sorted.splice(0, meaning ? SHORTLIST.meaning : SHORTLIST.words));
+  yield shortlist
+    .map((note) => ({ note, points: scoreWithText(note) }))
+    .sort((a, b) => b.points - a.points)
+    .map(({ note }) => note);
+  yield* readFolded(read, sorted);
 }
 
 /** The ids of the best current notes: literal matches first, then the rest by words and, given a ranker, by meaning. */
@@ -70,21 +76,25 @@ export async function searchNotes(
   const terms = await matchTerms(read, corpus, query);
   const words = { corpus, terms, cover: await rankByWords(read, corpus, terms) };
   const meaning = await rankByMeaning?.({ ...request, query }, words);
-  const sort = createSorter(read, words, meaning);
 
   const hits = new Set<number>();
   const latestNotes = new Map<number, number>();
 
+  function findCurrentSuccessor(store: Store, id: number): number | undefined {
+    const latest = findLatest(store, id, latestNotes);
+    return isCurrent(store, latest) ? latest : undefined;
+  }
+
   async function collect({ find, holds }: Matcher): Promise<void> {
     if (hits.size >= request.limit) return;
-    const candidates = (await find(read)).filter((id) => corpus.includes(id) && !hits.has(id));
-    for await (const { id, folded } of readFolded(read, await sort(candidates))) {
-      if (!holds(folded)) continue;
-      await read((store) => {
-        const latest = findLatest(store, id, latestNotes);
-        if (isCurrent(store, latest)) hits.add(latest);
-      });
-      if (hits.size >= request.limit) return;
+    const candidates = (await find(read)).filter(corpus.includes);
+    if (candidates.every((id) => hits.has(id))) return;
+    for await (const page of readBestFirst(read, candidates, words, meaning)) {
+      for (const { id, folded, current } of page) {
+        if (!holds(folded)) continue;
+        const hit = current ? id : await read((store) => findCurrentSuccessor(store, id));
+        if (hit && hits.add(hit).size >= request.limit) return;
+      }
     }
   }
 

@@ -2,10 +2,9 @@ import type { Store } from "../../store/database.ts";
 import { GLOBAL_SCOPE } from "../fields.ts";
 import { splitWords } from "../fold.ts";
 import { isStopWord } from "../language.ts";
-import { isCurrent } from "../notes.ts";
 import { toScopeKey } from "../scopes.ts";
 import { extractTerms, matchAny } from "../terms.ts";
-import { type Reader, readFolded, selectIds } from "./reader.ts";
+import { type FoldedNote, type Reader, readAllFolded, selectIds } from "./reader.ts";
 
 const MAX_SIMILAR = 3;
 
@@ -39,18 +38,16 @@ export async function findSimilar(read: Reader, note: { id: number; text: string
     for (const id of ids) shared.set(id, (shared.get(id) ?? 0) + weight);
   }
 
-  const best = [...shared].sort(([, a], [, b]) => b - a).slice(0, MAX_CANDIDATES);
+  const best = [...shared.keys()].sort((a, b) => (shared.get(b) ?? 0) - (shared.get(a) ?? 0)).slice(0, MAX_CANDIDATES);
   const scopes = [toScopeKey(note.scope), GLOBAL_SCOPE];
-  const similar: { id: number; overlap: number }[] = [];
-  for await (const { id, scope, folded } of readFolded(
-    read,
-    best.map(([id]) => id),
-  )) {
-    if (!scopes.includes(toScopeKey(scope))) continue;
-    // This is the cosine of the two sets of words, if the other note's words are of average weight.
-    const overlap = ((shared.get(id) ?? 0) / total) * Math.sqrt(terms.length / Math.max(countWords(folded), 1));
-    if (overlap >= MIN_OVERLAP && (await read((store) => isCurrent(store, id)))) similar.push({ id, overlap });
-  }
-  similar.sort((a, b) => b.overlap - a.overlap || b.id - a.id);
-  return similar.slice(0, MAX_SIMILAR).map(({ id }) => id);
+  // This is the cosine of the two sets of words, if the other note's words are of average weight.
+  const measureOverlap = ({ id, folded }: FoldedNote): number =>
+    ((shared.get(id) ?? 0) / total) * Math.sqrt(terms.length / Math.max(countWords(folded), 1));
+  return (await readAllFolded(read, best))
+    .filter(({ scope, current }) => current && scopes.includes(toScopeKey(scope)))
+    .map((other) => ({ id: other.id, overlap: measureOverlap(other) }))
+    .filter(({ overlap }) => overlap >= MIN_OVERLAP)
+    .sort((a, b) => b.overlap - a.overlap || b.id - a.id)
+    .slice(0, MAX_SIMILAR)
+    .map(({ id }) => id);
 }

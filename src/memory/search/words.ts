@@ -6,6 +6,9 @@ import { findContaining, findLastId, findMatches, type Reader, selectIds } from 
 /** A guessed form of a word counts for this much of the word itself. */
 const GUESS_STRENGTH = 0.6;
 
+/** Looking up guesses is slow, and they would hardly move the ranking of a word that this many notes hold as it is. */
+const WELL_KNOWN = 200;
+
 /** The notes that one search looks at. One that is added during the search is not among them. */
 export type Corpus = { size: number; lastId: number; includes(id: number): boolean };
 
@@ -39,7 +42,8 @@ async function matchTerm(read: Reader, corpus: Corpus, { word, forms, guesses }:
   // The word index drops the vowel and tone marks that tell Thai words apart. The trigram index keeps them.
   const found = isUnspaced(word) ? findContaining(read, word) : findMatches(read, "note_words", matchAny(forms));
   const exact = (await found).filter(corpus.includes);
-  const others = guesses.length > 0 ? `(${matchAny(guesses)}) NOT (${matchAny(forms)})` : "";
+  const others =
+    guesses.length > 0 && exact.length < WELL_KNOWN ? `(${matchAny(guesses)}) NOT (${matchAny(forms)})` : "";
   const guessed = (await findMatches(read, "note_words", others)).filter(corpus.includes);
   const ids = exact.concat(guessed);
   const inverseFrequency = Math.log(1 + (corpus.size - ids.length + 0.5) / (ids.length + 0.5));

@@ -10,7 +10,7 @@ import type { Finding } from "../../report.ts";
 /** A search indexes about this many new notes before it answers, so fewer are not worth a remark. */
 const SMALL_BACKLOG = 20;
 
-/** Says how notes are searched. If that is by meaning, it runs a search to prove that the model works here. */
+/** Says how notes are searched. If that is by meaning, it tries a search, which loads the model if there are notes. */
 export async function checkMemory(home: Home, config: Config, store: Store): Promise<Finding[]> {
   const reason = explainWordsOnly(config);
   if (reason) return [["note", "memory", `Search is by words alone: ${reason}`]];
