@@ -1,7 +1,8 @@
 import { StoreError, withStoreErrors } from "./errors.ts";
 
 const LOCK_TIMEOUT_MS = 5000;
-const MAX_BACKOFF_MS = 256;
+/** Dozens of servers that polled faster than this would take the CPU from the one that holds the lock. */
+const MAX_BACKOFF_MS = 1000;
 
 /**
  * Repeats `attempt` while the database is locked. The first attempt is synchronous. It gives up only after five
@@ -18,7 +19,7 @@ export async function retryWhileBusy<Result>(attempt: () => Result, signal?: Abo
       if (error.contended) waitedMs = 0;
       if (waitedMs >= LOCK_TIMEOUT_MS) throw error;
     }
-    const delayMs = backoffMs * (0.5 + Math.random() / 2);
+    const delayMs = Math.min(backoffMs * (0.5 + Math.random() / 2), Math.ceil(LOCK_TIMEOUT_MS - waitedMs));
     // The delays are summed and no clock is read, so time in which this process was paused does not count.
     waitedMs += delayMs;
     await Bun.sleep(delayMs);

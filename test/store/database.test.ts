@@ -233,7 +233,7 @@ test("the wait for a lock starts again while others commit, and ends five second
     setSystemTime(Date.now() + 3_600_000);
   });
   await expect(store.write(() => {})).rejects.toThrow("locked");
-  expect(waited).toBeWithin(25_000, 26_000);
+  expect(waited).toBeWithin(25_000, 26_100);
 });
 
 test("the write-ahead log shrinks again after a large write", async () => {
