@@ -3,18 +3,16 @@ import { writePrivateFile } from "../base/files.ts";
 import type { Home } from "../config/home.ts";
 import { openStore } from "../store/database.ts";
 import { loadReplays, type Replays } from "./replay.ts";
+import { bundleScript } from "./script.ts";
 import body from "./viewer/body.html" with { type: "text" };
 import layout from "./viewer/layout.css" with { type: "text" };
 import list from "./viewer/list.css" with { type: "text" };
 import replay from "./viewer/replay.css" with { type: "text" };
-// Without its `.mts`, Bun finds this file and tsc does not. It needs the DOM's types, and has a tsconfig of its own.
-import source from "./viewer/script" with { type: "text" };
 import theme from "./viewer/theme.css" with { type: "text" };
 
 const hashForPolicy = (text: string): string => `'sha256-${Bun.CryptoHasher.hash("sha256", text, "base64")}'`;
 
-function renderPage(replays: Replays): string {
-  const script = new Bun.Transpiler({ loader: "ts", target: "browser" }).transformSync(source);
+function renderPage(replays: Replays, script: string): string {
   const style = theme + list + replay + layout;
   const chartStyle = /<style>(.*)<\/style>/s.exec(chart)?.[1] ?? "";
   // Nothing may load, and nothing may run but the page's own script.
@@ -45,10 +43,10 @@ ${body.replace("<!-- chart -->", () => chart)}
 `;
 }
 
-/** Writes the replay page for a state directory, or for one of its sessions. Gives the number of turns on it. */
+/** Writes the replay page for a state directory, or for one of its sessions. It returns the number of turns on it. */
 export async function writePage(home: Home, path: string, sessionId?: string): Promise<number> {
   const store = await openStore(home);
   const replays = await loadReplays(store, sessionId).finally(store.close);
-  writePrivateFile(path, renderPage(replays));
+  writePrivateFile(path, renderPage(replays, await bundleScript()));
   return replays.turns.length;
 }

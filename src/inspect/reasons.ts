@@ -53,7 +53,7 @@ const REASONS: Record<KnownReason, string> & Record<string, string> = {
   answered: "The answer is stored, and goes to the client.",
   failed: "The cause is stored, and goes to the client.",
   cancelled: "The client gets no answer.",
-  unsaved: "The turn's ending could not be stored in time, so the client got STORE_UNAVAILABLE.",
+  unsaved: "The turn's ending could not be stored in time.",
 };
 
 /** Returns a sentence that explains a recorded reason code. */

@@ -18,7 +18,7 @@ function describeStep({ state, tool = "a tool", reason, tone }: Step, before?: S
   if (tone === "error") {
     if (state === "running.next") return `A call to ${tool} failed.`;
     if (state === "running.fitting") return "The summary failed, and the turn went on without it.";
-    return state === "done" ? "Not saved." : "Failed.";
+    return state === "done" ? "The client got STORE_UNAVAILABLE." : "Failed.";
   }
   if (state === "running.summarising") return "Older turns no longer fit the window, so a summary was requested.";
   if (state === "running.backoff") return "A model request failed, and the turn waited to retry.";

@@ -9,11 +9,17 @@ import { seedTurns } from "./seed.ts";
 
 const HOSTILE = '</script><img src=x onerror="document.title=1"><!-- $& <b>bold</b>';
 
+const LONG = "company_knowledge_base__search_the_documents_by_";
+
 const site = createSite({
+  config: { agents: { main: { model: "local/test" }, critic: { model: "local/other" } } },
+  expose: ["agent_ask"],
   tools: {
+    [`${LONG}title`]: tool('return "found";'),
+    [`${LONG}author`]: tool('throw new Error("broken");'),
     lookup: tool('return "found";'),
     deploy: tool('return "deployed";', { readOnly: false }),
-    crawl: tool('ctx.progress("crawling"); await new Promise(() => {});'),
+    crawl: tool('if (args.quick) return "crawled"; ctx.progress("crawling"); await new Promise(() => {});'),
   },
 });
 let browser: Browser;
@@ -58,10 +64,14 @@ beforeAll(async () => {
   await peer.prompt("a second turn", session_id);
   await peer.prompt(HOSTILE);
 
-  site.model.script(call("crawl"));
+  await peer.call("tool_call", { name: "agent_ask", arguments: { prompt: "together", agents: ["critic", "main"] } });
+  site.model.script(call(`${LONG}title`, `${LONG}author`, "missing"));
+  await peer.prompt("errors");
+
+  site.model.script(call(["crawl", { quick: true }], "crawl"));
   await peer.begin("prompt_send", { prompt: "interrupted" }).reported("crawling");
   const crawling = (store) =>
-    readTransitions(store).some((each) => each.state === "running.tool" && each.tool === "crawl");
+    readTransitions(store).filter((each) => each.state === "running.tool" && each.tool === "crawl").length === 2;
   while (!(await site.withStore(crawling))) await Bun.sleep(5);
   peer.child.kill("SIGKILL");
   await peer.exited;
@@ -80,14 +90,15 @@ afterAll(async () => {
   await site[Symbol.asyncDispose]();
 });
 
-const TO_GATE = ["running.model", "running.next", "running.gate"];
-const TO_ANSWER = ["running.next", "running.model", "running.settling", "running.committing", "done"];
+const TO_MODEL = ["running.fitting", "running.model"];
+const TO_GATE = [...TO_MODEL, "running.next", "running.gate"];
+const TO_ANSWER = ["running.next", ...TO_MODEL, "running.settling", "running.committing", "done"];
 
 test.each([
   ["an answered", 1, "answered", [...TO_GATE, "running.tool", ...TO_ANSWER]],
   ["a refused", 2, "answered", [...TO_GATE, "awaiting-denied", ...TO_ANSWER]],
-  ["a cancelled", 3, "cancelled", ["running.model", "cancelling.draining", "cancelling.recording", "done"]],
-  ["an interrupted", 6, "interrupted", [...TO_GATE, "running.tool"]],
+  ["a cancelled", 3, "cancelled", [...TO_MODEL, "cancelling.draining", "cancelling.recording", "done"]],
+  ["an interrupted", 9, "interrupted", [...TO_GATE, "running.tool", "running.next", "running.gate", "running.tool"]],
 ])("%s turn shows its path, and the arrow keys light one state after another", async (_, id, outcome, states) => {
   const page = await open();
   await page.locator(".turn", { hasText: `#${id}` }).click();
@@ -111,7 +122,7 @@ test("a remark leads to its step, with the arrow lit and the event, tool and rea
   expect(await page.getAttribute(".edge.lit", "data-edge")).toBe("running.gate/awaiting-denied");
   expect(await texts(page, "#now dd")).toEqual([
     "awaiting-denied",
-    "ruling [needs approval]",
+    "[needsApproval]",
     "deploy",
     "APPROVAL_UNAVAILABLE_NON_INTERACTIVE",
     "It needs an approval, and nobody is there to give one.",
@@ -120,7 +131,15 @@ test("a remark leads to its step, with the arrow lit and the event, tool and rea
 
 test("the timeline has a lane for each state and tool, and a bar leads to its step", async () => {
   const page = await open(`${realTurns}#1`);
-  expect(await texts(page, ".lane .name")).toEqual(["model", "gate", "tool lookup", "settling", "committing"]);
+  expect(await texts(page, ".lane .label")).toEqual([
+    "waiting to start",
+    "fitting",
+    "model",
+    "gate",
+    "tool lookup",
+    "settling",
+    "committing",
+  ]);
   await page.click(".track .in-tool");
   expect(await lit(page)).toBe("running.tool");
 });
@@ -129,7 +148,7 @@ test("play steps through a turn, pauses, and stops at the end", async () => {
   const page = await open(`${realTurns}#3`);
   await page.clock.pauseAt(Date.now() + 60_000);
   await page.click("#play");
-  await page.clock.runFor(1000);
+  await page.clock.runFor(1500);
   await page.keyboard.press("Space");
   await page.clock.runFor(5000);
   expect(await lit(page)).toBe("cancelling.draining");
@@ -141,15 +160,82 @@ test("play steps through a turn, pauses, and stops at the end", async () => {
 test("turns are filtered by outcome and by session, the keys move within the filter, and a link leaves it", async () => {
   const page = await open();
   await page.click("#filters [value=refused]");
-  expect(await texts(page, ".turn .name")).toEqual(["refused"]);
-  await page.selectOption("#session", { index: 3 });
-  expect([await texts(page, ".turn"), await page.innerText("#hint")]).toEqual([[], "No turn passes these filters."]);
+  expect(await texts(page, ".turn .name")).toEqual(["errors", "refused"]);
+  await page.selectOption("#session", { index: 6 });
+  expect([await texts(page, ".turn"), await page.innerText("#subtitle")]).toEqual([
+    [],
+    "No turn passes these filters.",
+  ]);
   await page.click("#filters [value=all]");
   expect(await texts(page, ".turn .name")).toEqual(["answered", "answered"]);
+  expect(await texts(page, ".turn .position")).toEqual(["turn 2 of 2", "turn 1 of 2"]);
   await page.keyboard.press("ArrowDown");
-  expect(page.url()).toEndWith("#1");
+  await page.waitForURL(/#1\?session=mcp_/);
   await page.goto(`${realTurns}#3`);
   await page.locator("h1", { hasText: "cancelled" }).waitFor();
+});
+
+test("a link to a turn that is not on the page says so, and opens no other", async () => {
+  const page = await open(`${realTurns}#999`);
+  expect(await page.innerText("main header")).toMatch(/Turn 999 is not on this page.*--session/s);
+  expect([await lit(page), await page.locator(".turn[aria-current]").count()]).toEqual(["", 0]);
+  await page.keyboard.press("ArrowDown");
+  expect(await page.innerText("h1")).toBe("interrupted");
+});
+
+test("a reload keeps the turn, the step and the filters", async () => {
+  const page = await open();
+  await page.selectOption("#session", { index: 2 });
+  await page.click("#filters [value=tool-error]");
+  await page.click(".remark.error");
+  const read = () => texts(page, "#position, #now dd, .turn .name, option:checked, #filters [aria-pressed=true]");
+  const before = await read();
+  await page.waitForURL(/step=.*filter=.*session=/);
+  await page.reload();
+  expect(await read()).toEqual(before);
+  expect(before).toEqual(expect.arrayContaining(["TOOL_FAILED", "tool error 1"]));
+});
+
+test("a tool whose last call never ended has no exact time, and no share", async () => {
+  const page = await open(`${realTurns}#9`);
+  expect(await page.locator(".lane", { hasText: "tool crawl" }).textContent()).toMatch(/crawl≥ [\d.]+ m?s$/);
+  expect((await texts(page, ".step")).at(-1)).toBe("tool crawlunknown");
+});
+
+test("a tool that threw and a refusal show their codes without a click, and not in a success's colour", async () => {
+  const page = await open(`${realTurns}#8`);
+  expect(await texts(page, ".turn[aria-current] .tag")).toEqual(["answered", "refused", "tool error"]);
+  for (const codes of [".remark code", ".step code"])
+    expect(await texts(page, codes)).toEqual(["TOOL_FAILED", "UNKNOWN_TOOL"]);
+  const [success, failure] = await page.$$eval(".track .in-tool", (bars) =>
+    bars.map((bar) => getComputedStyle(bar).backgroundColor),
+  );
+  expect(failure).not.toBe(success);
+});
+
+test.each([360, 1440])("at %i px long tool names are shown whole", async (width) => {
+  const page = await open(`${realTurns}#8`, { viewport: { width, height: 800 } });
+  const labels = page.locator(".lane .label, .step > :first-child", { hasText: LONG });
+  const areWhole = await labels.evaluateAll((all) => all.map((label) => label.scrollWidth <= label.clientWidth));
+  expect(areWhole).toEqual(Array(7).fill(true));
+});
+
+test("the turns of one agent_ask are together, lead to each other, and name agent, model and client", async () => {
+  const page = await open(`${realTurns}#6`);
+  expect(await texts(page, ".request .who")).toEqual(["critic · local/other · default", "main · local/test · default"]);
+  await page.click("#facts .link");
+  expect(await page.innerText("#facts")).toMatch(/agent main\s+model local\/test\s+client default.*asked with critic/s);
+});
+
+test("space presses the focused button, and plays only when none has the focus", async () => {
+  const page = await open(`${realTurns}#1`);
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await page.focus("#forward");
+  await page.keyboard.press("Space");
+  expect([await lit(page), await page.textContent("#play")]).toEqual(["running.model", "Play"]);
+  await page.click("h1");
+  await page.keyboard.press("Space");
+  expect(await page.textContent("#play")).toBe("Pause");
 });
 
 test("a hostile title stays text", async () => {
@@ -164,22 +250,44 @@ test("the page's policy forbids a request even to its own script", async () => {
   expect(noise.splice(0).join()).toContain("Content Security Policy");
 });
 
-test.each([360, 768, 1100, 1280])(
-  "at %i px the page does not scroll sideways, and the lit state is in view",
-  async (width) => {
-    const page = await open(`${realTurns}#5`, { viewport: { width, height: 800 }, colorScheme: "dark" });
-    await page.keyboard.press("End");
-    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width);
-    const box = await page.locator('[data-state="done"]').boundingBox();
-    expect(box.x + box.width).toBeLessThanOrEqual(width);
-  },
-);
+test.each([
+  [360, 640],
+  [768, 600],
+  [1100, 700],
+  [1259, 600],
+  [1280, 600],
+])("at %i by %i px the page does not scroll sideways, and every lit state is in view", async (width, height) => {
+  const page = await open(`${realTurns}#2`, { viewport: { width, height }, colorScheme: "dark" });
+  // The state counts as seen if nothing clips or covers it at its corners.
+  const isLitInView = () =>
+    page.$eval(".state.lit:not(.group)", (state) => {
+      const { left, top, right, bottom } = state.getBoundingClientRect();
+      const corners = [document.elementFromPoint(left + 6, top + 6), document.elementFromPoint(right - 6, bottom - 6)];
+      return corners.every((corner) => state.contains(corner));
+    });
+  for (const _ of await texts(page, ".step")) {
+    expect(await isLitInView()).toBe(true);
+    await page.click("#forward");
+  }
+  await page.click(".track .in-awaiting-denied");
+  expect(await isLitInView()).toBe(true);
+  await page.locator(".turn", { hasText: "#5" }).click();
+  expect(await isLitInView()).toBe(true);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width);
+});
 
-test("an empty store gives the chart and a hint", async () => {
+test("in a narrow window, choosing a filter does not scroll the filters away", async () => {
+  const page = await open(realTurns, { viewport: { width: 360, height: 640 } });
+  await page.click("#filters [value=answered]");
+  const { y } = await page.locator("#filters").boundingBox();
+  expect(y).toBeWithin(0, 640);
+});
+
+test("an empty store shows the chart and a hint", async () => {
   await using empty = createSite();
   const page = await open(await inspect(empty));
   expect(await page.isVisible('[data-state="awaiting-denied"]')).toBe(true);
-  expect(await page.innerText("#hint")).toContain("no turns yet");
+  expect(await page.innerText("#subtitle")).toContain("no turns yet");
   expect(await page.isVisible("#player")).toBe(false);
 });
 
@@ -194,7 +302,11 @@ test("a full page lists its turns, draws bars for those in view only, and shows 
   expect(await page.innerText("#written")).toContain("newest 1,000 of 1,001");
   await page.locator(".turn .bar").first().waitFor();
   expect(await page.locator(".turn:has(.bar)").count()).toBeLessThan(MAX_TURNS / 10);
+  const stops = await page.$$eval("button:not([tabindex='-1'], [hidden]), select", (all) =>
+    all.map((stop) => stop.id || stop.className.split(" ")[0]),
+  );
+  expect(stops).toEqual(["back", "play", "forward", "step", "session", "is-all", "is-answered", "turn"]);
   await page.locator(".turn").last().click();
-  expect(await page.innerText("main header")).toMatch(/Prompt 2\s+answered\s+48.0 s.*transitions are gone/s);
+  expect(await page.innerText("main header")).toMatch(/Prompt 2\s.*answered\s+58.0 s.*transitions are gone/s);
   expect(await lit(page)).toBe("");
 });

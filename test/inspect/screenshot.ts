@@ -5,15 +5,17 @@ import { call, type Reply, reject, say, stall } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
 import { launchChromium } from "./browser.ts";
 
-const after =
+const delay =
   (ms: number, reply: Reply): Reply =>
   (request) =>
     Bun.sleep(ms).then(() => reply(request));
 
 await using site = createSite({
-  expose: ["memory_search", "memory_append"],
+  config: { agents: { main: { model: "local/qwen3" }, critic: { model: "local/gpt-oss" } } },
+  expose: ["memory_search", "memory_append", "agent_ask"],
   tools: {
     ci_status: tool('await Bun.sleep(1300); return "green";'),
+    changelog: tool('await Bun.sleep(250); throw new Error("no such tag");'),
     deploy: tool('return "deployed";', { readOnly: false }),
     crawl: tool('await Bun.sleep(400); ctx.progress("crawling"); await Bun.sleep(60_000);'),
   },
@@ -27,40 +29,40 @@ async function ask(prompt: string, ...replies: Reply[]) {
 
 await ask(
   "Remember that we freeze releases on Fridays",
-  after(300, call(["memory_append", { text: "No releases on Fridays." }])),
-  after(200, say("Noted.")),
+  delay(300, call(["memory_append", { text: "No releases on Fridays." }])),
+  delay(200, say("Noted.")),
 );
-await ask("Draft the notes for release 2.4", after(900, say("Here they are.")));
+await ask("Draft the notes for release 2.4", delay(900, say("Here they are.")));
 
 const doomed = await site.spawn();
-site.model.script(after(400, call("crawl")));
+site.model.script(delay(400, call("crawl")));
 await doomed.begin("prompt_send", { prompt: "Check every link in the handbook" }).reported("crawling");
 doomed.child.kill("SIGKILL");
 
-await ask("Translate the onboarding guide", after(120, reject(401)));
+await ask("Translate the onboarding guide", delay(120, reject(401)));
 await ask(
   "Why is the nightly build slow?",
-  after(150, reject(429)),
-  after(400, call("ci_status")),
-  after(500, say("The cache is cold.")),
+  delay(150, reject(429)),
+  delay(400, call("ci_status")),
+  delay(500, say("The cache is cold.")),
 );
 
-site.model.script(after(300, call(["memory_search", { query: "incident" }])), stall("The incidents"));
+site.model.script(delay(300, call(["memory_search", { query: "incident" }])), stall("The incidents"));
 const regretted = peer.begin("prompt_send", { prompt: "Summarise last quarter's incidents" });
 await regretted.reported("The incidents");
 await Bun.sleep(700);
 await peer.call("prompt_cancel", { session_id: await regretted.reported("session ") });
 
-await ask(
-  "What did we decide about Fridays?",
-  after(250, call(["memory_search", { query: "Fridays" }])),
-  after(350, say("No releases.")),
-);
+site.model.script(delay(700, say("It is safe.")), delay(1100, say("It locks the table.")));
+await peer.call("tool_call", {
+  name: "agent_ask",
+  arguments: { prompt: "Is this migration safe to run live?", agents: ["main", "critic"] },
+});
 await ask(
   "Ship 2.4 if the build is green",
-  after(520, call("ci_status")),
-  after(430, call("deploy")),
-  after(610, say("It is green, but I may not deploy.")),
+  delay(520, call("ci_status", "changelog")),
+  delay(430, call("deploy")),
+  delay(610, say("It is green, but I may not deploy.")),
 );
 await peer.close();
 
@@ -68,7 +70,7 @@ const path = join(site.root, "turns.html");
 await writePage(site.home, path);
 await using browser = await launchChromium();
 const page = await browser.newPage({
-  viewport: { width: 1440, height: 860 },
+  viewport: { width: 1440, height: 1020 },
   colorScheme: "dark",
   reducedMotion: "reduce",
 });
