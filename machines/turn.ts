@@ -5,32 +5,49 @@ export type CancelReason = "prompt_cancel" | "request_cancelled" | "connection_c
 /** A tool call as the model sent it: `input` is its raw JSON text. */
 export type ToolCall = { id: string; name: string; input: string };
 
+/** What model requests took, as far as the provider reported it. */
 export type Usage = { input_tokens?: number; output_tokens?: number; cached_tokens?: number; cost?: number };
 
-/** `message` tells the caller what happened and how to fix it. `code` holds no content, and so is safe to record. */
-export type Failure = { kind: "failure"; code: string; message: string };
+/** Why a turn failed. A code holds no content, and so is safe to record. */
+export type FailureCode =
+  | `HTTP_${number}`
+  | "BAD_ADDRESS"
+  | "CONNECTION_LOST"
+  | "CONTENT_FILTER"
+  | "DAILY_LIMIT"
+  | "EMPTY_REPLY"
+  | "INTERNAL_ERROR"
+  | "MODEL_IDLE"
+  | "NO_MODEL"
+  | "OUTPUT_LIMIT"
+  | "PROVIDER_ERROR"
+  | "REPLY_TOO_LARGE"
+  | "STEP_LIMIT"
+  | "STORE_UNAVAILABLE"
+  | "TIME_LIMIT"
+  | "TOO_LONG";
+
+/** `message` tells the caller what happened and how to fix it. */
+export type Failure = { kind: "failure"; code: FailureCode; message: string };
 
 /** Why a model request gave no usable reply. Each kind has its own bound, and past it the turn fails with `message`. */
 export type ModelProblem =
   | Failure
   /** The request may succeed if it is simply sent again, after `afterMs` if the provider said so. */
-  | { kind: "retry"; code: string; message: string; afterMs?: number }
+  | { kind: "retry"; code: FailureCode; message: string; afterMs?: number }
   /** The server is not ready yet, as when its model is loading. Waiting for it spends no retry. */
-  | { kind: "not-ready"; code: string; message: string; afterMs: number }
+  | { kind: "not-ready"; code: FailureCode; message: string; afterMs: number }
   /** The server refused something that the next request will do without. That spends no retry either. */
-  | { kind: "adapt"; code: string; message: string }
+  | { kind: "adapt"; code: FailureCode; message: string }
   /** The reply held no answer and no call. It is asked for once more. */
-  | { kind: "empty"; code: string; message: string }
-  | { kind: "too-long" };
-
-export type Problem = Exclude<ModelProblem, { kind: "too-long" }>;
+  | { kind: "empty"; code: FailureCode; message: string };
 
 /** Values that the machine carries from one effect to the next without looking inside them. */
-export type Payloads = { request: unknown; overflow: unknown; authorized: unknown; message: unknown };
+export type Payloads = { request: unknown; overflow: unknown; authorized: unknown; message: unknown; code: string };
 
 /** `overflow` is there if older turns no longer fit, and a summary could take their place. */
 export type FitOutcome<Data extends Payloads = Payloads> =
-  { kind: "fitted"; request: Data["request"]; overflow?: Data["overflow"] } | Problem;
+  { kind: "fitted"; request: Data["request"]; overflow?: Data["overflow"] } | ModelProblem;
 
 export type Answer<Data extends Payloads = Payloads> = { kind: "answer"; text: string; message: Data["message"] };
 
@@ -39,10 +56,10 @@ export type ModelOutcome<Data extends Payloads = Payloads> =
 
 /** A refusal is already stored as the call's result when the gate returns. */
 export type GateOutcome<Data extends Payloads = Payloads> =
-  { kind: "allow"; authorized: Data["authorized"] } | { kind: "deny" | "approval"; code: string } | Failure;
+  { kind: "allow"; authorized: Data["authorized"] } | { kind: "deny" | "approval"; code: Data["code"] } | Failure;
 
 /** `code` is there if the stored result is an error. The turn goes on either way. */
-export type ToolOutcome = { kind: "stored"; code?: string } | Failure;
+export type ToolOutcome<Data extends Payloads = Payloads> = { kind: "stored"; code?: Data["code"] } | Failure;
 
 /** `contended` says that others are getting their writes through, so the lock is busy rather than stuck. */
 export type CommitOutcome =
@@ -62,7 +79,7 @@ export type Closing<Data extends Payloads = Payloads> = {
 
 export type TurnOutput =
   | { outcome: "answered"; text: string; messageId: string }
-  | { outcome: "failed"; text: string; messageId: string; code: string }
+  | { outcome: "failed"; text: string; messageId: string; code: FailureCode }
   | { outcome: "unsaved"; message: string; text?: string }
   | { outcome: "cancelled"; reason: CancelReason };
 
@@ -97,12 +114,17 @@ export type TurnEffects<Data extends Payloads = Payloads> = {
   /** Builds the next request from the stored history, so that it fits the model's context window. */
   fit(isFirstStep: boolean, task: Task): Promise<FitOutcome<Data>>;
   /** Has the model condense the overflow, and stores the summary. It returns a problem if none came. */
-  summarise(overflow: Data["overflow"], task: Task): Promise<Problem | undefined>;
+  summarise(overflow: Data["overflow"], task: Task): Promise<ModelProblem | undefined>;
   /** Sends one request. Tool calls are stored before it resolves. */
   requestModel(request: Data["request"], task: Task): Promise<ModelOutcome<Data>>;
   authorize(call: ToolCall, task: Task): Promise<GateOutcome<Data>>;
   /** Runs a call that the gate has allowed, and stores its result. */
-  runTool(call: ToolCall, authorized: Data["authorized"], request: Data["request"], task: Task): Promise<ToolOutcome>;
+  runTool(
+    call: ToolCall,
+    authorized: Data["authorized"],
+    request: Data["request"],
+    task: Task,
+  ): Promise<ToolOutcome<Data>>;
   decline(call: ToolCall): void;
   /** Flushes progress, and lets the event loop read a cancel that is already in the pipe. */
   settle(): Promise<void>;
@@ -129,7 +151,7 @@ export type TurnContext = TurnInput & {
   hasSummarised: boolean;
   request?: unknown;
   overflow?: unknown;
-  problem?: Problem;
+  problem?: ModelProblem;
   /** The calls of the last step that have no result yet. The first is the one at hand. */
   calls: ToolCall[];
   /** It is set from the gate's yes to the call's result, through any question. */
@@ -165,7 +187,8 @@ const hasTimeForDelay = (context: TurnContext): boolean => {
   return delay === undefined || context.now() + delay < context.deadline;
 };
 
-const getLockDelay = ({ lockWait }: TurnContext): number => Math.min(2 + Math.floor(lockWait.totalMs / 4), 100);
+/** Each wait is as long as all before it, so that many busy servers do not spend their time polling. */
+const getLockDelay = ({ lockWait }: TurnContext): number => Math.min(5 + lockWait.totalMs, 1000);
 
 function addUsage(sum: Usage, usage: Usage): Usage {
   const total = { ...sum };
@@ -204,7 +227,7 @@ export const turnMachine = setup({
     fit: fromPromise<FitOutcome, TurnContext>(({ input: { tasks, effects, steps } }) =>
       tasks.run((task) => effects.fit(steps === 0, task)),
     ),
-    summarise: fromPromise<Problem | undefined, TurnContext>(({ input: { tasks, effects, overflow } }) =>
+    summarise: fromPromise<ModelProblem | undefined, TurnContext>(({ input: { tasks, effects, overflow } }) =>
       tasks.run((task) => effects.summarise(overflow, task)),
     ),
     model: fromPromise<ModelOutcome, TurnContext>(({ input: { tasks, effects, request } }) =>

@@ -1,7 +1,7 @@
 import type { Failure } from "../../machines/turn.ts";
 import { findProvider, type Provider, splitModel } from "../config/providers.ts";
 import type { AgentConfig, Config } from "../config/schema.ts";
-import { failure } from "./errors.ts";
+import { createFailure } from "./request.ts";
 
 /** An agent with a model that can be asked. */
 export type Agent = AgentConfig & {
@@ -11,7 +11,7 @@ export type Agent = AgentConfig & {
   provider: Provider & { baseUrl: string };
 };
 
-const misconfigured = (message: string): Failure => failure("NO_MODEL", message);
+const misconfigured = (message: string): Failure => createFailure("NO_MODEL", message);
 
 /** Returns the agent of that name, or a failure that says what the owner has yet to set. */
 export function findAgent(config: Config, name: string): Agent | Failure {

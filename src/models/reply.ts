@@ -1,14 +1,15 @@
 import type { ModelProblem } from "../../machines/turn.ts";
 import { parseJson } from "../base/json.ts";
 import type { AssistantDraft, Part } from "../store/messages.ts";
-import { failure, type ModelErrorCode } from "./errors.ts";
 import { asObject, asString } from "./fields.ts";
 import { joinBlockText } from "./messages.ts";
 import type { ModelRequest, Reply } from "./request.ts";
+import { createFailure } from "./request.ts";
 import { splitThinking } from "./thinking.ts";
 import { withDistinctIds } from "./tool-calls.ts";
 
-export type StepOutcome = { kind: "message"; message: AssistantDraft } | ModelProblem;
+/** `too-long` asks for less history, which only the caller can arrange. */
+export type StepOutcome = { kind: "message"; message: AssistantDraft } | { kind: "too-long" } | ModelProblem;
 
 const CODE_FENCE = /^```\w*\n|\n```$/g;
 const CALL_BLOCK = /<tool_call>(.*?)(?:<\/tool_call>|$)/gs;
@@ -36,9 +37,9 @@ function checkAnswer(
   { agent, maxOutputTokens }: ModelRequest,
   offered: string[],
 ): ModelProblem | undefined {
-  const code: ModelErrorCode = "EMPTY_REPLY";
+  const code = "EMPTY_REPLY";
   if (!text.trim() && isCut) {
-    return failure(
+    return createFailure(
       "OUTPUT_LIMIT",
       `The model used up its output limit of ${maxOutputTokens} tokens, or its context window, before it began to answer. Raise agents.${agent.name}.max_output_tokens or context_window, or lower reasoning_effort.`,
     );
@@ -73,7 +74,7 @@ export function toStepOutcome(
 ): StepOutcome {
   const { name, model, provider } = request.agent;
   if (finish === "filtered")
-    return failure("CONTENT_FILTER", `The provider ${provider.name} refused to answer. Rephrase the prompt.`);
+    return createFailure("CONTENT_FILTER", `The provider ${provider.name} refused to answer. Rephrase the prompt.`);
   let parts = withDistinctIds(splitThinking(reply.parts));
   // vLLM reports a cut call as finished, and only the count tells.
   const isCut = finish === "length" || usage?.output_tokens === request.maxOutputTokens;

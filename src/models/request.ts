@@ -1,4 +1,4 @@
-import type { Usage } from "../store/audit.ts";
+import type { Failure, FailureCode, Usage } from "../../machines/turn.ts";
 import type { Part } from "../store/messages.ts";
 import type { Agent } from "./agents.ts";
 import type { CompatFlags } from "./compat.ts";
@@ -57,3 +57,5 @@ export class ProviderError extends Error {
     super(message);
   }
 }
+
+export const createFailure = (code: FailureCode, message: string): Failure => ({ kind: "failure", code, message });

@@ -1,14 +1,12 @@
-import type { Failure, ModelProblem } from "../../machines/turn.ts";
+import type { Failure, ModelProblem, Usage } from "../../machines/turn.ts";
 import { setAwakeTimeout } from "../base/timers.ts";
 import { type Config, DEFAULT_CONTEXT_WINDOW } from "../config/schema.ts";
-import type { Usage } from "../store/audit.ts";
 import type { Message } from "../store/messages.ts";
 import type { Agent } from "./agents.ts";
 import type { CompatCache, CompatFlags } from "./compat.ts";
-import { failure } from "./errors.ts";
 import { toModelMessages } from "./messages.ts";
 import { type StepOutcome, toStepOutcome } from "./reply.ts";
-import { type Adapter, type ModelRequest, ProviderError } from "./request.ts";
+import { type Adapter, createFailure, type ModelRequest, ProviderError } from "./request.ts";
 import { withoutThinking } from "./thinking.ts";
 import { type ToolDefinition, toToolDefinition } from "./tool-definitions.ts";
 
@@ -68,7 +66,7 @@ function watchSilence({ config, signal }: ModelTarget): SilenceWatch {
     refresh: timer.refresh,
     check() {
       signal.throwIfAborted();
-      return idle.signal.aborted ? failure("MODEL_IDLE", message) : undefined;
+      return idle.signal.aborted ? createFailure("MODEL_IDLE", message) : undefined;
     },
     [Symbol.dispose]() {
       timer.clear();

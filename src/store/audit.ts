@@ -1,3 +1,4 @@
+import type { Usage } from "../../machines/turn.ts";
 import { redact } from "../base/log.ts";
 import { now } from "./clock.ts";
 import { omitNulls, type Store } from "./database.ts";
@@ -10,9 +11,6 @@ export type Origin = {
   request_id?: string | number;
   session_id?: string;
 };
-
-/** What model requests took, as far as the provider reported it. */
-export type Usage = { input_tokens?: number; output_tokens?: number; cached_tokens?: number; cost?: number };
 
 /** Every field is an id, a name, a code or a count. There is no place for a prompt, an answer or an argument. */
 export type AuditRecord = Origin &

@@ -1,4 +1,5 @@
-import { type Origin, type Usage, writeAudit } from "./audit.ts";
+import type { Usage } from "../../machines/turn.ts";
+import { type Origin, writeAudit } from "./audit.ts";
 import { now } from "./clock.ts";
 import { omitNulls, type Store } from "./database.ts";
 import { StoreError } from "./errors.ts";

@@ -1,4 +1,4 @@
-import type { Closing, Failure, Problem, Task, ToolCall, TurnEffects } from "../../machines/turn.ts";
+import type { Closing, Failure, ModelProblem, Task, ToolCall, TurnEffects } from "../../machines/turn.ts";
 import { raceAbort, yieldToStdin } from "../base/abort.ts";
 import { MAX_RESULT_BYTES } from "../base/clip.ts";
 import { type Agent, findAgent } from "../models/agents.ts";
@@ -14,7 +14,7 @@ import { extendTurn, finishTurn, readTurnStatus, type Turn, type TurnClosing } f
 import { sumRecentTokens } from "../store/usage.ts";
 import { type AuthorizedCall, authorizeCall, toDeniedResult } from "../tools/authorize.ts";
 import { executeTool } from "../tools/execute.ts";
-import { joinText } from "../tools/result.ts";
+import { joinText, type ReasonCode } from "../tools/result.ts";
 import type { Services } from "../tools/services.ts";
 import type { Tool, ToolResult } from "../tools/tool.ts";
 import { toFailure } from "./actor.ts";
@@ -32,7 +32,13 @@ export type Reporter = {
   flush(): Promise<void>;
 };
 
-type TurnData = { request: FittedRequest; overflow: Overflow; authorized: AuthorizedCall; message: AssistantDraft };
+type TurnData = {
+  request: FittedRequest;
+  overflow: Overflow;
+  authorized: AuthorizedCall;
+  message: AssistantDraft;
+  code: ReasonCode | "TOOL_ERROR";
+};
 
 const MIN_PAGE_BYTES = 2000;
 const MAX_PAGE_BYTES = 1024 * 1024;
@@ -81,7 +87,7 @@ export function createEffects(
   }
 
   /** The provider found the request too long, so the session's history gets half the room from now on. */
-  async function shrinkHistory(request: FittedRequest): Promise<Problem> {
+  async function shrinkHistory(request: FittedRequest): Promise<ModelProblem> {
     const half = Math.floor(request.size / 2);
     const smaller = await store.read(() => fitRequest(store, turn, request, half));
     const shrinks = smaller.kind === "fitted" && smaller.request.size < request.size;
@@ -124,7 +130,6 @@ export function createEffects(
         isFirstStep && reporter.say(`going on without the mount ${server}, which has not started`);
       const offered = await raceAbort(task.signal, registry.listOffered(onSlowMount));
       const limits = await findModelLimits(toTarget(agent, task));
-      if (limits.kind === "too-long") return createTooLongFailure(agent, []);
       if (limits.kind !== "limits") return limits;
       const { historyBytes } = compatCache.read(agent.name, sessionId);
       return store.read(() => fitRequest(store, turn, { agent, limits, tools: offered.filter(mayUse) }, historyBytes));

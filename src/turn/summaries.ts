@@ -1,4 +1,4 @@
-import type { Problem } from "../../machines/turn.ts";
+import type { ModelProblem } from "../../machines/turn.ts";
 import { byteLength, clipText } from "../base/clip.ts";
 import { type ModelLimits, type ModelTarget, requestStep, type StepInput } from "../models/step.ts";
 import type { Store } from "../store/database.ts";
@@ -106,7 +106,7 @@ export async function summarise(
   target: ModelTarget,
   overflow: Overflow,
   onUsage: StepInput["onUsage"],
-): Promise<Problem | undefined> {
+): Promise<ModelProblem | undefined> {
   const { limits, earlier, requestBytes, summaryBytes } = overflow;
   const opening = earlier ? `Earlier notes:\n${clipText(earlier.text, Math.floor(requestBytes / 3))}\n\n` : "";
   const words = Math.floor(Math.min(summaryBytes / 8, limits.maxOutputTokens / 2));

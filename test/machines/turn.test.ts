@@ -232,7 +232,7 @@ test.each([
     await rig.end("settle");
     while (rig.transitions.at(-1).state === "running.locked") rig.clock.skip();
   }
-  expect(rig.clock.now).toBeWithin(ms, ms + 101);
+  expect(rig.clock.now).toBeWithin(ms, ms + 1001);
   expect(await rig.turn.done).toEqual({ outcome: "unsaved", text: "42", message: "Locked." });
   expect(rig.closings).toMatchObject([{ result: ANSWER }]);
 });

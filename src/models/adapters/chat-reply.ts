@@ -1,5 +1,5 @@
+import type { Usage } from "../../../machines/turn.ts";
 import type { JsonObject } from "../../base/json.ts";
-import type { Usage } from "../../store/audit.ts";
 import type { Part } from "../../store/messages.ts";
 import { asAmount, asCount, asObject, asObjects, asString } from "../fields.ts";
 import { type ModelRequest, ProviderError, type Reply } from "../request.ts";

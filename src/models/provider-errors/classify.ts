@@ -1,9 +1,9 @@
-import type { ModelProblem } from "../../../machines/turn.ts";
+import type { FailureCode, ModelProblem } from "../../../machines/turn.ts";
 import { log } from "../../base/log.ts";
 import type { Agent } from "../agents.ts";
-import { failure, type ModelErrorCode } from "../errors.ts";
 import { isLoopback } from "../http.ts";
 import type { ModelRequest, ProviderError } from "../request.ts";
+import { createFailure } from "../request.ts";
 import { parseRefusal } from "./parse.ts";
 import { redactSecrets } from "./redact.ts";
 import { classifyRefusal, type Remedy } from "./remedies.ts";
@@ -15,7 +15,7 @@ function explainProblem(
 ): ModelProblem {
   const who = `The provider ${provider.name}`;
   const address = `providers.${provider.name}.base_url`;
-  const retry = (code: ModelErrorCode, message: string): ModelProblem => ({ kind: "retry", code, message });
+  const retry = (code: FailureCode, message: string): ModelProblem => ({ kind: "retry", code, message });
   switch (problem) {
     case "unreachable": {
       const proxy = isLoopback(provider.baseUrl) ? "" : " and network.proxy";
@@ -27,27 +27,27 @@ function explainProblem(
     case "broken":
       return retry("CONNECTION_LOST", `${who} broke off its answer. Try again.`);
     case "oversized":
-      return failure(
+      return createFailure(
         "REPLY_TOO_LARGE",
         `The model's reply grew beyond 8 MiB and was cut off. Ask for less, or lower agents.${name}.max_output_tokens.`,
       );
     case "untrusted":
-      return failure(
+      return createFailure(
         "BAD_ADDRESS",
         `${who} has a certificate that is not trusted. Check ${address}, or name its authority's file in network.ca_file.`,
       );
     case "bad-ca-file":
-      return failure(
+      return createFailure(
         "BAD_ADDRESS",
         "network.ca_file cannot be read or holds no certificate. Set it to a PEM file, then restart the server.",
       );
     case "redirected":
-      return failure(
+      return createFailure(
         "BAD_ADDRESS",
         `${who} redirected the request, and no redirect is followed. Set ${address} to the final address.`,
       );
     case "foreign":
-      return failure(
+      return createFailure(
         "BAD_ADDRESS",
         `${who} did not answer as an API of type ${provider.type} does. Check ${address}, which usually ends in a version such as /v1.`,
       );

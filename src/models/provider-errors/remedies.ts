@@ -1,8 +1,9 @@
+import type { FailureCode } from "../../../machines/turn.ts";
 import type { CompatFlags } from "../compat.ts";
-import { failure, type ModelErrorCode } from "../errors.ts";
 import { getAnsweredCalls } from "../messages.ts";
 import type { StepOutcome } from "../reply.ts";
 import type { ModelRequest } from "../request.ts";
+import { createFailure } from "../request.ts";
 import { deriveCallId } from "../tool-calls.ts";
 import type { Refusal } from "./parse.ts";
 import { toPublicSentence } from "./redact.ts";
@@ -39,7 +40,7 @@ type Responses = {
 };
 
 function createResponses({ status, message, retryAfterMs }: Refusal, { agent, compat }: ModelRequest): Responses {
-  const code: ModelErrorCode = status ? `HTTP_${status}` : "PROVIDER_ERROR";
+  const code: FailureCode = status ? `HTTP_${status}` : "PROVIDER_ERROR";
   const sentence = toPublicSentence(message, agent.provider);
   const cause = [status ? `HTTP ${status}` : "an error inside its answer", sentence].filter(Boolean).join(": ");
   const explain = (what: string, fix: string): string =>
@@ -48,7 +49,7 @@ function createResponses({ status, message, retryAfterMs }: Refusal, { agent, co
   const checkConfig = `Check agents.${agent.name} and providers.${agent.provider.name} in config.json.`;
   return {
     sentence,
-    fail: (what, fix = checkConfig) => ({ outcome: failure(code, explain(what, fix)) }),
+    fail: (what, fix = checkConfig) => ({ outcome: createFailure(code, explain(what, fix)) }),
     retry: (what) => ({
       outcome: { kind: "retry", code, message: explain(what, tryAgain), afterMs: retryAfterMs },
     }),
