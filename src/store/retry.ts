@@ -1,3 +1,4 @@
+import { raceAbort } from "../base/abort.ts";
 import { StoreError, withStoreErrors } from "./errors.ts";
 
 const LOCK_TIMEOUT_MS = 5000;
@@ -22,6 +23,6 @@ export async function retryWhileBusy<Result>(attempt: () => Result, signal?: Abo
     const delayMs = Math.min(backoffMs * (0.5 + Math.random() / 2), Math.ceil(LOCK_TIMEOUT_MS - waitedMs));
     // The delays are summed and no clock is read, so time in which this process was paused does not count.
     waitedMs += delayMs;
-    await Bun.sleep(delayMs);
+    await (signal ? raceAbort(signal, Bun.sleep(delayMs)) : Bun.sleep(delayMs));
   }
 }
