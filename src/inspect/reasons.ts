@@ -1,9 +1,8 @@
-import type { CancelReason, TurnOutput } from "../../machines/turn.ts";
+import type { CancelReason, FailureCode, TurnOutput } from "../../machines/turn.ts";
 import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
-import type { ModelErrorCode } from "../models/errors.ts";
 import type { ReasonCode } from "../tools/result.ts";
 
-type KnownReason = ReasonCode | Exclude<ModelErrorCode, `HTTP_${number}`> | CancelReason | TurnOutput["outcome"];
+type KnownReason = ReasonCode | Exclude<FailureCode, `HTTP_${number}`> | CancelReason | TurnOutput["outcome"];
 
 const REASONS: Record<KnownReason, string> & Record<string, string> = {
   UNKNOWN_TOOL: "No such tool is exposed.",

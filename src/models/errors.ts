@@ -1,1 +1,0 @@
-export type { FailureCode as ModelErrorCode } from "../../machines/turn.ts";
