@@ -5,6 +5,8 @@ import { isObject, type JsonObject } from "../../base/json.ts";
 import { string } from "../../base/validation.ts";
 import { noteText } from "../fields.ts";
 
+const RELATION_TYPE_KEYS = ["relationType", "relation_type", "relationshipType"];
+
 const optionalString = v.nullish(string);
 
 const observation = v.union(
@@ -42,7 +44,10 @@ const entity = v.pipe(
 
 const relation = v.pipe(
   v.looseObject({}),
-  v.transform(({ relation_type, ...rest }) => (relation_type ? { relationType: relation_type, ...rest } : rest)),
+  v.transform((record) => {
+    const key = RELATION_TYPE_KEYS.find((each) => each in record);
+    return key ? { ...record, relationType: record[key] } : record;
+  }),
   v.object({ from: string, to: string, relationType: string }, "is missing"),
   v.transform(({ from, relationType, to }) => [`${from} ${relationType} ${to}`]),
 );
@@ -60,7 +65,7 @@ export function findGraphSchema(record: JsonObject): v.GenericSchema<unknown, st
   if (record.type === "_aim") return marker;
   // A note of our own has a text, which might be the word "entity".
   if (has("text") && !has("name", "from")) return undefined;
-  const isRelation = has("relationType", "relation_type") || (isTyped("relation") && !has("name"));
+  const isRelation = has(...RELATION_TYPE_KEYS) || (isTyped("relation") && !has("name"));
   if (!isRelation && !has("entityType", "entity_type", "observations") && !isTyped("entity")) return undefined;
   return v.pipe(
     isRelation ? relation : entity,
@@ -75,5 +80,5 @@ export function findGraphSchema(record: JsonObject): v.GenericSchema<unknown, st
 export function listGraphRecords(value: unknown): unknown[] | undefined {
   if (!isObject(value) || !Array.isArray(value.entities)) return undefined;
   const entities = value.entities.map((record) => (isObject(record) ? { observations: [], ...record } : record));
-  return entities.concat(value.relations ?? []);
+  return entities.concat(value.relations ?? [], value.relationships ?? []);
 }
