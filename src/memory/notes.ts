@@ -1,5 +1,5 @@
 import { now } from "../store/clock.ts";
-import { omitNulls, type Store } from "../store/database.ts";
+import type { Store } from "../store/database.ts";
 import { GLOBAL_SCOPE } from "./fields.ts";
 import { foldForIndex } from "./fold.ts";
 import { findSpellings, type Scopes, toScopeKey } from "./scopes.ts";
@@ -24,12 +24,16 @@ export type Note = {
 export type NoteDraft = Pick<Note, "text" | "author"> &
   Partial<Pick<Note, "scope" | "trusted" | "created_at" | "client">>;
 
-type NoteRow = Pick<Note, "text" | "scope" | "author" | "created_at" | "client" | "source"> & {
+type NoteRow = Pick<Note, "text" | "scope" | "author" | "created_at"> & {
   trusted: number;
-  successor?: number;
-  challengers?: string;
-  gone?: number;
+  client: string | null;
+  source: string | null;
+  gone: number | null;
+  successor: number | null;
+  challengers: string | null;
 };
+
+export const WORD_INDEXES = ["note_words", "note_trigrams"] as const;
 
 /** A scope with fewer notes is quicker to sort than to pick out of all notes in order of age. */
 const SMALL_SCOPE = 2000;
@@ -57,12 +61,12 @@ export function addNote(store: Store, draft: NoteDraft, spellings?: string): { i
   const { scope = GLOBAL_SCOPE, author, client, trusted = false, created_at = now() } = draft;
   const { text, digest } = prepareText(store, draft.text);
   const twin = store.get<{ id: number }>(
-    "SELECT id FROM notes WHERE digest = ? AND scope IN (SELECT value FROM json_each(?) UNION SELECT ?) ORDER BY id",
-    digest,
+    "SELECT notes.id FROM json_each(?) CROSS JOIN notes ON scope = value AND digest = ?",
     spellings ?? findSpellings(store, [scope]),
-    scope,
+    digest,
   );
   if (twin) return { id: twin.id, duplicate: true };
+  const folded = foldForIndex(text);
   const { id } = store.run(
     "INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded) VALUES (?, ?, ?, ?, ?, ?, ?)",
     scope,
@@ -71,27 +75,32 @@ export function addNote(store: Store, draft: NoteDraft, spellings?: string): { i
     Number(trusted),
     created_at,
     text,
-    foldForIndex(text),
+    folded,
   );
+  // A trigger would make FTS5 write a segment for each note. This way it writes one for each transaction.
+  for (const index of WORD_INDEXES) store.run(`INSERT INTO ${index} (rowid, folded) VALUES (?, ?)`, id, folded);
   if (client) store.run("INSERT INTO note_clients VALUES (?, ?)", id, client);
   return { id, duplicate: false };
 }
 
 export function findNote(store: Store, id: number): Note | undefined {
-  const row = store.get<object>(
-    `SELECT text, scope, author, trusted, created_at, client, source, gone, successor,
+  // SQLite takes `source` from the row that has the least `gone`, which is a file that still holds the note if any does.
+  const row = store.get<NoteRow>(
+    `SELECT text, scope, author, trusted, created_at, client, source, min(gone) AS gone, successor,
        (SELECT group_concat(challenger) FROM note_disputes WHERE id = ?1) AS challengers
      FROM notes LEFT JOIN note_clients USING (id) LEFT JOIN note_replacements USING (id)
        LEFT JOIN note_sources USING (id)
-     WHERE id = ?1 ORDER BY gone LIMIT 1`,
+     WHERE id = ?1 GROUP BY id`,
     id,
   );
   if (!row) return undefined;
-  const { gone, successor, challengers, ...fields } = omitNulls<NoteRow>(row);
-  const note: Note = { id: formatNoteId(id), ...fields, trusted: fields.trusted === 1 };
-  if (successor) note.replaced_by = formatNoteId(successor);
-  if (challengers) note.disputed_by = challengers.split(",").map(Number).map(formatNoteId);
-  if (gone) note.retired = true;
+  const { text, scope, author, created_at } = row;
+  const note: Note = { id: formatNoteId(id), text, scope, author, trusted: row.trusted === 1, created_at };
+  if (row.client) note.client = row.client;
+  if (row.source) note.source = row.source;
+  if (row.successor) note.replaced_by = formatNoteId(row.successor);
+  if (row.challengers) note.disputed_by = row.challengers.split(",").map(Number).map(formatNoteId);
+  if (row.gone) note.retired = true;
   return note;
 }
 

@@ -11,7 +11,7 @@ export const toScopes = (scope: string | undefined): Scopes =>
 export const toScopeKey = (scope: string): string => scope.normalize().toLowerCase();
 
 /** Every stored spelling. It hops from one to the next in the index, so the number of notes does not matter. */
-export function listSpellings(store: Store): string[] {
+function listSpellings(store: Store): string[] {
   const rows = store.all<{ scope: string }>(
     `WITH RECURSIVE found (scope) AS (
        SELECT min(scope) FROM notes
@@ -21,8 +21,9 @@ export function listSpellings(store: Store): string[] {
   return rows.map(({ scope }) => scope);
 }
 
-/** The stored spellings of these scopes, as a JSON array for `json_each`. */
+/** These scopes as they are given, and their other stored spellings, as a JSON array for `json_each`. */
 export function findSpellings(store: Store, scopes: string[]): string {
   const keys = new Set(scopes.map(toScopeKey));
-  return JSON.stringify(listSpellings(store).filter((spelling) => keys.has(toScopeKey(spelling))));
+  const stored = listSpellings(store).filter((spelling) => keys.has(toScopeKey(spelling)));
+  return JSON.stringify([...new Set([...scopes, ...stored])]);
 }

@@ -3,6 +3,7 @@
 import type { Store } from "../store/database.ts";
 import { purgeIndex, writeInBatches } from "./batches.ts";
 import { foldForIndex } from "./fold.ts";
+import { WORD_INDEXES } from "./notes.ts";
 
 const REFOLD_STEP = 10;
 
@@ -41,7 +42,7 @@ export function schedulePurge(store: Store): void {
 export async function purgeForgotten(store: Store): Promise<boolean> {
   const deletions = await store.read(() => readPosition(store, "purge"));
   if (deletions === undefined) return false;
-  for (const index of ["note_words", "note_trigrams"]) await purgeIndex(store, index);
+  for (const index of WORD_INDEXES) await purgeIndex(store, index);
   // A note that was forgotten meanwhile has changed the count, and so keeps the task open.
   await store.write(() => store.run("DELETE FROM note_upkeep WHERE task = 'purge' AND position = ?", deletions));
   return true;

@@ -52,12 +52,18 @@ async function addNotes(
   const owner = await store.read(() => readPrincipalId(store));
   const spellingsByKey = new Map<string, string>();
 
-  function add(note: ImportedNote): Stored {
-    const { source, retired = false, author = owner } = note;
-    const scope = options.scope ?? note.scope ?? GLOBAL_SCOPE;
+  /** Looks again only when the import itself brings a new spelling. */
+  function findSpellingsOnce(scope: string): string {
     const known = spellingsByKey.get(toScopeKey(scope));
     const spellings = known?.includes(JSON.stringify(scope)) ? known : findSpellings(store, [scope]);
     spellingsByKey.set(toScopeKey(scope), spellings);
+    return spellings;
+  }
+
+  function add(note: ImportedNote): Stored {
+    const { source, retired = false, author = owner } = note;
+    const scope = options.scope ?? note.scope ?? GLOBAL_SCOPE;
+    const spellings = findSpellingsOnce(scope);
     const { id, duplicate } = addNote(store, { ...note, scope, author }, spellings);
     if (source && !duplicate) store.run("INSERT INTO note_sources VALUES (?, ?, ?)", id, source, Number(retired));
     const isBack = duplicate && documents !== undefined && renewSource(store, id, source ?? "");

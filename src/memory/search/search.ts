@@ -25,13 +25,14 @@ const TYPICAL_LENGTH = 200;
 const SHORTLIST = { words: 32, meaning: 160 };
 
 /** Best first, and the newest first among equals. Score and id share one number, so that the sort is a native one. */
-function sortByScore(ids: number[], score: (id: number) => number): number[] {
+function sortByScore(ids: number[], score: (id: number) => number): Uint32Array {
   const keys = new Float64Array(ids.length);
-  ids.forEach((id, at) => {
-    keys[at] = Math.round(Math.max(score(id), 0) * 1000) * 2 ** 32 + id;
-  });
-  keys.sort();
-  return ids.map((_, at) => (keys[ids.length - 1 - at] ?? 0) % 2 ** 32);
+  for (let at = 0; at < ids.length; at++) {
+    const id = ids[at] ?? 0;
+    keys[at] = Math.round(score(id) * 1000) * 2 ** 32 + id;
+  }
+  // The conversion keeps the low 32 bits, which are the id.
+  return new Uint32Array(keys.sort().reverse());
 }
 
 /** Whether a note starts with a label that the query names, as `Ada (person): …` does for "where does Ada live?". */
@@ -57,12 +58,13 @@ async function* readBestFirst(
   }
 
   const sorted = await read(() => sortByScore(ids, score));
-  const shortlist = await readAllFolded(read, sorted.splice(0, meaning ? SHORTLIST.meaning : SHORTLIST.words));
+  const length = meaning ? SHORTLIST.meaning : SHORTLIST.words;
+  const shortlist = await readAllFolded(read, [...sorted.subarray(0, length)]);
   yield shortlist
     .map((note) => ({ note, points: scoreWithText(note) }))
     .sort((a, b) => b.points - a.points)
     .map(({ note }) => note);
-  yield* readFolded(read, sorted);
+  yield* readFolded(read, [...sorted.subarray(length)]);
 }
 
 /** The ids of the best current notes: literal matches first, then the rest by words and, given a ranker, by meaning. */
@@ -87,7 +89,7 @@ export async function searchNotes(
 
   async function collect({ find, holds }: Matcher): Promise<void> {
     if (hits.size >= request.limit) return;
-    const candidates = (await find(read)).filter(corpus.includes);
+    const candidates = corpus.filter(await find(read));
     if (candidates.every((id) => hits.has(id))) return;
     for await (const page of readBestFirst(read, candidates, words, meaning)) {
       for (const { id, folded, current } of page) {

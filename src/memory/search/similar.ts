@@ -38,7 +38,11 @@ export async function findSimilar(read: Reader, note: { id: number; text: string
     for (const id of ids) shared.set(id, (shared.get(id) ?? 0) + weight);
   }
 
-  const best = [...shared.keys()].sort((a, b) => (shared.get(b) ?? 0) - (shared.get(a) ?? 0)).slice(0, MAX_CANDIDATES);
+  const best = [...shared.keys()]
+    // A note that shares less could not reach the overlap even if it had no other words.
+    .filter((id) => (shared.get(id) ?? 0) / total >= MIN_OVERLAP ** 2)
+    .sort((a, b) => (shared.get(b) ?? 0) - (shared.get(a) ?? 0))
+    .slice(0, MAX_CANDIDATES);
   const scopes = [toScopeKey(note.scope), GLOBAL_SCOPE];
   // This is the cosine of the two sets of words, if the other note's words are of average weight.
   const measureOverlap = ({ id, folded }: FoldedNote): number =>

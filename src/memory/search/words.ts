@@ -9,8 +9,8 @@ const GUESS_STRENGTH = 0.6;
 /** Looking up guesses is slow, and they would hardly move the ranking of a word that this many notes hold as it is. */
 const WELL_KNOWN = 200;
 
-/** The notes that one search looks at. One that is added during the search is not among them. */
-export type Corpus = { size: number; lastId: number; includes(id: number): boolean };
+/** The notes that one search looks at. `filter` keeps those of them. A note added after `lastId` gets no score. */
+export type Corpus = { size: number; lastId: number; filter(ids: number[]): number[] };
 
 export type TermMatch = {
   word: string;
@@ -29,22 +29,22 @@ export function openCorpus(store: Store, scopes: Scopes): Corpus {
   const lastId = findLastId(store);
   if (!scopes) {
     const size = store.get<{ size: number }>("SELECT count(*) AS size FROM notes")?.size ?? 0;
-    return { size, lastId, includes: (id) => id <= lastId };
+    return { size, lastId, filter: (ids) => ids };
   }
   const select = "SELECT id FROM notes WHERE scope IN (SELECT value FROM json_each(?))";
   const ids = selectIds(store, select, findSpellings(store, scopes));
   const members = new Uint8Array(lastId + 1);
   for (const id of ids) members[id] = 1;
-  return { size: ids.length, lastId, includes: (id) => members[id] === 1 };
+  return { size: ids.length, lastId, filter: (all) => all.filter((id) => members[id] === 1) };
 }
 
 async function matchTerm(read: Reader, corpus: Corpus, { word, forms, guesses }: Term): Promise<TermMatch> {
   // The word index drops the vowel and tone marks that tell Thai words apart. The trigram index keeps them.
   const found = isUnspaced(word) ? findContaining(read, word) : findMatches(read, "note_words", matchAny(forms));
-  const exact = (await found).filter(corpus.includes);
+  const exact = corpus.filter(await found);
   const others =
     guesses.length > 0 && exact.length < WELL_KNOWN ? `(${matchAny(guesses)}) NOT (${matchAny(forms)})` : "";
-  const guessed = (await findMatches(read, "note_words", others)).filter(corpus.includes);
+  const guessed = corpus.filter(await findMatches(read, "note_words", others));
   const ids = exact.concat(guessed);
   const inverseFrequency = Math.log(1 + (corpus.size - ids.length + 0.5) / (ids.length + 0.5));
   const strengths = new Array<number>(ids.length).fill(1).fill(GUESS_STRENGTH, exact.length);
@@ -66,9 +66,10 @@ export async function rankByWords(read: Reader, { lastId }: Corpus, terms: TermM
 }
 
 function addCover({ candidates, scores }: Ranking, { share, ids, strengths }: TermMatch): void {
-  ids.forEach((id, at) => {
+  for (let at = 0; at < ids.length; at++) {
+    const id = ids[at] ?? 0;
     const cover = scores[id] ?? 0;
     if (cover === 0) candidates.push(id);
     scores[id] = cover + share * (strengths[at] ?? 1);
-  });
+  }
 }

@@ -38,6 +38,7 @@ export const FORMAT_2_NOTES = `
   ) STRICT, WITHOUT ROWID;
   INSERT INTO note_upkeep SELECT 'refold', id FROM notes ORDER BY id DESC LIMIT 1;
 
+  DROP TRIGGER note_added; -- addNote indexes a note itself, which is much quicker in bulk
   CREATE TRIGGER note_refolded AFTER UPDATE OF folded ON notes BEGIN
     INSERT INTO note_words (note_words, rowid, folded) VALUES ('delete', old.id, old.folded);
     INSERT INTO note_trigrams (note_trigrams, rowid, folded) VALUES ('delete', old.id, old.folded);
