@@ -15,8 +15,9 @@ type Script = {
 const SCRIPTS: Script[] = [
   {
     letters: /^[a-z]+$/,
-    endings: "a e i o u y n en er es em",
-    rareEndings: "s t te ten et ern os as ar ir ez ent ons ado ada ato ata ow om ach ami na arna lar ler lari leri",
+    endings: "a e i o u n en er em",
+    rareEndings:
+      "s es y t te ten et ern os as ar ir ez ent ons ado ada ato ata ow om ach ami na arna lar ler lari leri",
     minStem: 4,
     openStem: 6,
   },
