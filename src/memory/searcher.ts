@@ -17,6 +17,9 @@ export type Searcher = Disposable & {
 
 const IDLE_MS = 120_000;
 
+/** The first search after an upgrade waits for the index. It must still answer before the call times out. */
+const REFOLD_MS = 20_000;
+
 /** Searches in a search process, which starts on first need and ends when idle. Without one, it searches by words. */
 export function createSearcher(home: Home, config: Config, store: Store, idleMs = IDLE_MS): Searcher {
   const usesModel = explainWordsOnly(config) === undefined;
@@ -59,7 +62,7 @@ export function createSearcher(home: Home, config: Config, store: Store, idleMs 
 
   return {
     async search(request, signal = new AbortController().signal) {
-      await refoldOldNotes(store, signal).catch((error: unknown) => {
+      await refoldOldNotes(store, REFOLD_MS, signal).catch((error: unknown) => {
         // A store that cannot be written, as on a full disk, is searched with the index that it has.
         if (!(error instanceof StoreError)) throw error;
       });

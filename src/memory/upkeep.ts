@@ -13,25 +13,34 @@ const MAY_FOLD_DIFFERENTLY = /[^\s -~]|\w[A-Z]/;
 const readPosition = (store: Store, task: "refold" | "purge"): number | undefined =>
   store.get<{ position: number }>("SELECT position FROM note_upkeep WHERE task = ?", task)?.position;
 
+function refoldNote(store: Store, id: number, before: string, after: string): void {
+  if (before === after) return;
+  store.run("UPDATE notes SET folded = ? WHERE id = ?", after, id);
+  for (const index of WORD_INDEXES) {
+    store.run(`INSERT INTO ${index} (${index}, rowid, folded) VALUES ('delete', ?, ?)`, id, before);
+    store.run(`INSERT INTO ${index} (rowid, folded) VALUES (?, ?)`, id, after);
+  }
+}
+
+/** It goes from old to new, because FTS5 can only batch changes whose row ids rise. */
 function refoldNext(store: Store): boolean {
-  const rows = store.all<{ id: number; text: string }>(
-    `SELECT id, text FROM notes WHERE id <= ? ORDER BY id DESC LIMIT ${REFOLD_STEP}`,
+  const rows = store.all<{ id: number; text: string; folded: string }>(
+    `SELECT id, text, folded FROM notes WHERE id > ? ORDER BY id LIMIT ${REFOLD_STEP}`,
     readPosition(store, "refold"),
   );
-  for (const { id, text } of rows) {
-    if (MAY_FOLD_DIFFERENTLY.test(text))
-      store.run("UPDATE notes SET folded = ?2 WHERE id = ?1 AND folded != ?2", id, foldForIndex(text));
-  }
+  for (const { id, text, folded } of rows)
+    if (MAY_FOLD_DIFFERENTLY.test(text)) refoldNote(store, id, folded, foldForIndex(text));
   const last = rows.at(-1);
-  if (last) store.run("UPDATE note_upkeep SET position = ? WHERE task = 'refold'", last.id - 1);
+  if (last) store.run("UPDATE note_upkeep SET position = ? WHERE task = 'refold'", last.id);
   else store.run("DELETE FROM note_upkeep WHERE task = 'refold'");
   return last !== undefined;
 }
 
-/** Indexes the words of the notes from format 1 as we index them now. Only the first search has this to wait for. */
-export async function refoldOldNotes(store: Store, signal?: AbortSignal): Promise<void> {
+/** Indexes the words of the notes from format 1 as we index them now. What is not done in `ms` is left for later. */
+export async function refoldOldNotes(store: Store, ms = Infinity, signal?: AbortSignal): Promise<void> {
   if (await store.read(() => readPosition(store, "refold") === undefined)) return;
-  await writeInBatches(store, () => refoldNext(store), { signal });
+  const deadline = performance.now() + ms;
+  await writeInBatches(store, () => refoldNext(store) && performance.now() < deadline, { signal });
 }
 
 export function schedulePurge(store: Store): void {

@@ -9,11 +9,19 @@ import { type FoldedNote, type Reader, readAllFolded, selectIds } from "./reader
 const MAX_SIMILAR = 3;
 
 /** Two notes of four words that share two reach 0.5, and two of three words that share one reach 0.33. */
-const MIN_OVERLAP = 0.36;
+const MIN_OVERLAP = 0.34;
+
+/** A correction says how a thing has changed, in words that the note it corrects has no reason to share. */
+const CHANGE_WORDS = new Set(
+  "now instead no not longer anymore off moved switched changed migrated replaced renamed use uses using".split(" "),
+);
 
 /** Every append pays for this search, so it looks only at the newest notes with each word, and at the best of those. */
 const NOTES_PER_WORD = 500;
 const MAX_CANDIDATES = 64;
+
+/** A word in no more notes than this has its full weight. */
+const RARE = 5;
 
 const findNewest = (store: Store, match: string): number[] =>
   selectIds(
@@ -23,17 +31,17 @@ const findNewest = (store: Store, match: string): number[] =>
   );
 
 const countWords = (folded: string): number =>
-  new Set(splitWords(folded).filter((word) => !isStopWord(word, "unknown"))).size;
+  new Set(splitWords(folded).filter((word) => !isStopWord(word, "unknown") && !CHANGE_WORDS.has(word))).size;
 
 /** Up to three other current notes of this note's scope or of `global`, whose words suggest the same subject. */
 export async function findSimilar(read: Reader, note: { id: number; text: string; scope: string }): Promise<number[]> {
-  const terms = extractTerms(note.text.toWellFormed());
+  const terms = extractTerms(note.text.toWellFormed()).filter(({ word }) => !CHANGE_WORDS.has(word));
   const shared = new Map<number, number>();
   let total = 0;
   for (const { forms } of terms) {
     const ids = (await read((store) => findNewest(store, matchAny(forms)))).filter((id) => id !== note.id);
     // A common word counts for less, though never for so little that a run of notes on one subject goes unnoticed.
-    const weight = Math.max(ids.length, 1) ** -0.2;
+    const weight = Math.max(ids.length / RARE, 1) ** -0.25;
     total += weight;
     for (const id of ids) shared.set(id, (shared.get(id) ?? 0) + weight);
   }

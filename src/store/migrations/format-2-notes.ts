@@ -34,15 +34,9 @@ export const FORMAT_2_NOTES = `
 
   CREATE TABLE note_upkeep (
     task TEXT PRIMARY KEY, -- refold or purge
-    position INTEGER NOT NULL -- the newest note still to refold, or a count of the deletions to purge
+    position INTEGER NOT NULL -- the last note that was refolded, or a count of the deletions to purge
   ) STRICT, WITHOUT ROWID;
-  INSERT INTO note_upkeep SELECT 'refold', id FROM notes ORDER BY id DESC LIMIT 1;
+  INSERT INTO note_upkeep SELECT 'refold', 0 FROM notes LIMIT 1;
 
   DROP TRIGGER note_added; -- addNote indexes a note itself, which is much quicker in bulk
-  CREATE TRIGGER note_refolded AFTER UPDATE OF folded ON notes BEGIN
-    INSERT INTO note_words (note_words, rowid, folded) VALUES ('delete', old.id, old.folded);
-    INSERT INTO note_trigrams (note_trigrams, rowid, folded) VALUES ('delete', old.id, old.folded);
-    INSERT INTO note_words (rowid, folded) VALUES (new.id, new.folded);
-    INSERT INTO note_trigrams (rowid, folded) VALUES (new.id, new.folded);
-  END;
 `;
