@@ -1,13 +1,14 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import { RootsListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 import type { Caller, Project } from "../policy/caller.ts";
 import { findRepository } from "./repository.ts";
+import type { StdioTransport } from "./stdio/transport.ts";
 
 /** Where a connection's project comes from, as `serve --scope` says. */
 export type ProjectSource =
   { kind: "none" } | { kind: "named"; name: string } | { kind: "auto"; startDirectory: string };
 
 const ROOTS_TIMEOUT_MS = 2000;
+const ROOTS_NOTIFICATIONS = ["notifications/initialized", "notifications/roots/list_changed"];
 
 const offersRoots = (server: Server): boolean => server.getClientCapabilities()?.roots !== undefined;
 
@@ -23,7 +24,11 @@ async function requestFirstRoot(server: Server): Promise<string | undefined> {
 }
 
 /** Creates a caller's `findProject`. An automatic project is looked up once, and again when the client's roots change. */
-export function createProjectFinder(server: Server, source: ProjectSource): Caller["findProject"] {
+export function createProjectFinder(
+  server: Server,
+  transport: StdioTransport,
+  source: ProjectSource,
+): Caller["findProject"] {
   if (source.kind === "none") return async () => undefined;
   if (source.kind === "named") return async () => ({ name: source.name });
 
@@ -33,11 +38,10 @@ export function createProjectFinder(server: Server, source: ProjectSource): Call
     return project;
   };
   // Asking for the roots ahead of need means that the first call rarely has to wait for them.
-  const refreshProject = (): void => {
+  transport.onnotification = (method) => {
+    if (!ROOTS_NOTIFICATIONS.includes(method)) return;
     project = undefined;
     if (offersRoots(server)) void findProject();
   };
-  server.oninitialized = refreshProject;
-  server.setNotificationHandler(RootsListChangedNotificationSchema, refreshProject);
   return findProject;
 }

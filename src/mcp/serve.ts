@@ -6,6 +6,7 @@ import { checkSharedDirs } from "../files/paths.ts";
 import { type Identity, isRevoked, TOKEN_VARIABLE } from "../policy/tokens.ts";
 import { openStore } from "../store/database.ts";
 import { exit, killAllGroups, stopAllGroups } from "../tools/processes/groups.ts";
+import { loadMachine } from "../turn/run-turns.ts";
 import { type ConnectionOptions, connect } from "./server.ts";
 import { createServices } from "./services.ts";
 import { stdoutSink } from "./stdio/outbox.ts";
@@ -15,6 +16,8 @@ import { createTransport } from "./stdio/transport.ts";
 /** We promise to exit within two seconds, and some clients follow a signal with SIGKILL after half of one. */
 const EOF_DEADLINE_MS = 1500;
 const SIGNAL_DEADLINE_MS = 200;
+/** By now the handshake is over, and the first prompt is usually still to come. */
+const PRELOAD_DELAY_MS = 50;
 
 /** The server process, from a proven token to its exit. */
 export async function serve(home: Home, identity: Identity, options: ConnectionOptions): Promise<void> {
@@ -43,6 +46,7 @@ export async function serve(home: Home, identity: Identity, options: ConnectionO
 
   const transport = createTransport(Bun.stdin.stream(), sink, mayServe);
   const connection = await connect(services, identity, transport, options);
+  setTimeout(loadMachine, PRELOAD_DELAY_MS).unref();
 
   async function shutDown(grace: boolean): Promise<never> {
     if (!grace) killAllGroups();

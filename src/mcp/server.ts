@@ -37,6 +37,11 @@ const NO_VALIDATOR = {
   },
 };
 
+/** The transport handles notifications, so the SDK need not spend the start on building their schemas. */
+class RequestServer extends Server {
+  override setNotificationHandler(): void {}
+}
+
 /** Serves the six tools on a transport. */
 export async function connect(
   services: TurnServices,
@@ -48,11 +53,11 @@ export async function connect(
   const authority = createPairedAuthority(clientId, await store.read(() => readPrincipalId(store)));
   const requests = createActiveRequests(config.limits.concurrent_requests);
   const exposure = findExposure(services, projectSource, waitSeconds);
-  const server = new Server(
+  const server = new RequestServer(
     { name: "openprogram", version },
     { capabilities: { tools: {} }, instructions: buildInstructions(exposure), jsonSchemaValidator: NO_VALIDATOR },
   );
-  const findProject = createProjectFinder(server, projectSource);
+  const findProject = createProjectFinder(server, transport, projectSource);
   const caller: Caller = { clientId, clientName, authority, resultBytes, waitSeconds, findProject };
 
   // The fallback handler is used because the SDK's own `tools/call` handler would refuse bad arguments before we see them.

@@ -7,8 +7,8 @@ import { createSession, findSession, type Session } from "../store/sessions.ts";
 import { openTurn, type Turn } from "../store/turns.ts";
 import type { TurnAnswer, TurnOrder } from "../tools/tool.ts";
 import { type ActiveRequests, type CancellableRequest, RequestRefused } from "./active-requests.ts";
-import { type LiveTurn, startTurn, toFailure } from "./actor.ts";
-import { createEffects, type Reporter, type TurnServices } from "./effects.ts";
+import type { LiveTurn } from "./actor.ts";
+import type { Reporter, TurnServices } from "./effects.ts";
 
 /** A request that may start turns. `receivedAt` is in Unix seconds. */
 export type TurnRequest = {
@@ -76,23 +76,15 @@ function openTurns({ services, caller, request, origin }: TurnRequest, order: Tu
   return turns;
 }
 
-function startMachine({ services, caller }: TurnRequest, turn: Turn, reporter: Reporter): LiveTurn {
-  const { turn_steps, turn_seconds } = services.config.limits;
-  const effects = createEffects(services, caller, turn, reporter);
-  const live = startTurn(effects, {
-    limits: { steps: turn_steps, turnMs: turn_seconds * 1000 },
-    observe: (transition) => services.recordTransition({ ...transition, turnId: turn.id, time: now() }),
-  });
-  // Only a bug can crash the machine, and even then the session must be freed.
-  live.done.catch((error: unknown) => effects.deferClosing({ result: toFailure(error), usage: {} }));
-  return live;
-}
+/** The machine and its effects are a tenth of a server's start, and the handshake does not need them. */
+export const loadMachine = (): Promise<typeof import("./start-machine.ts")> => import("./start-machine.ts");
 
 async function startTurns(context: TurnRequest, order: TurnOrder, progress: TurnProgress): Promise<[Turn, LiveTurn][]> {
-  const { services, requests, request } = context;
+  const { services, caller, requests, request } = context;
   const { sessionId, agents } = order;
   const slots = requests.reserve(request, sessionId === undefined ? agents.length : 1, sessionId);
   try {
+    const { startMachine } = await loadMachine();
     // Whoever has just cancelled a turn and tries again should not be told that the session is busy.
     const cancelling = sessionId !== undefined && requests.findCancelling(sessionId);
     if (cancelling) await raceAbort(request.signal, cancelling);
@@ -100,7 +92,8 @@ async function startTurns(context: TurnRequest, order: TurnOrder, progress: Turn
     for (const turn of turns) progress.say(`session ${turn.origin.session_id}`);
     progress.startHeartbeat();
     return turns.map((turn, index) => {
-      const live = startMachine(context, turn, turns.length > 1 ? progress.withLabel(turn.agent) : progress);
+      const reporter = turns.length > 1 ? progress.withLabel(turn.agent) : progress;
+      const live = startMachine(services, caller, turn, reporter);
       slots[index]?.assign(turn.origin.session_id, live);
       return [turn, live];
     });

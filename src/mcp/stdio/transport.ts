@@ -35,6 +35,8 @@ export type McpRequest = {
 };
 
 export type StdioTransport = Transport & {
+  /** Hears the client's notifications, none of which goes to the SDK. */
+  onnotification?(method: string): void;
   /** The request that the SDK knows by this id. */
   request(ticket: RequestId): McpRequest;
   /** Resolves when input ends, output breaks or the client has stalled. */
@@ -51,8 +53,6 @@ const HOLD_BYTES = 8 * 1024 * 1024;
 const STALL_BYTES = 40 * 1024 * 1024;
 /** A stalled server hears no cancel and no end of input. If nothing moves for this long, the client counts as gone. */
 const STALL_MS = 5000;
-
-const FORWARDED_NOTIFICATIONS = ["notifications/initialized", "notifications/roots/list_changed"];
 
 const TOO_LARGE = { code: INTERNAL_ERROR, message: "The response does not fit a frame of 8 MiB." };
 /** This replaces the SDK's answer, which is its validator's exception. */
@@ -146,8 +146,7 @@ export function createTransport(
   function receive(message: Incoming): void {
     if (message.kind === "response") transport.onmessage?.(message.message as JSONRPCMessage);
     else if (message.kind === "notification") {
-      if (FORWARDED_NOTIFICATIONS.includes(message.method))
-        transport.onmessage?.({ jsonrpc: "2.0", method: message.method });
+      transport.onnotification?.(message.method);
       const entry = message.method === "notifications/cancelled" ? inFlight.get(message.params?.requestId) : undefined;
       if (entry?.method !== "initialize") entry?.cancel("request_cancelled");
     } else if (inFlight.has(message.id))
