@@ -1,9 +1,11 @@
 import { expect, jest, test } from "bun:test";
+import { PassThrough } from "node:stream";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { createProjectFinder } from "../../src/mcp/project.ts";
+import { createTransport } from "../../src/mcp/stdio/transport.ts";
 import { createSite } from "../support/site.ts";
 
 /** Connects a client that answers `roots/list` with `listRoots(rootOf)`, to a server started in the repository `started`. */
@@ -11,12 +13,16 @@ async function connectWithRoots(site, listRoots?) {
   for (const name of ["started", "my site", "other"]) await Bun.write(`${site.root}/${name}/.git/HEAD`, "ref: x");
   const info = { name: "test", version: "1" };
   const server = new Server(info);
-  const findProject = createProjectFinder(server, { kind: "auto", startDirectory: `${site.root}/started` });
+  const [near, far] = InMemoryTransport.createLinkedPair();
+  near.onmessage = (message) => input.write(`${JSON.stringify(message)}\n`);
+  const input = new PassThrough();
+  const transport = createTransport(input, (line) => void near.send(JSON.parse(line)));
+  const findProject = createProjectFinder(server, transport, { kind: "auto", startDirectory: `${site.root}/started` });
   const client = new Client(info, { capabilities: listRoots ? { roots: { listChanged: true } } : {} });
   const rootOf = (name) => ({ uri: Bun.pathToFileURL(`${site.root}/${name}`).href });
   if (listRoots) client.setRequestHandler(ListRootsRequestSchema, async () => ({ roots: await listRoots(rootOf) }));
-  const [near, far] = InMemoryTransport.createLinkedPair();
-  await Promise.all([server.connect(near), client.connect(far)]);
+  await Promise.all([server.connect(transport), client.connect(far)]);
+  await client.ping();
   return { client, findName: async () => (await findProject())?.name };
 }
 
