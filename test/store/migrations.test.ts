@@ -2,9 +2,10 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { MIGRATIONS } from "../../src/store/migrations/index.ts";
+import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
 import { createSite } from "../support/site.ts";
 
-const TABLES = ["installation", "sessions", "turns", "messages", "transitions", "audit", "notes"];
+const FORMATS = MIGRATIONS.map((_, index) => index + 1);
 
 function restore(format: number, path = ":memory:") {
   const database = new Database(path);
@@ -12,7 +13,7 @@ function restore(format: number, path = ":memory:") {
   return database;
 }
 
-test.each([1])("the dump of format %d has the schema that the migrations make", (format) => {
+test.each(FORMATS)("the dump of format %d has the schema that the migrations make", (format) => {
   using dumped = restore(format);
   using migrated = new Database(":memory:");
   for (const migration of MIGRATIONS.slice(0, format)) migrated.run(migration);
@@ -21,14 +22,15 @@ test.each([1])("the dump of format %d has the schema that the migrations make", 
   expect(dumped.query("PRAGMA user_version").get()).toEqual({ user_version: format });
 });
 
-test("a database of format 1 opens with every row", async () => {
+test.each(FORMATS)("a database of format %d opens with every row", async (format) => {
   await using site = createSite();
-  using original = restore(1);
-  restore(1, site.home.database).close();
+  using original = restore(format);
+  restore(format, site.home.database).close();
+  const tables = original.query("SELECT name FROM pragma_table_list WHERE type = 'table' AND strict").values().flat();
+  expect(tables).toContain("messages");
   await site.withStore((store) => {
-    for (const table of TABLES) {
-      const select = `SELECT * FROM ${table} ORDER BY rowid`;
-      expect(store.all(select)).not.toBeEmpty();
+    for (const table of tables) {
+      const select = `SELECT * FROM ${table} ORDER BY 1`;
       expect(store.all(select)).toMatchObject(original.query(select).all());
     }
     expect(store.all("PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
@@ -36,7 +38,7 @@ test("a database of format 1 opens with every row", async () => {
 });
 
 test("the sessions and notes of format 1 can be read, searched and continued", async () => {
-  await using site = createSite({ expose: ["memory_search", "memory_append"] });
+  await using site = createSite({ expose: ["memory_search", "memory_append", "session_search"] });
   restore(1, site.home.database).close();
   const peer = await site.embed();
   const [crashed, empty, rivers] = (await peer.json("sessions_list")).map(({ id }) => id);
@@ -50,6 +52,9 @@ test("the sessions and notes of format 1 can be read, searched and continued", a
     "最长的河？",
     "长江\n\n[cancelled]",
   ]);
+
+  const { hits } = await peer.toolJson("session_search", { query: "nile" });
+  expect(hits).toMatchObject([{ session_id: rivers, id: "msg_5" }]);
 
   expect(await peer.prompt("Go on.", rivers)).toMatchObject({ text: "echo: Go on." });
   expect(site.model.requests[0].messages.slice(1, 4)).toMatchObject([
@@ -66,4 +71,27 @@ test("the sessions and notes of format 1 can be read, searched and continued", a
     expect(await peer.toolJson("memory_search", { query })).toMatchObject([note]);
   const twin = { text: "The café deploys on Fridays.", scope: "ops" };
   expect(await peer.toolJson("memory_append", twin)).toEqual({ id: "note_1", duplicate: true });
+});
+
+test("the files, summaries and corrections of format 2 are still in force", async () => {
+  const agents = { main: { model: "local/test" }, small: { model: "local/test" } };
+  await using site = createSite({ expose: Object.values(TOOL_GROUPS).flat(), config: { agents } });
+  restore(2, site.home.database).close();
+  const peer = await site.embed();
+  const [rewound, summarised, critic] = (await peer.json("sessions_list")).map(({ id }) => id);
+  const findSessions = async (query) =>
+    (await peer.toolJson("session_search", { query })).hits.map(({ session_id }) => session_id);
+  expect(await findSessions("negative")).toEqual([critic]);
+  expect(await findSessions("walrus")).toEqual([]);
+
+  await peer.prompt("Go on.", rewound);
+  await peer.prompt("Go on.", summarised);
+  const [withFile, withSummary] = site.model.requests.map(({ messages }) => JSON.stringify(messages));
+  expect(withFile).toContain("price - discount");
+  expect(withFile).not.toContain("walrus");
+  expect(withSummary).toContain("Lisbon");
+  expect(withSummary).not.toContain("Box 2");
+
+  expect(await peer.toolJson("memory_search", { query: "euros" })).toMatchObject([{ id: "note_3", client: "cursor" }]);
+  expect(await peer.toolJson("memory_get", { id: "note_1" })).toMatchObject({ disputed_by: ["note_4"] });
 });
