@@ -74,7 +74,7 @@ function recordInputs(): { inputs: Map<string, Buffer>; recording: BunPlugin } {
   return { inputs, recording };
 }
 
-/** The `@bun` pragma would stop Bun from converting the chunk, and `import()` would take a detour through the ES loader. */
+/** The `@bun` pragma would stop Bun from converting the chunk, and `import()` would go through the ES loader. */
 function prepareForCommonJs(chunk: string): string {
   const text = chunk
     .replace("// @bun\n", "")

@@ -14,7 +14,7 @@ export type Stamp = {
 export const ROOT = `${import.meta.dir}/../..`;
 export const STAMP = "dist/stamp.json";
 
-/** Hashes contents, not times: a tarball gives every file one time, and a checkout gives an unchanged file a new one. */
+/** Hashes contents, not times: a tarball sets one time for all files, and a checkout touches unchanged ones. */
 export function computeFingerprint(contents: Uint8Array[]): string {
   const runtime = Bun.hash.wyhash(`${process.revision} ${process.platform} ${process.arch}`);
   return contents.reduce((hash, bytes) => Bun.hash.wyhash(bytes, hash), runtime).toString(36);

@@ -28,11 +28,13 @@ export async function writeInBatches(store: Store, step: () => boolean, options:
 }
 
 /** FTS5 only marks a row as deleted, and its words stay in the file until the whole index is merged. This merges it. */
-export function purgeIndex(store: Store, index: string): Promise<void> {
+export async function purgeIndex(store: Store, index: string): Promise<void> {
+  // With the default of 4, two or three segments that others add meanwhile would make FTS5 see nothing to merge.
+  await store.write(() => store.run(`INSERT INTO ${index} (${index}, rank) VALUES ('usermerge', 2)`));
   const countChanges = (): number => store.get<{ count: number }>("SELECT total_changes() AS count")?.count ?? 0;
   // A negative number of pages starts a merge of all segments, and a positive one continues it.
   let pages = -MERGE_PAGES;
-  return writeInBatches(store, () => {
+  await writeInBatches(store, () => {
     const before = countChanges();
     store.run(`INSERT INTO ${index} (${index}, rank) VALUES ('merge', ?)`, pages);
     pages = MERGE_PAGES;

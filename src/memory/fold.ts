@@ -18,7 +18,7 @@ const IGNORED = /[\u0300-\u036f]|(?=\p{Mn})[\u0591-\u06ff]|[\u0640\u00ad\u200b]/
 
 const UNSPACED_CHARACTER = new RegExp(`[${IDEOGRAPHS}]|[${UNSPACED_LETTERS}]\\p{M}*`, "gu");
 
-/** The place between two words of a name: `retry|Budget`, `HTTP|Server`, `base64|Url`. A plural such as `URLs` has none. */
+/** Between two words of a name: `retry|Budget`, `HTTP|Server`, `base64|Url`. A plural such as `URLs` has none. */
 const NAME_BOUNDARY = /(?<=[\p{Ll}\p{N}])(?=\p{Lu}\p{L})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 
 /**

@@ -23,7 +23,7 @@ export async function indexAllNotes(
   const countLeft = (): Promise<number> => store.read(() => countUnindexed(store));
   const total = await countLeft();
   const length = Math.min(Math.ceil(total / NOTES_PER_PROCESS), availableParallelism(), MAX_PROCESSES);
-  using children = new DisposableStack();
+  await using children = new AsyncDisposableStack();
   const finished = Promise.all(Array.from({ length }, () => children.use(startSearchProcess(home)).index()));
   while (!(await Promise.race([finished, Bun.sleep(PROGRESS_MS)])))
     onProgress(Math.max(total - (await countLeft()), 0), total);

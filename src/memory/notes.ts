@@ -33,6 +33,7 @@ type NoteRow = Pick<Note, "text" | "scope" | "author" | "created_at"> & {
   challengers: string | null;
 };
 
+/** The full-text indexes of `notes.folded`: by stemmed word, and by any three characters. */
 export const WORD_INDEXES = ["note_words", "note_trigrams"] as const;
 
 /** A scope with fewer notes is quicker to sort than to pick out of all notes in order of age. */
@@ -84,7 +85,7 @@ export function addNote(store: Store, draft: NoteDraft, spellings?: string): { i
 }
 
 export function findNote(store: Store, id: number): Note | undefined {
-  // SQLite takes `source` from the row that has the least `gone`, which is a file that still holds the note if any does.
+  // SQLite takes `source` from the row that has the least `gone`, so it prefers a file that still holds the note.
   const row = store.get<NoteRow>(
     `SELECT text, scope, author, trusted, created_at, client, source, min(gone) AS gone, successor,
        (SELECT group_concat(challenger) FROM note_disputes WHERE id = ?1) AS challengers

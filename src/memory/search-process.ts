@@ -12,7 +12,7 @@ export type ChildRequest = { id: number; search?: SearchRequest };
 export type ChildReply = { id: number; hits: number[] } | { id: number; error: string };
 
 /** The model holds about 200 MiB and cannot be interrupted, so it lives in a process that can simply be ended. */
-export type SearchProcess = Disposable & {
+export type SearchProcess = AsyncDisposable & {
   search(request: SearchRequest): Promise<number[]>;
   /** Resolves once every note has its vector. */
   index(): Promise<void>;
@@ -91,6 +91,10 @@ export function startSearchProcess(home: Home): SearchProcess {
     },
     index: async () => void (await ask()),
     hasEnded: () => ended,
-    [Symbol.dispose]: stop,
+    async [Symbol.asyncDispose]() {
+      stop();
+      // Only the last process to close the database folds the write-ahead log into it.
+      await child.exited;
+    },
   };
 }

@@ -10,7 +10,7 @@ import { type SearchRequest, searchNotes } from "./search/search.ts";
 import { explainWordsOnly, type SearchProcess, startSearchProcess } from "./search-process.ts";
 import { refoldOldNotes } from "./upkeep.ts";
 
-export type Searcher = Disposable & {
+export type Searcher = AsyncDisposable & {
   /** The ids of the best notes. */
   search(request: SearchRequest, signal?: AbortSignal): Promise<number[]>;
 };
@@ -26,9 +26,9 @@ export function createSearcher(home: Home, config: Config, store: Store, idleMs 
   let child: SearchProcess | undefined;
   let idleTimer: Timer | undefined;
 
-  function stop(): void {
+  async function stop(): Promise<void> {
     clearTimeout(idleTimer);
-    child?.[Symbol.dispose]();
+    await child?.[Symbol.asyncDispose]();
   }
 
   /** The process first indexes what is left. A search in the meantime starts a new timer, and so keeps it alive. */
@@ -36,7 +36,7 @@ export function createSearcher(home: Home, config: Config, store: Store, idleMs 
     clearTimeout(idleTimer);
     const timer = setTimeout(async () => {
       await child?.index().catch(() => {});
-      if (idleTimer === timer) stop();
+      if (idleTimer === timer) await stop();
     }, idleMs).unref();
     idleTimer = timer;
   }
@@ -70,6 +70,6 @@ export function createSearcher(home: Home, config: Config, store: Store, idleMs 
       const hits = usesModel ? await searchByMeaning(request, signal) : undefined;
       return hits ?? searchNotes(createReader(store, signal), request);
     },
-    [Symbol.dispose]: stop,
+    [Symbol.asyncDispose]: stop,
   };
 }

@@ -20,7 +20,7 @@ const appendInput = strictObject({
   scope: v.nullish(
     withDescription(
       writableScope,
-      'A project or topic. The default is the current project, or else "global". Use "global" for what holds everywhere.',
+      'A project or topic. The default is the current project, or else "global", which is for what holds everywhere.',
     ),
   ),
   replaces: v.nullish(

@@ -75,7 +75,7 @@ test("an idle search process indexes what is left, and ends", async () => {
   await owner.ok("memory", "add", "Отпуск начинается в июле");
   expect(await owner.ok("memory", "index")).toBe("Indexed 1 note.");
   await owner.ok("memory", "add", "Сервер стоит в подвале");
-  using searcher = createSearcher(site.home, loadConfig(site.home), store, 0);
+  await using searcher = createSearcher(site.home, loadConfig(site.home), store, 0);
   expect(await searcher.search({ query: "отпуска", scopes: undefined, limit: 1 })).toEqual([1]);
   await eventually(() => findSearchProcesses(process.pid).every((pid) => others.includes(pid)));
   expect(await owner.ok("memory", "index")).toBe("Every note is indexed.");

@@ -1,5 +1,6 @@
 import { Database } from "bun:sqlite";
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
+import { purgeIndex } from "../../src/memory/batches.ts";
 import { forgetNote } from "../../src/memory/corrections.ts";
 import { addNote } from "../../src/memory/notes.ts";
 import { FORMAT_1 } from "../../src/store/migrations/format-1.ts";
@@ -42,4 +43,22 @@ test("memory index finishes an interrupted forget, in an index that takes many s
   await ownerOf(site).ok("memory", "index");
   expect([isOnDisk(site, "xjkwvzqx"), isOnDisk(site, "telltale")]).toEqual([false, false]);
   await site.withStore(assertIndexesMatchNotes);
+});
+
+test("a purge reaches the end although others write between its steps", async () => {
+  await using site = createMemorySite();
+  const { store } = (await site.embed()).services;
+  const insert = (id, text) =>
+    store.writeNow(() => store.run("INSERT INTO words (rowid, text) VALUES (?, ?)", id, text));
+  store.run("CREATE VIRTUAL TABLE words USING fts5 (text)");
+  store.run("INSERT INTO words (words, rank) VALUES ('pgsz', 64)");
+  insert(1, `${prose(1, 3000)} zzzsecret`);
+  insert(2, prose(2, 3000));
+  store.run("INSERT INTO words (words) VALUES ('optimize')");
+  store.run("DELETE FROM words WHERE rowid = 1");
+  let [time, id] = [0, 2];
+  using _clock = spyOn(performance, "now").mockImplementation(() => (time += 100));
+  using _pause = spyOn(Bun, "sleep").mockImplementation(async () => id < 5 && insert(++id, "more"));
+  await purgeIndex(store, "words");
+  expect(store.all("SELECT id FROM words_data WHERE instr(block, CAST('secret' AS BLOB))")).toEqual([]);
 });

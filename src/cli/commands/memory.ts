@@ -74,7 +74,7 @@ function changeNotes<Result>(store: Store, names: string[], change: (ids: number
     const unknown = names.filter((name) => !findNote(store, parseNoteId(name)));
     if (unknown.length === 0) return change(names.map(parseNoteId));
     throw new OwnerError(
-      `There is no note ${unknown.join(", ")}, so nothing was changed. \`openprogram memory list --all\` shows the ids.`,
+      `There is no note ${unknown.join(", ")}, so nothing was changed. \`openprogram memory list\` shows the ids.`,
     );
   }
   return store.write(work, { durable: true });
@@ -131,7 +131,7 @@ export const commands: Command[] = [
       const query = checkArgument(noteText, words.join(" "), "The query");
       const request = { query, scopes: toScopes(scope), limit: parseLimit(limit) };
       const notes = await withStore(async (store) => {
-        using searcher = createSearcher(findHome(), loadConfig(findHome()), store);
+        await using searcher = createSearcher(findHome(), loadConfig(findHome()), store);
         const ids = await withProgress("Searching…", () => searcher.search(request));
         return store.read(() => [...readNotes(store, ids)]);
       });
@@ -216,10 +216,10 @@ export const commands: Command[] = [
     name: "memory import",
     summary: "Add the notes of Markdown files and folders, an export, or a knowledge graph. - reads JSON from stdin.",
     details:
-      "A .md, .markdown or .txt file is split at its headings, paragraphs and list items. Importing it again retires\n" +
-      "the notes that it no longer holds. Any other file is JSON: an export, or the file of\n" +
-      "@modelcontextprotocol/server-memory. Everything is checked before a note is stored, and duplicates are passed over.\n" +
-      "The notes are found by their words at once. `memory index` makes them findable by meaning without delay.",
+      "A .md, .markdown or .txt file is split at its headings, paragraphs and list items. Importing it again\n" +
+      "retires the notes that it no longer holds. Any other file is JSON: an export, or the file of\n" +
+      "@modelcontextprotocol/server-memory. Everything is checked before a note is stored, and duplicates are\n" +
+      "passed over. Run `memory index` afterwards to find many new notes by meaning without delay.",
     operands: ["<file…>"],
     flags: {
       scope: { value: "S", help: "Put every note in this scope." },

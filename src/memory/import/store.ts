@@ -25,7 +25,7 @@ async function mapInBatches<Item, Result>(
 ): Promise<Result[]> {
   const results: Result[] = [];
   function step(): boolean {
-    for (const item of items.slice(results.length, results.length + 1)) results.push(map(item));
+    results.push(map(items[results.length] as Item));
     return results.length < items.length;
   }
   if (items.length > 0)

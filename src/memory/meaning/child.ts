@@ -3,6 +3,7 @@ import { getErrorMessage } from "../../base/errors.ts";
 import { findHome } from "../../config/home.ts";
 import { openStore } from "../../store/database.ts";
 import { StoreError } from "../../store/errors.ts";
+import type { Reader } from "../search/reader.ts";
 import { searchNotes } from "../search/search.ts";
 import type { ChildReply, ChildRequest } from "../search-process.ts";
 import { createIndexer } from "./indexer.ts";
@@ -30,14 +31,13 @@ function catchUp(): Promise<unknown> {
   return catchingUp;
 }
 
+/** This process has nothing more urgent than a search, so its reader never yields to the indexer. */
+const read: Reader = (step) => store.read(() => step(store));
+
 async function answer({ id, search }: ChildRequest): Promise<ChildReply> {
   try {
     await (search ? catchUp() : indexNotes());
-    // This process has nothing more urgent than a search, so its reader never yields to the indexer.
-    return {
-      id,
-      hits: search ? await searchNotes((step) => store.read(() => step(store)), search, rankByMeaning) : [],
-    };
+    return { id, hits: search ? await searchNotes(read, search, rankByMeaning) : [] };
   } catch (error) {
     return { id, error: getErrorMessage(error) };
   }

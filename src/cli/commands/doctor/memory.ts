@@ -15,7 +15,7 @@ export async function checkMemory(home: Home, config: Config, store: Store): Pro
   const reason = explainWordsOnly(config);
   if (reason) return [["note", "memory", `Search is by words alone: ${reason}`]];
   try {
-    using child = startSearchProcess(home);
+    await using child = startSearchProcess(home);
     await child.search({ query: "a trial search", scopes: undefined, limit: 1 });
   } catch (error) {
     const fix = "Reinstall openprogram-mcp, or run `openprogram config set memory.semantic false`.";
