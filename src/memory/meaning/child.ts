@@ -9,26 +9,33 @@ import type { ChildReply, ChildRequest } from "../search-process.ts";
 import { createIndexer } from "./indexer.ts";
 import { createMeaningRanker } from "./rank.ts";
 
-/** A search waits this long for new notes to get their vectors. A larger backlog is worked off in the background. */
-const CATCH_UP_MS = 1500;
+/**
+ * A search waits until this much new text has its vectors, which takes a second or two. The rest follows in the
+ * background. It counts text and not time, so that a busy machine finds what an idle one would.
+ */
+const CATCH_UP_CHARACTERS = 3000;
+
+let catchUpState: { charactersLeft: number; ready: PromiseWithResolvers<void> } | undefined;
 
 const store = await openStore(findHome());
-const indexNotes = createIndexer(store);
 const rankByMeaning = createMeaningRanker(store);
-let catchingUp: Promise<unknown> | undefined;
+const indexNotes = createIndexer(store, (characters) => {
+  if (!catchUpState) return;
+  catchUpState.charactersLeft -= characters;
+  if (catchUpState.charactersLeft <= 0) catchUpState.ready.resolve();
+});
 
-function catchUp(): Promise<unknown> {
-  if (catchingUp) return catchingUp;
-  const indexing = indexNotes()
-    .catch((error: unknown) => {
-      // A store that cannot be written can still be searched, and the next search tries again.
-      if (!(error instanceof StoreError)) throw error;
-    })
+function catchUp(): Promise<void> {
+  if (catchUpState) return catchUpState.ready.promise;
+  const ready = Promise.withResolvers<void>();
+  catchUpState = { charactersLeft: CATCH_UP_CHARACTERS, ready };
+  void indexNotes()
     .finally(() => {
-      catchingUp = undefined;
-    });
-  catchingUp = Promise.race([indexing, Bun.sleep(CATCH_UP_MS)]);
-  return catchingUp;
+      catchUpState = undefined;
+    })
+    // A store that cannot be written can still be searched, and the next search tries again.
+    .then(ready.resolve, (error: unknown) => (error instanceof StoreError ? ready.resolve() : ready.reject(error)));
+  return ready.promise;
 }
 
 /** This process has nothing more urgent than a search, so its reader never yields to the indexer. */
