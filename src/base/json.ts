@@ -4,6 +4,8 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {});
+
 export const getAtPath = (whole: unknown, path: string[]): unknown =>
   path.reduce((value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined), whole);
 

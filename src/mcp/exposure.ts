@@ -18,7 +18,7 @@ export type Exposure = {
 };
 
 /** Claude Code cuts instructions and descriptions at 2 KB. */
-export const MAX_TEXT_BYTES = 2000;
+const MAX_TEXT_BYTES = 2000;
 
 const MAX_DESCRIPTION_LENGTH = 200;
 

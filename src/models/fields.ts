@@ -2,8 +2,6 @@ import { isObject, type JsonObject } from "../base/json.ts";
 
 // Providers omit, null and retype fields freely, so a field of the wrong type reads as an empty one.
 
-export const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {});
-
 /** A list's objects, or a single object as a list. */
 export const asObjects = (value: unknown): JsonObject[] => [value].flat().filter(isObject);
 

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { getErrorCode, getErrorMessage } from "../base/errors.ts";
-import { isObject, type JsonObject, parseJson } from "../base/json.ts";
+import { asObject, isObject, type JsonObject, parseJson } from "../base/json.ts";
 import type { Provider } from "../config/providers.ts";
-import { asObject, stringifyWellFormed } from "./fields.ts";
+import { stringifyWellFormed } from "./fields.ts";
 import { type ModelRequest, ProviderError } from "./request.ts";
 
 /** The keys that `agents.<name>.options` cannot set. `input` and `contents` are OpenAI's and Google's `messages`. */

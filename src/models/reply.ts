@@ -1,7 +1,7 @@
 import type { ModelProblem } from "../../machines/turn.ts";
-import { parseJson } from "../base/json.ts";
+import { asObject, parseJson } from "../base/json.ts";
 import type { AssistantDraft, Part } from "../store/messages.ts";
-import { asObject, asString } from "./fields.ts";
+import { asString } from "./fields.ts";
 import { joinBlockText } from "./messages.ts";
 import type { ModelRequest, Reply } from "./request.ts";
 import { createFailure } from "./request.ts";

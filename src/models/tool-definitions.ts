@@ -1,6 +1,5 @@
-import { isObject, type JsonObject } from "../base/json.ts";
+import { asObject, isObject, type JsonObject } from "../base/json.ts";
 import type { Tool } from "../tools/tool.ts";
-import { asObject } from "./fields.ts";
 
 /** A tool as a model is told of it. The gate checks the tool's own schema, so this one may be looser. */
 export type ToolDefinition = Pick<Tool, "name" | "description" | "inputSchema">;

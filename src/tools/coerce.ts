@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, parseJson } from "../base/json.ts";
+import { asObject, isObject, type JsonObject, parseJson } from "../base/json.ts";
 
 /** One step from the arguments down to a value: the object or array that is entered, and the key that is taken. */
 type Step = { container: JsonObject | unknown[]; key: string | number };
@@ -23,7 +23,6 @@ const intersect = (sets: Types[]): Types => sets.reduce((all, set) => all & set,
 const unite = (sets: Types[]): Types => sets.reduce((all, set) => all | set, NONE);
 const toTypes = (names: unknown[]): Types => unite(names.map((name) => TYPES_BY_NAME.get(name) ?? NONE));
 const asArray = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
 /** The only values that a schema takes, if it lists them. */
 function listConstants(schema: JsonObject): unknown[] | undefined {

@@ -11,7 +11,7 @@ const UNIT_SECONDS: Record<string, number> = { h: 3600, d: DAY_SECONDS, w: 7 * D
 const isRealDay = (day: string): boolean => new Date(day).toJSON()?.startsWith(day) ?? false;
 
 /** Returns Unix seconds. A date without a time zone is local, as the days of `--by day` are. */
-export function parseSince(text: string): number {
+function parseSince(text: string): number {
   const [, count, unit = ""] = /^(\d{1,9})([hdw])$/.exec(text) ?? [];
   if (count) return now() - Number(count) * (UNIT_SECONDS[unit] ?? 0);
   const [, day, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(text) ?? [];

@@ -1,5 +1,5 @@
-import { type JsonObject, parseJson } from "../../base/json.ts";
-import { asObject, asString } from "../fields.ts";
+import { asObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { asString } from "../fields.ts";
 import type { CallPart } from "../tool-calls.ts";
 
 /** A piece of a call, or the pieces of one so far. What a server left out is empty. */

@@ -1,6 +1,5 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { type JsonObject, parseJson } from "../../base/json.ts";
-import { asObject } from "../fields.ts";
+import { asObject, type JsonObject, parseJson } from "../../base/json.ts";
 import { ProviderError } from "../request.ts";
 import { MAX_EVENT_BYTES, readWholeLines } from "./stream.ts";
 

@@ -1,7 +1,7 @@
 import type { Usage } from "../../../machines/turn.ts";
-import type { JsonObject } from "../../base/json.ts";
+import { asObject, type JsonObject } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
-import { asAmount, asCount, asObject, asObjects, asString } from "../fields.ts";
+import { asAmount, asCount, asObjects, asString } from "../fields.ts";
 import { type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import { createCallCollector } from "./chat-calls.ts";
 import { readChunks } from "./chat-chunks.ts";

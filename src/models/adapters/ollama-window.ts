@@ -1,6 +1,6 @@
-import type { JsonObject } from "../../base/json.ts";
+import { asObject, type JsonObject } from "../../base/json.ts";
 import type { Agent } from "../agents.ts";
-import { asCount, asObject, asObjects, asString } from "../fields.ts";
+import { asCount, asObjects, asString } from "../fields.ts";
 import { queryServer } from "../http.ts";
 
 /** Versions that do not report their window ran with this one by default. */

@@ -1,6 +1,6 @@
-import { type JsonObject, parseJson } from "../../base/json.ts";
+import { asObject, type JsonObject, parseJson } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
-import { asCount, asObject, asObjects, asString } from "../fields.ts";
+import { asCount, asObjects, asString } from "../fields.ts";
 import { postToModel, resolveServerPath } from "../http.ts";
 import { getAnsweredCalls, joinBlockText, type ModelMessage } from "../messages.ts";
 import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";

@@ -1,5 +1,5 @@
 import { getErrorMessage } from "../../base/errors.ts";
-import { asObject } from "../fields.ts";
+import { asObject } from "../../base/json.ts";
 import { ProviderError } from "../request.ts";
 
 /** The most that is buffered for one event. JSON's escapes can make the largest reply six times as long. */

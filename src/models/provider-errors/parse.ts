@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, parseJson } from "../../base/json.ts";
-import { asCount, asObject, asObjects, asString } from "../fields.ts";
+import { asObject, isObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { asCount, asObjects, asString } from "../fields.ts";
 import { getAnsweredCalls } from "../messages.ts";
 import type { ModelRequest, ProviderError } from "../request.ts";
 

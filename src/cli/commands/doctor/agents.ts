@@ -1,8 +1,9 @@
+import { asObject } from "../../../base/json.ts";
 import type { ServerConnection } from "../../../clients/launch.ts";
 import { type Config, DEFAULT_CONTEXT_WINDOW } from "../../../config/schema.ts";
 import { findLoadedWindow, findOllamaWindow } from "../../../models/adapters/ollama-window.ts";
 import { type Agent, findAgent } from "../../../models/agents.ts";
-import { asCount, asObject } from "../../../models/fields.ts";
+import { asCount } from "../../../models/fields.ts";
 import { queryServer } from "../../../models/http.ts";
 import type { Store } from "../../../store/database.ts";
 import type { Finding } from "../../report.ts";
