@@ -12,6 +12,5 @@ const argv = process.argv.slice(2);
 const bundle = argv[0] === "mcp" && argv[1] === "serve" && findFreshBundle();
 const { dispatch }: typeof import("./cli/dispatch.ts") = bundle ? require(bundle) : require("./cli/dispatch.ts");
 
-dispatch(argv).then((code) => {
-  process.exitCode = code;
-});
+// Once this file has run to its end, Bun collects garbage, which would delay a server's first answer by 4 ms.
+process.exitCode = await dispatch(argv);

@@ -11,11 +11,14 @@ import {
 } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { BuildArtifact, BunPlugin } from "bun";
-import { computeFingerprint, ROOT, readStamp, STAMP, type Stamp } from "./stamp.ts";
+import { hashContents, type Input, ROOT, RUNTIME, readStamp, STAMP, type Stamp } from "./stamp.ts";
 import { trimming } from "./trim.ts";
 
 /** A running server loads chunks as it needs them, so a bundle outlives its replacement by this long. */
 const KEEP_MS = 30 * 24 * 60 * 60 * 1000;
+
+/** File systems round times, so a file that changed this recently could change again and keep its time. */
+const TIME_PRECISION_MS = 2000;
 
 const root = resolve(ROOT);
 const DISPATCH = join(root, "src/cli/dispatch.ts");
@@ -51,12 +54,20 @@ const keepChunksApart: BunPlugin = {
 };
 
 /**
- * Keeps each file of ours just as the bundler got it, so that an edit during the build leaves the bundle stale.
+ * Records each file of ours just as the bundler got it, so that an edit during the build leaves the bundle stale.
  * A dependency is known by its package.json.
  */
-function recordInputs(): { inputs: Map<string, Buffer>; recording: BunPlugin } {
-  const inputs = new Map<string, Buffer>();
-  const read = (path: string): Buffer => inputs.getOrInsertComputed(relative(root, path), () => readFileSync(path));
+function recordInputs(): { inputs: Stamp["inputs"]; recording: BunPlugin } {
+  const inputs: Record<string, Input> = {};
+
+  function read(path: string): Buffer {
+    const { ctimeMs } = statSync(path);
+    const isSettled = Date.now() - ctimeMs > TIME_PRECISION_MS;
+    const contents = readFileSync(path);
+    inputs[relative(root, path)] ??= { hash: hashContents(contents), ctimeMs: isSettled ? ctimeMs : undefined };
+    return contents;
+  }
+
   const buildScripts = readdirSync(import.meta.dir).map((file) => join(import.meta.dir, file));
   const settings = ["package.json", "bun.lock", "tsconfig.json"].map((file) => join(root, file));
   for (const path of [...buildScripts, ...settings].filter(existsSync)) read(path);
@@ -132,10 +143,10 @@ function removeOldBundles(current: string): void {
 export async function buildBundle(): Promise<void> {
   const { inputs, recording } = recordInputs();
   const chunks = await compileChunks(recording);
-  const paths = [...inputs.keys()].sort();
-  const fingerprint = computeFingerprint(paths.map((path) => inputs.get(path) as Buffer));
+  const hashes = Object.entries(inputs).map(([path, { hash }]) => `${path} ${hash}`);
+  const fingerprint = hashContents([RUNTIME, ...hashes.sort()].join("\n"));
   const folder = `dist/${fingerprint}`;
-  const stamp: Stamp = { entry: `${folder}/dispatch.js`, inputs: paths, fingerprint, outputs: {} };
+  const stamp: Stamp = { entry: `${folder}/dispatch.js`, runtime: RUNTIME, inputs, fingerprint, outputs: {} };
   for (const chunk of chunks) {
     const path = `${folder}/${basename(chunk.path)}`;
     writeAtomically(join(root, path), new Uint8Array(await chunk.arrayBuffer()));

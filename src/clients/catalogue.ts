@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
+import { findUserHome } from "../base/paths.ts";
 import type { Launch } from "./launch.ts";
 import type { ClientName } from "./profiles.ts";
 
@@ -20,12 +20,12 @@ export type ClientApp = {
 /** The folder that a variable names, else the usual one. A relative path could lie in a repository, and is ignored. */
 export function resolveFolder(variable: string, usual = ""): string {
   const named = process.env[variable];
-  return named && isAbsolute(named) ? named : join(homedir(), usual);
+  return named && isAbsolute(named) ? named : join(findUserHome(), usual);
 }
 
 const getDesktopSettingsFolder = (): string =>
   process.platform === "darwin"
-    ? join(homedir(), "Library/Application Support")
+    ? join(findUserHome(), "Library/Application Support")
     : resolveFolder("XDG_CONFIG_HOME", ".config");
 
 export const CLIENTS: ClientApp[] = [
@@ -46,7 +46,7 @@ export const CLIENTS: ClientApp[] = [
   {
     name: "cursor",
     title: "Cursor",
-    file: () => join(homedir(), ".cursor/mcp.json"),
+    file: () => join(findUserHome(), ".cursor/mcp.json"),
     section: "mcpServers",
     toEntry: (launch) => ({ type: "stdio", ...launch }),
   },

@@ -1,8 +1,7 @@
 import { mkdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { getErrorMessage, OwnerError } from "../base/errors.ts";
-import { expandTilde } from "../base/paths.ts";
+import { expandTilde, findUserHome } from "../base/paths.ts";
 
 /** The state directory and what it holds. */
 export type Home = {
@@ -26,7 +25,7 @@ export function describeHome(directory: string): Home {
 }
 
 export function getDefaultDirectory(): string {
-  return join(homedir(), ".openprogram-mcp");
+  return join(findUserHome(), ".openprogram-mcp");
 }
 
 /** A relative path is refused: it would let whichever repository a client starts in supply the state. */

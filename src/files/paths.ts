@@ -1,8 +1,7 @@
 import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
-import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { OwnerError } from "../base/errors.ts";
-import { isWithin } from "../base/paths.ts";
+import { findUserHome, isWithin } from "../base/paths.ts";
 
 const MAX_LINKS = 40;
 
@@ -53,7 +52,8 @@ export function findTrueSpelling(path: string): string {
   }
 }
 
-export const containsHome = (folder: string): boolean => isWithin(resolveQuietly(homedir()), resolveQuietly(folder));
+export const containsHome = (folder: string): boolean =>
+  isWithin(resolveQuietly(findUserHome()), resolveQuietly(folder));
 
 /** Throws an `OwnerError` if an entry of `shared_dirs` is or contains the home directory, after links. */
 export function checkSharedDirs(sharedDirs: string[]): void {

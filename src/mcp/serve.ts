@@ -17,7 +17,13 @@ import { createTransport } from "./stdio/transport.ts";
 const EOF_DEADLINE_MS = 1500;
 const SIGNAL_DEADLINE_MS = 200;
 /** By now the handshake is over, and the first prompt is usually still to come. */
-const PRELOAD_DELAY_MS = 50;
+const PREPARE_DELAY_MS = 50;
+
+/** Does, while the server is idle, what would otherwise delay the first turn. */
+async function prepareForFirstTurn(): Promise<void> {
+  await loadMachine();
+  Bun.gc(true);
+}
 
 /** The server process, from a proven token to its exit. */
 export async function serve(home: Home, identity: Identity, options: ConnectionOptions): Promise<void> {
@@ -46,7 +52,7 @@ export async function serve(home: Home, identity: Identity, options: ConnectionO
 
   const transport = createTransport(Bun.stdin.stream(), sink, mayServe);
   const connection = await connect(services, identity, transport, options);
-  setTimeout(loadMachine, PRELOAD_DELAY_MS).unref();
+  setTimeout(prepareForFirstTurn, PREPARE_DELAY_MS).unref();
 
   async function shutDown(grace: boolean): Promise<never> {
     if (!grace) killAllGroups();

@@ -2,6 +2,7 @@ import type { Failure, ModelProblem, Usage } from "../../machines/turn.ts";
 import { setAwakeTimeout } from "../base/timers.ts";
 import { type Config, DEFAULT_CONTEXT_WINDOW } from "../config/schema.ts";
 import type { Message } from "../store/messages.ts";
+import { sendRequest as sendChatRequest } from "./adapters/chat.ts";
 import type { Agent } from "./agents.ts";
 import type { CompatCache, CompatFlags } from "./compat.ts";
 import { toModelMessages } from "./messages.ts";
@@ -45,7 +46,7 @@ const isVendor = ({ provider }: Agent): boolean => provider.type !== "openai-com
 async function loadAdapter(agent: Agent, compat: CompatFlags): Promise<Adapter> {
   if (isVendor(agent)) return (await import("./adapters/ai-sdk.ts")).sendRequest;
   if (usesOllamaApi(agent, compat)) return (await import("./adapters/ollama.ts")).sendRequest;
-  return (await import("./adapters/chat.ts")).sendRequest;
+  return sendChatRequest;
 }
 
 type SilenceWatch = Disposable & {

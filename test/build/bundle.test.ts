@@ -155,6 +155,23 @@ test.each([
   expect(findFreshBundle(root)).toBeString();
 });
 
+test("a file is read only if its change time is not the recorded one", () => {
+  const path = "src/policy/tokens.ts";
+  const { ctimeMs } = statSync(join(root, path));
+  const recordInput = (input) =>
+    change("dist/stamp.json", (text) => {
+      const stamp = JSON.parse(text);
+      return JSON.stringify({ ...stamp, inputs: { ...stamp.inputs, [path]: input } });
+    });
+  {
+    using _ = recordInput({ hash: "unread", ctimeMs });
+    expect(findFreshBundle(root)).toBeString();
+  }
+  using _ = recordInput({ hash: readStamp(root).inputs[path].hash, ctimeMs });
+  using _edit = change(path, sameLength);
+  expect(findFreshBundle(root)).toBeUndefined();
+});
+
 test("the bundle is passed over by another Bun", () => {
   const ask = (prelude) =>
     Bun.spawnSync([
