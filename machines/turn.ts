@@ -358,7 +358,7 @@ export const turnMachine = setup({
       },
       states: {
         fitting: {
-          description: "Fits the window",
+          description: "Fits the context window",
           invoke: {
             id: "fit",
             src: "fit",
