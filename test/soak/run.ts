@@ -14,6 +14,8 @@ const DEFAULTS = { servers: 8, turns: 10_000, kills: 200, interleavings: 20_000,
 const SURVIVORS = 2;
 const MAX_GROWTH = 1.2;
 const BACKUP_EVERY_MS = 10_000;
+/** After waiting this long for the store's lock, a cancel is answered with its record still queued. */
+const CANCEL_LOCK_WAIT_MS = 1000;
 
 const options = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: "string" }]));
 const { values } = parseArgs({ options });
@@ -112,12 +114,14 @@ async function takeTurn(server) {
   const turn = asksTwo
     ? server.call("tool_call", { name: "agent_ask", arguments: { prompt, agents: ["main", "second"] } }, listener)
     : server.call("prompt_send", { prompt, session_id }, listener);
-  let cancelling: Promise<{ session_id: string; cancelled: boolean }>;
+  let cancelling: Promise<{ session_id: string; cancelled: boolean; mayBeQueued: boolean }>;
   const start = () => {
     cancelling ??= Bun.sleep(random(30)).then(async () => {
       if (kind === "notification") server.cancel(turn.id);
-      if (kind === "prompt_cancel" && session_id)
-        return parsePayload(await server.call("prompt_cancel", { session_id }).response);
+      if (kind !== "prompt_cancel" || !session_id) return;
+      const sentAt = performance.now();
+      const verdict = parsePayload(await server.call("prompt_cancel", { session_id }).response);
+      return verdict && { ...verdict, mayBeQueued: performance.now() - sentAt >= CANCEL_LOCK_WAIT_MS };
     });
   };
   races.set(prompt, { start, hasSession: () => hasSession });
@@ -137,7 +141,7 @@ async function takeTurn(server) {
     // A pending turn can be cancelled though its request has a result, and any other turn only if it has none.
     const isPending = answers.some((answer) => answer.pending && answer.session_id === verdict.session_id);
     if (verdict.cancelled !== wasStopped && !isPending) report(`${prompt}: prompt_cancel was wrong`);
-    if (verdict.cancelled) told.cancels.set(`${verdict.session_id} ${prompt}`, "cancelled");
+    if (verdict.cancelled) told.cancels.set(`${verdict.session_id} ${prompt}`, { ...verdict, server });
   }
   if (frame?.error && !wasStopped) report(`${prompt}: ${JSON.stringify(frame)}`);
   for (const answer of answers) {
@@ -256,6 +260,7 @@ console.log({
   interleavings: goal.interleavings,
   "stored turns": stored.turns,
   summaries: stored.summaries,
+  "cancels killed while queued": stored.killedWhileQueued,
   "answers acknowledged": told.answers.size,
   "notes acknowledged": told.notes.size,
   "tools run": ran.length,

@@ -26,7 +26,7 @@ const STATUSES = `
   SELECT turns.session_id || ' ' || text, status FROM messages JOIN turns ON turns.id = turn_id WHERE role = 'user'`;
 
 /** Lists what clients were told and the database at `path` does not hold. */
-export function findLost(path: string, { answers, notes, cancels = new Map() }): string[] {
+export function findLost(path: string, { answers, notes }): string[] {
   using database = new Database(path, { readonly: true });
   const compare = (promised, sql: string, problem: string) => {
     const stored = new Map(database.query(sql).values());
@@ -34,7 +34,6 @@ export function findLost(path: string, { answers, notes, cancels = new Map() }):
   };
   return [
     ...compare(answers, ANSWERS, "an answer was lost"),
-    ...compare(cancels, STATUSES, "a cancelled turn is not stored as one"),
     ...compare(notes, "SELECT 'note_' || id, text FROM notes", "a note was lost"),
   ];
 }
@@ -44,8 +43,15 @@ export function verify(path: string, told) {
   using database = new Database(path, { readonly: true });
   const rows = (sql: string) => database.query(sql).values();
   const breaches = Object.entries(BREACHES).flatMap(([breach, sql]) => rows(sql).map((row) => `${breach}: ${row}`));
+  const statuses = new Map(rows(STATUSES));
+  const unrecorded = [...told.cancels].filter(([key]) => statuses.get(key) !== "cancelled");
+  // A kill loses a record that was still queued, and the turn is then closed like any other of a dead process.
+  const wrongCancels = unrecorded
+    .filter(([key, { mayBeQueued, server }]) => !(mayBeQueued && server.doomed && statuses.get(key) === "interrupted"))
+    .map(([key]) => `a cancelled turn is not stored as one: ${key}`);
   return {
-    problems: [...breaches, ...findLost(path, told)],
+    problems: [...breaches, ...wrongCancels, ...findLost(path, told)],
+    killedWhileQueued: unrecorded.length - wrongCancels.length,
     turns: Object.fromEntries(rows("SELECT status, count(*) FROM turns GROUP BY status")),
     summaries: rows("SELECT count(*) FROM summaries")[0][0],
   };
