@@ -1,5 +1,5 @@
 import { version } from "../../package.json";
-import { OwnerError, UsageError } from "../base/errors.ts";
+import { getErrorCode, getErrorMessage, OwnerError, UsageError } from "../base/errors.ts";
 import { log, redact, toPrintable, watchTokens } from "../base/log.ts";
 import { findHome } from "../config/home.ts";
 import { readTokenFiles } from "../store/token-files.ts";
@@ -59,6 +59,12 @@ function redactTokensFromErrors(): void {
   }
 }
 
+/** A `git pull` may bring a new dependency, and nothing installs it by itself. */
+function explainMissingPackage(error: unknown): OwnerError | undefined {
+  if (!getErrorCode(error).endsWith("MODULE_NOT_FOUND")) return undefined;
+  return new OwnerError(`${getErrorMessage(error)}. Run \`bun install\` in openprogram's folder, and try again.`);
+}
+
 /** Runs a command line and returns its exit code. */
 export async function dispatch(argv: string[]): Promise<number> {
   try {
@@ -69,7 +75,8 @@ export async function dispatch(argv: string[]): Promise<number> {
     const load = Object.entries(FILES).find(([words]) => startsWith(argv, words))?.[1];
     const found = (await load?.())?.commands.find(({ name }) => startsWith(argv, name));
     return await (found ? found.run(argv.slice(found.name.split(" ").length)) : showHelp(argv));
-  } catch (error) {
+  } catch (thrown) {
+    const error = explainMissingPackage(thrown) ?? thrown;
     redactTokensFromErrors();
     if (error instanceof OwnerError) console.warn(toPrintable(redact(`Error: ${error.message}`)));
     else log("unexpected failure", error);
