@@ -1,5 +1,6 @@
 import { version } from "../../package.json";
 import { getErrorCode, getErrorMessage, OwnerError, UsageError } from "../base/errors.ts";
+import { hasPrefix } from "../base/lists.ts";
 import { log, redact, toPrintable, watchTokens } from "../base/log.ts";
 import { findHome } from "../config/home.ts";
 import { readTokenFiles } from "../store/token-files.ts";
@@ -31,7 +32,7 @@ export async function loadAllCommands(): Promise<Command[]> {
   return [...files].flatMap((file) => file.commands);
 }
 
-const startsWith = (argv: string[], name: string): boolean => name.split(" ").every((word, at) => argv[at] === word);
+const startsWith = (argv: string[], name: string): boolean => hasPrefix(argv, name.split(" "));
 
 /** Lists the commands of the group that `argv` names, or all. It is an error unless help is what was asked for. */
 async function showHelp(argv: string[]): Promise<number> {

@@ -1,7 +1,5 @@
 import { join } from "node:path";
-
-/** Without these, Bun would run the working directory's `bunfig.toml` preload and load its `.env` before we start. */
-const ISOLATION_FLAGS = ["--no-env-file", "--config=/dev/null", "--no-install"];
+import { ISOLATION_FLAGS } from "../base/bun-flags.ts";
 
 /**
  * How a client starts the server: by absolute paths, so that neither PATH nor the working directory matters.

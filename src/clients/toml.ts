@@ -2,6 +2,7 @@ import { parse, TomlError } from "smol-toml";
 import { type AST, getStaticTOMLValue, parseTOML } from "toml-eslint-parser";
 import { OwnerError } from "../base/errors.ts";
 import { getAtPath, isObject, type JsonObject } from "../base/json.ts";
+import { hasPrefix } from "../base/lists.ts";
 import type { Change } from "../config/jsonc-edit.ts";
 
 /** A table header, or a key with its value. `path` is its full path, and `table` is the path of the header above it. */
@@ -59,8 +60,6 @@ export function applyChange(whole: unknown, { path: [key, ...path], value }: Cha
   return next;
 }
 
-const startsWith = (path: string[], prefix: string[]): boolean => prefix.every((key, at) => path[at] === key);
-
 /** Removes a statement. A comment on its line stays, and otherwise the line goes too, with a header's blank line. */
 function removeStatement(text: string, { start, valueStart, end }: Statement): string {
   const before = text.slice(0, start);
@@ -74,12 +73,12 @@ function removeStatement(text: string, { start, valueStart, end }: Statement): s
 export function editToml(text: string, { path, value }: Change): string {
   const statements = findStatements(text);
   if (value === undefined) {
-    const members = statements.filter((statement) => startsWith(statement.path, path));
+    const members = statements.filter((statement) => hasPrefix(statement.path, path));
     if (members.length > 0) return members.reduceRight(removeStatement, text);
   }
 
   // The value is that of one statement, or lies inside its inline table.
-  const holder = statements.find((statement) => statement.valueStart && startsWith(path, statement.path));
+  const holder = statements.find((statement) => statement.valueStart && hasPrefix(path, statement.path));
   if (holder) {
     const next = applyChange(getAtPath(parseValues(text), holder.path), {
       path: path.slice(holder.path.length),
@@ -91,7 +90,7 @@ export function editToml(text: string, { path, value }: Change): string {
 
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
   const parent = path.slice(0, -1);
-  const sibling = statements.findLast((each) => startsWith(each.path, parent) && startsWith(path, each.table));
+  const sibling = statements.findLast((each) => hasPrefix(each.path, parent) && hasPrefix(path, each.table));
   const line = `${formatKey(path.slice((sibling?.table ?? parent).length))} = ${formatValue(value)}`;
   if (sibling) {
     const lineEnd = sibling.end + text.slice(sibling.end).search(/\r?\n|$/);

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { OwnerError } from "../base/errors.ts";
 import { lockFile, writePrivateFile } from "../base/files.ts";
+import { hasPrefix } from "../base/lists.ts";
 import { describeIssues } from "../base/validation.ts";
 import { createHome, type Home } from "./home.ts";
 import { parseJsonc } from "./jsonc.ts";
@@ -37,7 +38,6 @@ export function editConfig(home: Home, computeChanges: (config: Config) => Chang
 }
 
 const getIssuePath = (issue: v.BaseIssue<unknown>): unknown[] => issue.path?.map(({ key }) => key) ?? [];
-const isWithin = (inner: unknown[], outer: unknown[]): boolean => outer.every((key, at) => inner[at] === key);
 
 /**
  * Sets one key to the first of `values` that is valid there. The whole file must be valid afterwards, unless the change
@@ -49,11 +49,11 @@ export function editKey(home: Home, path: string[], values: unknown[]): string |
   createHome(home);
   using _ = lockFile(home.config);
   const before = readEditable(home);
-  const fixesIssue = findIssues(before).some((issue) => isWithin(getIssuePath(issue), path));
+  const fixesIssue = findIssues(before).some((issue) => hasPrefix(getIssuePath(issue), path));
   const attempts = values.map((value) => {
     const text = applyChange(before, { path, value });
     const issues = findIssues(text);
-    const own = issues.find((issue) => isWithin(getIssuePath(issue), path) || isWithin(path, getIssuePath(issue)));
+    const own = issues.find((issue) => hasPrefix(getIssuePath(issue), path) || hasPrefix(path, getIssuePath(issue)));
     return { text, next: issues[0], blockingIssue: own ?? (fixesIssue ? undefined : issues[0]) };
   });
   const { text, next, blockingIssue } = attempts.reduce((best, each) =>

@@ -1,9 +1,6 @@
-import { yieldToStdin } from "../../base/abort.ts";
+import { createPacer } from "../../base/pacer.ts";
 import type { Store } from "../../store/database.ts";
 import { IS_CURRENT } from "../notes.ts";
-
-/** A search may keep the event loop this long at a stretch. */
-const SLICE_MS = 5;
 
 /** These bound the work of one statement, which nothing can interrupt. */
 const MATCHES_PER_READ = 4000;
@@ -14,13 +11,9 @@ const NOTES_PER_READ = 32;
 export type Reader = <Result>(step: (store: Store) => Result) => Promise<Result>;
 
 export function createReader(store: Store, signal?: AbortSignal): Reader {
-  let sliceEnd = performance.now() + SLICE_MS;
+  const pace = createPacer(signal);
   return async (step) => {
-    if (performance.now() > sliceEnd) {
-      await yieldToStdin();
-      sliceEnd = performance.now() + SLICE_MS;
-    }
-    signal?.throwIfAborted();
+    await pace();
     return store.read(() => step(store));
   };
 }
