@@ -46,12 +46,14 @@ const LAYERS = [
   "src/mcp",
   "src/turn",
   "src/models",
-  "src/files",
   "src/sessions",
   "src/memory",
+  "src/files",
   "src/tools",
+  "src/search",
   "src/policy",
   "src/store",
+  "src/git",
   "src/config",
   "src/base",
   "machines",
@@ -77,4 +79,10 @@ test("the MCP SDK stays in the server, the test client and the mounts, and SQLit
     users("@modelcontextprotocol/").filter((file) => !/^src\/(mcp\/|clients\/launch|tools\/mounts\/)/.test(file)),
   ).toEqual([]);
   expect(new Set(users("bun:sqlite").map(dirname))).toEqual(new Set(["src/store"]));
+});
+
+test("files, notes and sessions import nothing of each other, but that an import asks which files are held back", () => {
+  const feature = (file: string) => /^src\/(files|memory|sessions)\//.exec(file)?.[1];
+  const crossing = IMPORTS.filter(([file, target]) => feature(file) && feature(target) && feature(file) !== feature(target));
+  expect(crossing.filter(([file, target]) => !(file.startsWith("src/memory/import/") && feature(target) === "files"))).toEqual([]);
 });

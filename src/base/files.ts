@@ -1,7 +1,7 @@
 import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { getErrorMessage, OwnerError } from "./errors.ts";
-import { openLibc } from "./libc.ts";
+import { openLibc } from "./system.ts";
 import { resolveRealPath } from "./paths.ts";
 
 const LOCK_EX = 2;

@@ -17,3 +17,5 @@ export function parseJson(text: string, reviver?: (key: string, value: unknown) 
     return undefined;
   }
 }
+
+export const hasPrefix = (list: unknown[], prefix: unknown[]): boolean => prefix.every((item, at) => list[at] === item);

@@ -1,6 +1,6 @@
 import { version } from "../../package.json";
 import { getErrorCode, getErrorMessage, OwnerError, UsageError } from "../base/errors.ts";
-import { hasPrefix } from "../base/lists.ts";
+import { hasPrefix } from "../base/json.ts";
 import { log, redact, toPrintable, watchTokens } from "../base/log.ts";
 import { findHome } from "../config/home.ts";
 import { readTokenFiles } from "../store/token-files.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { ISOLATION_FLAGS } from "../base/bun-flags.ts";
+import { ISOLATION_FLAGS } from "../base/system.ts";
 
 /**
  * How a client starts the server: by absolute paths, so that neither PATH nor the working directory matters.

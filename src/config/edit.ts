@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { OwnerError } from "../base/errors.ts";
 import { lockFile, writePrivateFile } from "../base/files.ts";
-import { hasPrefix } from "../base/lists.ts";
+import { hasPrefix } from "../base/json.ts";
 import { describeIssues } from "../base/validation.ts";
 import { createHome, type Home } from "./home.ts";
 import { parseJsonc } from "./jsonc.ts";

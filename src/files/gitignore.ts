@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { findExcludeFile, isRepositoryTop, readGitFile } from "../base/git.ts";
+import { findExcludeFile, isRepositoryTop, readGitFile } from "../git/repository.ts";
 import { createNotSharedError } from "./errors.ts";
 
 /** The patterns of one ignore file. `base` is the folder that they are relative to, with a trailing slash. */

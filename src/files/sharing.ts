@@ -1,5 +1,5 @@
 import { isAbsolute, join, relative } from "node:path";
-import { findRepositoryTop } from "../base/git.ts";
+import { findRepositoryTop } from "../git/repository.ts";
 import { isWithin } from "../base/paths.ts";
 import { createNotSharedError, FileError } from "./errors.ts";
 import { type IgnoreRules, isIgnored, readIgnoreRules } from "./gitignore.ts";

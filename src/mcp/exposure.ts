@@ -2,7 +2,7 @@ import { byteLength } from "../base/clip.ts";
 import type { Config } from "../config/schema.ts";
 import type { BuiltInTool } from "../tools/built-in.ts";
 import { findOverriddenNames } from "../tools/modules/files.ts";
-import type { Services } from "../tools/services.ts";
+import type { Services } from "../tools/tool.ts";
 import type { ProjectSource } from "./project.ts";
 import { listBuiltInTools } from "./services.ts";
 

@@ -1,4 +1,4 @@
-import { raceAbort } from "../base/abort.ts";
+import { raceAbort } from "../base/async.ts";
 import { getErrorMessage } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import type { Home } from "../config/home.ts";

@@ -1,5 +1,5 @@
 import type { Failure, ModelProblem, Usage } from "../../machines/turn.ts";
-import { setAwakeTimeout } from "../base/timers.ts";
+import { setAwakeTimeout } from "../base/async.ts";
 import { type Config, DEFAULT_CONTEXT_WINDOW } from "../config/schema.ts";
 import type { Message } from "../store/messages.ts";
 import { sendRequest as sendChatRequest } from "./adapters/chat.ts";

@@ -1,6 +1,6 @@
-import type { Pacer } from "../base/pacer.ts";
-import { foldText, splitWords } from "../memory/fold.ts";
-import { extractTerms, matchAny } from "../memory/terms.ts";
+import type { Pacer } from "../base/async.ts";
+import { foldText, splitWords } from "../search/fold.ts";
+import { extractTerms, matchAny } from "../search/terms.ts";
 import type { Store } from "../store/database.ts";
 import { KEYS_PER_MESSAGE } from "./message-index.ts";
 

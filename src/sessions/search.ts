@@ -1,6 +1,6 @@
 import { clipAround, fitJson, fitRankedList } from "../base/clip.ts";
-import { createPacer } from "../base/pacer.ts";
-import { findPassage } from "../memory/passage.ts";
+import { createPacer } from "../base/async.ts";
+import { findPassage } from "../search/passage.ts";
 import type { Store } from "../store/database.ts";
 import { readTranscriptRow } from "../store/messages.ts";
 import { findSession } from "../store/sessions.ts";

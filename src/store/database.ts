@@ -1,3 +1,4 @@
+import { createDamagedError } from "./errors.ts";
 import { redactTokens, watchTokens } from "../base/log.ts";
 import { createHome, type Home } from "../config/home.ts";
 import { type ConnectOptions, connect, readFormat } from "./connection.ts";
@@ -171,4 +172,14 @@ export async function truncateLog(store: Store): Promise<boolean> {
 /** A row without its NULL columns, as optional fields are. */
 export function omitNulls<Row>(row: object): Row {
   return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as Row;
+}
+
+/** The owner's id, made once with the database. */
+export function readPrincipalId(store: Store): string {
+  return store.get<{ principal_id: string }>("SELECT principal_id FROM installation")?.principal_id ?? "";
+}
+
+/** Checks every page, because opening the file detects only damage at its start. */
+export function assertIntact(store: Store): void {
+  if (store.get<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check !== "ok") throw createDamagedError();
 }

@@ -1,4 +1,4 @@
-import { raceAbort } from "../base/abort.ts";
+import { raceAbort } from "../base/async.ts";
 import { StoreError, withStoreErrors } from "./errors.ts";
 
 const LOCK_TIMEOUT_MS = 5000;

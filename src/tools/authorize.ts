@@ -1,9 +1,9 @@
-import { raceAbort } from "../base/abort.ts";
+import { raceAbort } from "../base/async.ts";
 import { isObject, type JsonObject } from "../base/json.ts";
 import { evaluatePolicy } from "../policy/gate.ts";
 import { auditOrDefer, type Origin } from "../store/audit.ts";
 import { createErrorResult, type DenyCode } from "./result.ts";
-import type { Services } from "./services.ts";
+import type { Services } from "./tool.ts";
 import { isToolName, type Tool, type ToolResult } from "./tool.ts";
 
 /** A call that has passed the gate. Only `authorizeCall` makes one, and `executeTool` takes nothing else. */

@@ -1,9 +1,13 @@
+import type { Home } from "../config/home.ts";
+import type { Config } from "../config/schema.ts";
+import type { Policy } from "../policy/gate.ts";
+import type { Store } from "../store/database.ts";
+import type { Registry } from "./registry.ts";
 import type { JsonObject } from "../base/json.ts";
-import type { Caller } from "../policy/caller.ts";
+import type { Caller } from "../policy/authority.ts";
 import type { ToolLabels } from "../policy/gate.ts";
 import type { Origin } from "../store/audit.ts";
 import type { ReasonCode } from "./result.ts";
-import type { Services } from "./services.ts";
 
 export type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
 
@@ -65,3 +69,6 @@ export type Tool = ToolLabels & {
 };
 
 export const isToolName = (name: string): boolean => /^[A-Za-z0-9_-]{1,64}$/.test(name);
+
+/** What every request of one process shares, whoever the caller is. */
+export type Services = { home: Home; config: Config; store: Store; policy: Policy; registry: Registry };

@@ -10,7 +10,7 @@ import {
 } from "../../machines/turn.ts";
 import { log } from "../base/log.ts";
 import { describeInternalError } from "../base/source-changes.ts";
-import { type AwakeTimer, setAwakeTimeout } from "../base/timers.ts";
+import { type AwakeTimer, setAwakeTimeout } from "../base/async.ts";
 import { StoreError } from "../store/errors.ts";
 import type { Transition } from "../store/transitions.ts";
 import { isToolName } from "../tools/tool.ts";

@@ -1,6 +1,6 @@
 import type { TurnOutput } from "../../machines/turn.ts";
-import { raceAbort } from "../base/abort.ts";
-import type { Caller } from "../policy/caller.ts";
+import { raceAbort } from "../base/async.ts";
+import type { Caller } from "../policy/authority.ts";
 import { auditOrDefer, type Origin } from "../store/audit.ts";
 import { now } from "../store/clock.ts";
 import { createSession, findSession, type Session } from "../store/sessions.ts";

@@ -1,4 +1,4 @@
-import type { Caller } from "../policy/caller.ts";
+import type { Caller } from "../policy/authority.ts";
 import { now } from "../store/clock.ts";
 import type { Turn } from "../store/turns.ts";
 import { type LiveTurn, startTurn, toFailure } from "./actor.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { storeImport } from "../../src/memory/import/store.ts";
 import { openStore } from "../../src/store/database.ts";
 import { StoreError } from "../../src/store/errors.ts";
-import { readPrincipalId } from "../../src/store/installation.ts";
+import { readPrincipalId } from "../../src/store/database.ts";
 import { isOnDisk } from "../support/on-disk.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createSite } from "../support/site.ts";

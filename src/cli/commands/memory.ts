@@ -23,7 +23,7 @@ import { explainWordsOnly } from "../../memory/search-process.ts";
 import { createSearcher } from "../../memory/searcher.ts";
 import { purgeForgotten, refoldOldNotes } from "../../memory/upkeep.ts";
 import type { Store } from "../../store/database.ts";
-import { readPrincipalId } from "../../store/installation.ts";
+import { readPrincipalId } from "../../store/database.ts";
 import { type Command, defineCommand, parseLimit, readArgumentOrStdin } from "../command.ts";
 import {
   formatCount,

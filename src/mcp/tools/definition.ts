@@ -1,7 +1,7 @@
 import type * as v from "valibot";
 import { fitJson } from "../../base/clip.ts";
 import { text } from "../../base/validation.ts";
-import type { Caller } from "../../policy/caller.ts";
+import type { Caller } from "../../policy/authority.ts";
 import type { Origin } from "../../store/audit.ts";
 import { type StrictObjectSchema, withDescription } from "../../tools/built-in.ts";
 import type { Content } from "../../tools/tool.ts";

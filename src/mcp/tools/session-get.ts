@@ -1,4 +1,4 @@
-import { raceAbort } from "../../base/abort.ts";
+import { raceAbort } from "../../base/async.ts";
 import { fitJson } from "../../base/clip.ts";
 import { strictObject } from "../../base/validation.ts";
 import { createAnswerMark, readNewestRows } from "../../sessions/transcript.ts";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { raceAbort } from "../../base/abort.ts";
+import { raceAbort } from "../../base/async.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { anyObject, strictObject, text } from "../../base/validation.ts";
 import { auditOrDefer } from "../../store/audit.ts";

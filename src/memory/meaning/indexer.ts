@@ -1,5 +1,5 @@
 import type { Store } from "../../store/database.ts";
-import { guessLanguage } from "../language.ts";
+import { guessLanguage } from "../../search/language.ts";
 import { findLastId, selectIds } from "../search/reader.ts";
 import { embed } from "./model.ts";
 

@@ -1,5 +1,5 @@
-import { foldText, splitWords } from "../fold.ts";
-import { matchAny } from "../terms.ts";
+import { foldText, splitWords } from "../../search/fold.ts";
+import { matchAny } from "../../search/terms.ts";
 import { findContaining, findMatches, type Reader } from "./reader.ts";
 
 const MAX_SYMBOLS = 4;

@@ -1,4 +1,4 @@
-import { createPacer } from "../../base/pacer.ts";
+import { createPacer } from "../../base/async.ts";
 import type { Store } from "../../store/database.ts";
 import { IS_CURRENT } from "../notes.ts";
 

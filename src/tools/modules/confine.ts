@@ -1,6 +1,6 @@
 import { CString, toArrayBuffer } from "bun:ffi";
 import { isObject } from "../../base/json.ts";
-import { openLibc } from "../../base/libc.ts";
+import { openLibc } from "../../base/system.ts";
 import { log, redact } from "../../base/log.ts";
 import { getMinimalEnvironment } from "../processes/groups.ts";
 

@@ -9,7 +9,7 @@ import { findHome, type Home } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import { readToken } from "../../../policy/tokens.ts";
 import { openStore, type Store } from "../../../store/database.ts";
-import { assertIntact } from "../../../store/installation.ts";
+import { assertIntact } from "../../../store/database.ts";
 import { DEFAULT_TOKEN_NAME, getTokenPath, listTokenNames } from "../../../store/token-files.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { formatCount, print, withProgress } from "../../output.ts";

@@ -1,4 +1,4 @@
-import type { Store } from "../store/database.ts";
+import type { Store } from "./database.ts";
 
 /** A batch holds the write lock about this long. */
 const BATCH_MS = 25;

@@ -2,7 +2,7 @@ import { afterAll, expect, test } from "bun:test";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { findRepository } from "../../src/mcp/repository.ts";
+import { findRepository } from "../../src/memory/projects.ts";
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "openprogram-test-")));
 afterAll(() => rmSync(root, { recursive: true }));

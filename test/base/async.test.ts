@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, jest, spyOn, test } from "bun:test";
-import { setAwakeTimeout } from "../../src/base/timers.ts";
+import { setAwakeTimeout } from "../../src/base/async.ts";
 
 beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { getErrorCode } from "./errors.ts";
+import { getErrorCode } from "../base/errors.ts";
 
 /** The text of one of git's own files, or "" if no regular file is there. Throws if it exists but cannot be read. */
 export function readGitFile(path: string): string {

@@ -22,3 +22,6 @@ export function openLibc(): Library<typeof FUNCTIONS>["symbols"] {
   }
   throw new OwnerError(`The C library was not found as ${NAMES.join(", ")}. Only Linux and macOS are supported.`);
 }
+
+/** Without these, Bun would run the working directory's `bunfig.toml` preload and load its `.env` before we start. */
+export const ISOLATION_FLAGS = ["--no-env-file", "--config=/dev/null", "--no-install"];

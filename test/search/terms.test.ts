@@ -1,9 +1,9 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { foldForIndex } from "../../src/memory/fold.ts";
-import { guessLanguage } from "../../src/memory/language.ts";
-import { findPassage } from "../../src/memory/passage.ts";
-import { extractTerms, matchAny } from "../../src/memory/terms.ts";
+import { foldForIndex } from "../../src/search/fold.ts";
+import { guessLanguage } from "../../src/search/language.ts";
+import { findPassage } from "../../src/search/passage.ts";
+import { extractTerms, matchAny } from "../../src/search/terms.ts";
 
 function matches(query: string, text: string) {
   using database = new Database(":memory:");

@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { findGitFolder, readGitFile } from "../base/git.ts";
-import type { Project } from "../policy/caller.ts";
+import { findGitFolder, readGitFile } from "../git/repository.ts";
+import type { Project } from "../policy/authority.ts";
 
 // Git is never run here, because a repository's own config can make git execute a program.
 

@@ -1,1 +1,0 @@
-export const hasPrefix = (list: unknown[], prefix: unknown[]): boolean => prefix.every((item, at) => list[at] === item);
