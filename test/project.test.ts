@@ -83,6 +83,10 @@ test("the MCP SDK stays in the server, the test client and the mounts, and SQLit
 
 test("files, notes and sessions import nothing of each other, but that an import asks which files are held back", () => {
   const feature = (file: string) => /^src\/(files|memory|sessions)\//.exec(file)?.[1];
-  const crossing = IMPORTS.filter(([file, target]) => feature(file) && feature(target) && feature(file) !== feature(target));
-  expect(crossing.filter(([file, target]) => !(file.startsWith("src/memory/import/") && feature(target) === "files"))).toEqual([]);
+  const crossing = IMPORTS.filter(
+    ([file, target]) => feature(file) && feature(target) && feature(file) !== feature(target),
+  );
+  expect(
+    crossing.filter(([file, target]) => !(file.startsWith("src/memory/import/") && feature(target) === "files")),
+  ).toEqual([]);
 });

@@ -1,8 +1,8 @@
 import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { getErrorMessage, OwnerError } from "./errors.ts";
-import { openLibc } from "./system.ts";
 import { resolveRealPath } from "./paths.ts";
+import { openLibc } from "./system.ts";
 
 const LOCK_EX = 2;
 const LOCK_NB = 4;

@@ -1,8 +1,7 @@
 import { parse, TomlError } from "smol-toml";
 import { type AST, getStaticTOMLValue, parseTOML } from "toml-eslint-parser";
 import { OwnerError } from "../base/errors.ts";
-import { getAtPath, isObject, type JsonObject } from "../base/json.ts";
-import { hasPrefix } from "../base/json.ts";
+import { getAtPath, hasPrefix, isObject, type JsonObject } from "../base/json.ts";
 import type { Change } from "../config/jsonc-edit.ts";
 
 /** A table header, or a key with its value. `path` is its full path, and `table` is the path of the header above it. */

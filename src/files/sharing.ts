@@ -1,6 +1,6 @@
 import { isAbsolute, join, relative } from "node:path";
-import { findRepositoryTop } from "../git/repository.ts";
 import { isWithin } from "../base/paths.ts";
+import { findRepositoryTop } from "../git/repository.ts";
 import { createNotSharedError, FileError } from "./errors.ts";
 import { type IgnoreRules, isIgnored, readIgnoreRules } from "./gitignore.ts";
 import { containsHome, findTrueSpelling, resolveQuietly, statQuietly } from "./paths.ts";

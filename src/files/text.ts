@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { readSync } from "node:fs";
-import { redact } from "../base/log.ts";
 import type { Pacer } from "../base/async.ts";
+import { redact } from "../base/log.ts";
 import { createNotSharedError, FileError } from "./errors.ts";
 import { openEntry } from "./open.ts";
 import type { Entry } from "./sharing.ts";

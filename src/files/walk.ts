@@ -1,7 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
-import { raceAbort } from "../base/async.ts";
-import { createPacer, type Pacer } from "../base/async.ts";
+import { createPacer, type Pacer, raceAbort } from "../base/async.ts";
 import { expandTilde } from "../base/paths.ts";
 import type { BuiltInContext } from "../tools/built-in.ts";
 import { createNotSharedError, expectFileError, FileError } from "./errors.ts";

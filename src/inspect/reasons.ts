@@ -1,4 +1,4 @@
-import type { CancelReason, FailureCode, TurnOutput } from "../../machines/turn.ts";
+import type { CancelReason, FailureCode, TurnOutput } from "../../machines/types.ts";
 import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import type { ReasonCode } from "../tools/result.ts";
 

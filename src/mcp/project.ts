@@ -1,6 +1,6 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import type { Caller, Project } from "../policy/authority.ts";
 import { findRepository } from "../memory/projects.ts";
+import type { Caller, Project } from "../policy/authority.ts";
 import type { StdioTransport } from "./stdio/transport.ts";
 
 /** Where a connection's project comes from, as `serve --scope` says. */

@@ -9,6 +9,7 @@ import {
   measureJsonItem,
 } from "../base/clip.ts";
 import type { Caller } from "../policy/authority.ts";
+import { findPassage } from "../search/passage.ts";
 import type { Store } from "../store/database.ts";
 import { StoreError } from "../store/errors.ts";
 import type { BuiltInContext } from "../tools/built-in.ts";
@@ -17,7 +18,6 @@ import type { ToolResult } from "../tools/tool.ts";
 import { appendNote } from "./corrections.ts";
 import { GLOBAL_SCOPE, NOTE_BYTES } from "./fields.ts";
 import { findNote, formatNoteId, listNoteIds, type Note, parseNoteId, readNotes } from "./notes.ts";
-import { findPassage } from "../search/passage.ts";
 import { type Scopes, toScopes } from "./scopes.ts";
 import { createReader } from "./search/reader.ts";
 import { findSimilar } from "./search/similar.ts";

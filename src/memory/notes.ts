@@ -1,7 +1,7 @@
+import { foldForIndex } from "../search/fold.ts";
 import { now } from "../store/clock.ts";
 import type { Store } from "../store/database.ts";
 import { GLOBAL_SCOPE } from "./fields.ts";
-import { foldForIndex } from "../search/fold.ts";
 import { findSpellings, type Scopes, toScopeKey } from "./scopes.ts";
 
 export type Note = {

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import { ISOLATION_FLAGS } from "../base/system.ts";
-import { OwnerError } from "../base/errors.ts";
 import { setAwakeTimeout } from "../base/async.ts";
+import { OwnerError } from "../base/errors.ts";
+import { ISOLATION_FLAGS } from "../base/system.ts";
 import type { Home } from "../config/home.ts";
 import type { Config } from "../config/schema.ts";
 import { signalGroup, startGroup } from "../tools/processes/groups.ts";

@@ -1,8 +1,9 @@
 // Work on the word indexes that is too long for one transaction. It is recorded in `note_upkeep` until it is done,
 // so that any process can finish what another began.
-import type { Store } from "../store/database.ts";
-import { purgeIndex, writeInBatches } from "../store/batches.ts";
+
 import { foldForIndex } from "../search/fold.ts";
+import { purgeIndex, writeInBatches } from "../store/batches.ts";
+import type { Store } from "../store/database.ts";
 import { WORD_INDEXES } from "./notes.ts";
 
 const REFOLD_STEP = 10;

@@ -1,4 +1,4 @@
-import type { Failure } from "../../machines/turn.ts";
+import type { Failure } from "../../machines/types.ts";
 import { findProvider, type Provider, splitModel } from "../config/providers.ts";
 import type { AgentConfig, Config } from "../config/schema.ts";
 import { createFailure } from "./request.ts";

@@ -1,4 +1,4 @@
-import type { ModelProblem } from "../../machines/turn.ts";
+import type { ModelProblem } from "../../machines/types.ts";
 import { asObject, parseJson } from "../base/json.ts";
 import type { AssistantDraft, Part } from "../store/messages.ts";
 import { asString } from "./fields.ts";

@@ -1,4 +1,4 @@
-import type { Failure, FailureCode, Usage } from "../../machines/turn.ts";
+import type { Failure, FailureCode, Usage } from "../../machines/types.ts";
 import type { Part } from "../store/messages.ts";
 import type { Agent } from "./agents.ts";
 import type { CompatFlags } from "./compat.ts";

@@ -1,4 +1,4 @@
-import type { Failure, ModelProblem, Usage } from "../../machines/turn.ts";
+import type { Failure, ModelProblem, Usage } from "../../machines/types.ts";
 import { setAwakeTimeout } from "../base/async.ts";
 import { type Config, DEFAULT_CONTEXT_WINDOW } from "../config/schema.ts";
 import type { Message } from "../store/messages.ts";

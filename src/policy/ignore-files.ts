@@ -1,7 +1,7 @@
 import { lstatSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { findExcludeFile, findGitFolder, findRepositoryTop } from "../git/repository.ts";
 import { isWithin, resolveRealPath } from "../base/paths.ts";
+import { findExcludeFile, findGitFolder, findRepositoryTop } from "../git/repository.ts";
 
 /** A new or changed `.git` moves the repository's top, and so changes the rules. Some file systems ignore case. */
 const RULE_NAME = /^\.git(ignore)?$/i;

@@ -1,5 +1,5 @@
-import { purgeIndex, writeInBatches } from "../store/batches.ts";
 import { foldForIndex } from "../search/fold.ts";
+import { purgeIndex, writeInBatches } from "../store/batches.ts";
 import type { Store } from "../store/database.ts";
 import { readTranscriptRow } from "../store/messages.ts";
 

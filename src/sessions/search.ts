@@ -1,5 +1,5 @@
-import { clipAround, fitJson, fitRankedList } from "../base/clip.ts";
 import { createPacer } from "../base/async.ts";
+import { clipAround, fitJson, fitRankedList } from "../base/clip.ts";
 import { findPassage } from "../search/passage.ts";
 import type { Store } from "../store/database.ts";
 import { readTranscriptRow } from "../store/messages.ts";

@@ -1,4 +1,4 @@
-import type { Usage } from "../../machines/turn.ts";
+import type { Usage } from "../../machines/types.ts";
 import { redact } from "../base/log.ts";
 import { now } from "./clock.ts";
 import { omitNulls, type Store } from "./database.ts";

@@ -1,8 +1,15 @@
-import { createDamagedError } from "./errors.ts";
 import { redactTokens, watchTokens } from "../base/log.ts";
 import { createHome, type Home } from "../config/home.ts";
 import { type ConnectOptions, connect, readFormat } from "./connection.ts";
-import { createFullError, createReplacedError, isBusy, StoreError, toStoreError, withStoreErrors } from "./errors.ts";
+import {
+  createDamagedError,
+  createFullError,
+  createReplacedError,
+  isBusy,
+  StoreError,
+  toStoreError,
+  withStoreErrors,
+} from "./errors.ts";
 import { createLiveness, type Liveness } from "./liveness.ts";
 import { retryWhileBusy } from "./retry.ts";
 import { readTokenFiles } from "./token-files.ts";

@@ -1,4 +1,4 @@
-import type { Usage } from "../../machines/turn.ts";
+import type { Usage } from "../../machines/types.ts";
 import { type Origin, writeAudit } from "./audit.ts";
 import { now } from "./clock.ts";
 import { omitNulls, type Store } from "./database.ts";

@@ -5,8 +5,7 @@ import { StoreError } from "../store/errors.ts";
 import type { AuthorizedCall } from "./authorize.ts";
 import { createSpawner } from "./processes/spawn.ts";
 import { createErrorResult, toToolResult } from "./result.ts";
-import type { Services } from "./tool.ts";
-import type { CallScope, ToolContext, ToolResult } from "./tool.ts";
+import type { CallScope, Services, ToolContext, ToolResult } from "./tool.ts";
 
 /** The request or turn that a call belongs to. */
 type CallOptions = Omit<CallScope, "services"> & {

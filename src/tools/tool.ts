@@ -1,12 +1,11 @@
+import type { JsonObject } from "../base/json.ts";
 import type { Home } from "../config/home.ts";
 import type { Config } from "../config/schema.ts";
-import type { Policy } from "../policy/gate.ts";
+import type { Caller } from "../policy/authority.ts";
+import type { Policy, ToolLabels } from "../policy/gate.ts";
+import type { Origin } from "../store/audit.ts";
 import type { Store } from "../store/database.ts";
 import type { Registry } from "./registry.ts";
-import type { JsonObject } from "../base/json.ts";
-import type { Caller } from "../policy/authority.ts";
-import type { ToolLabels } from "../policy/gate.ts";
-import type { Origin } from "../store/audit.ts";
 import type { ReasonCode } from "./result.ts";
 
 export type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };

@@ -1,4 +1,4 @@
-import type { CancelReason } from "../../machines/turn.ts";
+import type { CancelReason } from "../../machines/types.ts";
 import type { LiveTurn } from "./actor.ts";
 
 /** A request, as far as cancellation goes. Once its response is written, `cancel` does nothing. */

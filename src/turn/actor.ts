@@ -1,16 +1,9 @@
 import { type ActorOptions, createActor, type InspectionEvent, type SnapshotFrom } from "xstate";
-import {
-  type CancelReason,
-  type Failure,
-  type TaskGroup,
-  type TurnEffects,
-  type TurnLimits,
-  type TurnOutput,
-  turnMachine,
-} from "../../machines/turn.ts";
+import { turnMachine } from "../../machines/turn.ts";
+import type { CancelReason, Failure, TaskGroup, TurnEffects, TurnLimits, TurnOutput } from "../../machines/types.ts";
+import { type AwakeTimer, setAwakeTimeout } from "../base/async.ts";
 import { log } from "../base/log.ts";
 import { describeInternalError } from "../base/source-changes.ts";
-import { type AwakeTimer, setAwakeTimeout } from "../base/async.ts";
 import { StoreError } from "../store/errors.ts";
 import type { Transition } from "../store/transitions.ts";
 import { isToolName } from "../tools/tool.ts";

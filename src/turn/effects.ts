@@ -1,4 +1,4 @@
-import type { Closing, Failure, ModelProblem, Task, ToolCall, TurnEffects } from "../../machines/turn.ts";
+import type { Failure, FinalRecord, ModelProblem, Task, ToolCall, TurnEffects } from "../../machines/types.ts";
 import { raceAbort, yieldToStdin } from "../base/async.ts";
 import { MAX_RESULT_BYTES } from "../base/clip.ts";
 import { type Agent, findAgent } from "../models/agents.ts";
@@ -15,8 +15,7 @@ import { sumRecentTokens } from "../store/usage.ts";
 import { type AuthorizedCall, authorizeCall, toDeniedResult } from "../tools/authorize.ts";
 import { executeTool } from "../tools/execute.ts";
 import { joinText, type ReasonCode } from "../tools/result.ts";
-import type { Services } from "../tools/tool.ts";
-import type { Tool, ToolResult } from "../tools/tool.ts";
+import type { Services, Tool, ToolResult } from "../tools/tool.ts";
 import { toFailure } from "./actor.ts";
 import { createTooLongFailure, type FittedRequest, fitRequest } from "./fit.ts";
 import { type Overflow, summarise } from "./summaries.ts";
@@ -58,7 +57,7 @@ async function checkDailyLimit({ store, config }: Services, { clientId }: Caller
 }
 
 /** A turn without an answer keeps the text that was streamed, since it has been paid for. */
-function toTurnClosing({ result, usage, startedCallId }: Closing<TurnData>, streamed: string): TurnClosing {
+function toTurnClosing({ result, usage, startedCallId }: FinalRecord<TurnData>, streamed: string): TurnClosing {
   if (result.kind === "answer") return { outcome: "answered", usage, message: result.message };
   const mark = result.kind === "cancel" ? "[cancelled]" : `[failed: ${result.message}]`;
   const message: AssistantDraft = { role: "assistant", text: streamed.trim() ? `${streamed}\n\n${mark}` : mark };
@@ -209,7 +208,7 @@ export function createEffects(
     },
 
     // Until this write succeeds, the turn's lease keeps the session busy.
-    deferClosing(closing) {
+    deferCommit(closing) {
       const turnClosing = toTurnClosing(closing, streamed);
       const finish = (): unknown =>
         readTurnStatus(store, turn.id) === "running" && finishTurn(store, turn, turnClosing);

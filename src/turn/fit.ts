@@ -1,4 +1,4 @@
-import type { Failure } from "../../machines/turn.ts";
+import type { Failure } from "../../machines/types.ts";
 import { byteLength, clipText } from "../base/clip.ts";
 import type { Agent } from "../models/agents.ts";
 import type { ModelLimits } from "../models/step.ts";

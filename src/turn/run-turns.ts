@@ -1,4 +1,4 @@
-import type { TurnOutput } from "../../machines/turn.ts";
+import type { TurnOutput } from "../../machines/types.ts";
 import { raceAbort } from "../base/async.ts";
 import type { Caller } from "../policy/authority.ts";
 import { auditOrDefer, type Origin } from "../store/audit.ts";

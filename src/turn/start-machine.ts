@@ -13,6 +13,6 @@ export function startMachine(services: TurnServices, caller: Caller, turn: Turn,
     observe: (transition) => services.recordTransition({ ...transition, turnId: turn.id, time: now() }),
   });
   // Only a bug can crash the machine, and even then the session must be freed.
-  live.done.catch((error: unknown) => effects.deferClosing({ result: toFailure(error), usage: {} }));
+  live.done.catch((error: unknown) => effects.deferCommit({ result: toFailure(error), usage: {} }));
   return live;
 }

@@ -1,4 +1,4 @@
-import type { ModelProblem } from "../../machines/turn.ts";
+import type { ModelProblem } from "../../machines/types.ts";
 import { byteLength, clipText } from "../base/clip.ts";
 import { type ModelLimits, type ModelTarget, requestStep, type StepInput } from "../models/step.ts";
 import type { Store } from "../store/database.ts";

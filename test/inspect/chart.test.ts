@@ -56,8 +56,12 @@ test("a new transition is drawn with no change to the layout, and a new state as
   expect(() => drawSvg([{ ...STATES[0], id: "paused" }], [])).toThrow("The state paused has no place");
 });
 
-test("the machine's file imports only xstate, so that Stately's editor can take it alone", () => {
-  const source = readFileSync(join(ROOT, "machines/turn.ts"), "utf8");
-  expect([...source.matchAll(/\b(?:from|import)\s*\(?"([^"]+)"/g)].map(([, name]) => name)).toEqual(["xstate"]);
+test("the machine imports only XState, and uses nothing of the runtime", () => {
+  const source = ["turn", "setup", "types"]
+    .map((name) => readFileSync(join(ROOT, `machines/${name}.ts`), "utf8"))
+    .join("");
+  expect(
+    new Set([...source.matchAll(/\b(?:from|import)\s*\(?"([^.][^"]+|\.\.[^"]+)"/g)].map(([, name]) => name)),
+  ).toEqual(new Set(["xstate"]));
   expect(source).not.toMatch(/\b(?:Bun|process)\.\w/);
 });

@@ -50,7 +50,7 @@ test("no path leads from cancelling to an answer, a model call or a tool start",
   const after = reachableFrom(CANCELLING);
   expect(after.map(nameOf)).toEqual(["cancelling.draining", "cancelling.recording", "done"]);
   // None of these assigns the result, so the output stays what the cancel made it.
-  expect(effectsOf(after)).toEqual(new Set(["abort", "drain", "addUsage", "deferClosing", "record"]));
+  expect(effectsOf(after)).toEqual(new Set(["abort", "drain", "addUsage", "deferCommit", "record"]));
 });
 
 test("a cancel is taken in every running state but committing, and makes the output a cancellation", () => {
@@ -79,7 +79,7 @@ test("after the time limit no model is asked and no tool starts, and the work is
 });
 
 test("every loop passes a transition that counts toward a bound, but for a running tool's questions", () => {
-  const COUNTERS = ["spend", "keepCalls", "dropCall", "countLockWait", "markSummarised"];
+  const COUNTERS = ["countAttempt", "keepCalls", "dropCall", "countLockWait", "markSummarised"];
   const counts = ({ actions, target: [state] }) =>
     [...actions, ...state.entry].some((action) => COUNTERS.includes(action.type ?? action));
   // The time limit fires once, so it closes no loop.

@@ -65,7 +65,7 @@ export function rigTurn({ steps = 25, turnMs = TURN_MS, manualFit = false, clock
       if (rig.commit.kind === "saved") closings.push(closing);
       return rig.commit;
     },
-    deferClosing: (closing) => closings.push(closing),
+    deferCommit: (closing) => closings.push(closing),
     flushDeferred: () => begin("record", closings.at(-1).result.reason),
   };
 

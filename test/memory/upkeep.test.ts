@@ -1,8 +1,8 @@
 import { Database } from "bun:sqlite";
 import { expect, spyOn, test } from "bun:test";
-import { purgeIndex } from "../../src/store/batches.ts";
 import { forgetNote } from "../../src/memory/corrections.ts";
 import { addNote } from "../../src/memory/notes.ts";
+import { purgeIndex } from "../../src/store/batches.ts";
 import { FORMAT_1 } from "../../src/store/migrations/format-1.ts";
 import { prose } from "../bench/corpus.ts";
 import { isOnDisk } from "../support/on-disk.ts";

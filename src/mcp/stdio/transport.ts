@@ -1,6 +1,6 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage, JSONRPCRequest } from "@modelcontextprotocol/sdk/types.js";
-import type { CancelReason } from "../../../machines/turn.ts";
+import type { CancelReason } from "../../../machines/types.ts";
 import { yieldToStdin } from "../../base/async.ts";
 import { byteLength, MAX_FRAME_BYTES } from "../../base/clip.ts";
 import { isObject, type JsonObject } from "../../base/json.ts";

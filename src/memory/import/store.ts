@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { OwnerError } from "../../base/errors.ts";
+import { writeInBatches } from "../../store/batches.ts";
 import type { Store } from "../../store/database.ts";
 import { readPrincipalId } from "../../store/database.ts";
-import { writeInBatches } from "../../store/batches.ts";
 import { findLatest, markDisputed, markReplaced } from "../corrections.ts";
 import { GLOBAL_SCOPE } from "../fields.ts";
 import { addNote, findNote, prepareText, promoteNote } from "../notes.ts";

@@ -1,5 +1,5 @@
-import type { Store } from "../../store/database.ts";
 import { guessLanguage } from "../../search/language.ts";
+import type { Store } from "../../store/database.ts";
 import { findLastId, selectIds } from "../search/reader.ts";
 import { embed } from "./model.ts";
 

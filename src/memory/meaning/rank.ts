@@ -1,6 +1,6 @@
-import type { Store } from "../../store/database.ts";
 import { foldText } from "../../search/fold.ts";
 import { guessLanguage } from "../../search/language.ts";
+import type { Store } from "../../store/database.ts";
 import type { MeaningRanker, WordMatches } from "../search/search.ts";
 import type { Ranking, TermMatch } from "../search/words.ts";
 import { embed, measureCosine } from "./model.ts";

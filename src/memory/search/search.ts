@@ -1,6 +1,6 @@
+import { splitWords } from "../../search/fold.ts";
 import type { Store } from "../../store/database.ts";
 import { findLatest } from "../corrections.ts";
-import { splitWords } from "../../search/fold.ts";
 import { isCurrent } from "../notes.ts";
 import type { Scopes } from "../scopes.ts";
 import { type Matcher, planLiterals } from "./literals.ts";

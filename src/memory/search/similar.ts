@@ -1,9 +1,9 @@
-import type { Store } from "../../store/database.ts";
-import { GLOBAL_SCOPE } from "../fields.ts";
 import { splitWords } from "../../search/fold.ts";
 import { isStopWord } from "../../search/language.ts";
-import { toScopeKey } from "../scopes.ts";
 import { extractTerms, matchAny } from "../../search/terms.ts";
+import type { Store } from "../../store/database.ts";
+import { GLOBAL_SCOPE } from "../fields.ts";
+import { toScopeKey } from "../scopes.ts";
 import { type FoldedNote, type Reader, readAllFolded, selectIds } from "./reader.ts";
 
 const MAX_SIMILAR = 3;

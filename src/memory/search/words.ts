@@ -1,6 +1,6 @@
+import { extractTerms, isUnspaced, matchAny, type Term } from "../../search/terms.ts";
 import type { Store } from "../../store/database.ts";
 import { findSpellings, type Scopes } from "../scopes.ts";
-import { extractTerms, isUnspaced, matchAny, type Term } from "../../search/terms.ts";
 import { findContaining, findLastId, findMatches, type Reader, selectIds } from "./reader.ts";
 
 /** A guessed form of a word counts for this much of the word itself. */

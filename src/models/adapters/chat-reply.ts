@@ -1,4 +1,4 @@
-import type { Usage } from "../../../machines/turn.ts";
+import type { Usage } from "../../../machines/types.ts";
 import { asObject, type JsonObject } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
 import { asAmount, asCount, asObjects, asString } from "../fields.ts";

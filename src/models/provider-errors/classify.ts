@@ -1,4 +1,4 @@
-import type { FailureCode, ModelProblem } from "../../../machines/turn.ts";
+import type { FailureCode, ModelProblem } from "../../../machines/types.ts";
 import { log } from "../../base/log.ts";
 import type { Agent } from "../agents.ts";
 import { isLoopback } from "../http.ts";

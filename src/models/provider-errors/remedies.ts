@@ -1,4 +1,4 @@
-import type { FailureCode } from "../../../machines/turn.ts";
+import type { FailureCode } from "../../../machines/types.ts";
 import type { CompatFlags } from "../compat.ts";
 import { getAnsweredCalls } from "../messages.ts";
 import type { StepOutcome } from "../reply.ts";

@@ -1,7 +1,7 @@
 import { CString, toArrayBuffer } from "bun:ffi";
 import { isObject } from "../../base/json.ts";
-import { openLibc } from "../../base/system.ts";
 import { log, redact } from "../../base/log.ts";
+import { openLibc } from "../../base/system.ts";
 import { getMinimalEnvironment } from "../processes/groups.ts";
 
 type Libc = ReturnType<typeof openLibc>;

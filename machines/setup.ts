@@ -1,0 +1,182 @@
+// The limits, guards, actions and actors that the chart in turn.ts names.
+import { assign, fromCallback, fromPromise, setup } from "xstate";
+import type {
+  Attempts,
+  CancelReason,
+  CommitOutcome,
+  FinalRecord,
+  FitOutcome,
+  GateOutcome,
+  ModelOutcome,
+  ModelProblem,
+  ToolOutcome,
+  TurnContext,
+  TurnEvent,
+  TurnInput,
+  TurnOutput,
+  Usage,
+} from "./types.ts";
+
+const MAX_RETRIES = 3;
+const FIRST_RETRY_MS = 500;
+const MAX_ADAPTATIONS = 16;
+const MAX_EMPTY_REPLIES = 1;
+const MAX_NOT_READY_MS = 60_000;
+const MAX_STUCK_LOCK_MS = 5000;
+const MAX_LOCK_WAIT_MS = 60_000;
+const GRACE_MS = 1000;
+export const NO_ATTEMPTS: Attempts = { retries: 0, adaptations: 0, emptyReplies: 0, notReadyMs: 0 };
+
+/** Narrows what the chart has set by the time that it is read. */
+function required<Value>(value: Value | undefined): Value {
+  if (value === undefined) throw new Error("The turn machine read a value before it was set.");
+  return value;
+}
+
+const getStatedDelay = ({ problem }: TurnContext): number | undefined =>
+  problem && "afterMs" in problem ? problem.afterMs : undefined;
+
+const hasTimeForDelay = (context: TurnContext): boolean => {
+  const delay = getStatedDelay(context);
+  return delay === undefined || context.now() + delay < context.deadline;
+};
+
+/** Each wait is as long as all before it, so that many busy servers do not spend their time polling. */
+const getLockDelay = ({ lockWait }: TurnContext): number => Math.min(5 + lockWait.totalMs, 1000);
+
+function addUsage(sum: Usage, usage: Usage): Usage {
+  const total = { ...sum };
+  for (const key of ["input_tokens", "output_tokens", "cached_tokens", "cost"] as const)
+    if (usage[key] !== undefined) total[key] = (total[key] ?? 0) + usage[key];
+  return total;
+}
+
+function toFinalRecord({ result, usage, toolStarted, calls }: TurnContext): FinalRecord {
+  return { result: required(result), usage, startedCallId: toolStarted ? calls[0]?.id : undefined };
+}
+
+export function toOutput(context: TurnContext): TurnOutput {
+  const result = required(context.result);
+  if (result.kind === "cancel") return { outcome: "cancelled", reason: result.reason };
+  const commit = required(context.commit);
+  if (commit.kind !== "saved")
+    return { outcome: "unsaved", message: commit.message, text: result.kind === "answer" ? result.text : undefined };
+  if (result.kind === "answer") return { outcome: "answered", text: result.text, messageId: commit.messageId };
+  return { outcome: "failed", text: result.message, messageId: commit.messageId, code: result.code };
+}
+
+/** Every actor gets the whole context, and every guard or action on an outcome gets that outcome. */
+export const input = ({ context }: { context: TurnContext }): TurnContext => context;
+export const params = <Outcome>({ event }: { event: { output: Outcome } }): Outcome => event.output;
+
+export const turnSetup = setup({
+  types: {} as { input: TurnInput; context: TurnContext; events: TurnEvent; output: TurnOutput },
+  actors: {
+    fit: fromPromise<FitOutcome, TurnContext>(({ input: { tasks, effects, steps } }) =>
+      tasks.run((task) => effects.fit(steps === 0, task)),
+    ),
+    summarise: fromPromise<ModelProblem | undefined, TurnContext>(({ input: { tasks, effects, overflow } }) =>
+      tasks.run((task) => effects.summarise(overflow, task)),
+    ),
+    model: fromPromise<ModelOutcome, TurnContext>(({ input: { tasks, effects, request } }) =>
+      tasks.run((task) => effects.requestModel(request, task)),
+    ),
+    gate: fromPromise<GateOutcome, TurnContext>(({ input: { tasks, effects, calls } }) =>
+      tasks.run((task) => effects.authorize(required(calls[0]), task)),
+    ),
+    drain: fromPromise<void, TurnContext>(({ input }) => input.tasks.drain()),
+    settle: fromPromise<void, TurnContext>(({ input }) => input.effects.settle()),
+    // A callback and not a promise, so that `commit` is sent back before any other event can arrive.
+    commit: fromCallback<TurnEvent, TurnContext>(({ input, sendBack }) =>
+      sendBack({ type: "commit", output: input.effects.commit(toFinalRecord(input)) }),
+    ),
+    record: fromPromise<void, TurnContext>(({ input, signal }) => input.effects.flushDeferred(signal)),
+  },
+  actions: {
+    // An action and not an invocation, which the detour through `awaiting-denied` would stop and run again.
+    startTool: ({ context: { tasks, effects, calls, authorized, request } }) =>
+      void tasks
+        .run((task) => effects.runTool(required(calls[0]), authorized, request, task))
+        .then((output) => tasks.report({ type: "result", output })),
+    decline: ({ context }) => context.effects.decline(required(context.calls[0])),
+    abort: ({ context }) => context.tasks.abort(),
+    deferCommit: ({ context }) => context.effects.deferCommit(toFinalRecord(context)),
+
+    addUsage: assign(({ context }, usage: Usage) => ({ usage: addUsage(context.usage, usage) })),
+    keepRequest: assign((_, fit: FitOutcome) =>
+      fit.kind === "fitted" ? { request: fit.request, overflow: fit.overflow } : {},
+    ),
+    keepProblem: assign((_, problem: FitOutcome | ModelOutcome) => ("code" in problem ? { problem } : {})),
+    keepCalls: assign(({ context }, reply: ModelOutcome) => ({
+      calls: reply.kind === "calls" ? reply.calls : [],
+      steps: context.steps + 1,
+      attempts: NO_ATTEMPTS,
+    })),
+    keepAuthorized: assign((_, gate: GateOutcome) => (gate.kind === "allow" ? { authorized: gate.authorized } : {})),
+    keepCommit: assign((_, commit: CommitOutcome) => ({ commit })),
+    markSummarised: assign({ hasSummarised: true }),
+    markToolStarted: assign({ toolStarted: true }),
+    dropCall: assign(({ context }) => ({ calls: context.calls.slice(1), authorized: undefined, toolStarted: false })),
+    countAttempt: assign(({ context }, budget: keyof Attempts) => {
+      // A server that asks for no wait at all must still use up the minute.
+      const amount = budget === "notReadyMs" ? Math.max(getStatedDelay(context) ?? 0, 100) : 1;
+      return { attempts: { ...context.attempts, [budget]: context.attempts[budget] + amount } };
+    }),
+    countLockWait: assign(({ context }) => {
+      const { commit, lockWait } = context;
+      const stuckMs = commit?.kind === "busy" && commit.contended ? 0 : lockWait.stuckMs;
+      return {
+        lockWait: { totalMs: lockWait.totalMs + getLockDelay(context), stuckMs: stuckMs + getLockDelay(context) },
+      };
+    }),
+
+    endWithOutcome: assign((_, outcome: ModelOutcome | GateOutcome | ToolOutcome) => ({
+      result: outcome.kind === "answer" || outcome.kind === "failure" ? outcome : undefined,
+    })),
+    endWithProblem: assign(({ context }) => {
+      const { code, message } = required(context.problem);
+      return { result: { kind: "failure", code, message } as const };
+    }),
+    endAtStepLimit: assign(({ context }) => {
+      const message = `The model was still calling tools after ${context.limits.steps} steps. Send another prompt to go on, or raise limits.turn_steps.`;
+      return { result: { kind: "failure", code: "STEP_LIMIT", message } as const };
+    }),
+    endAtTimeLimit: assign(({ context }) => {
+      const message = `The turn took more than ${context.limits.turnMs / 1000} seconds. Ask for less at once, or raise limits.turn_seconds.`;
+      return { result: { kind: "failure", code: "TIME_LIMIT", message } as const };
+    }),
+    endWithCancel: assign((_, reason: CancelReason) => ({ result: { kind: "cancel", reason } as const })),
+  },
+  guards: {
+    needsSummary: ({ context }, fit: FitOutcome) =>
+      fit.kind === "fitted" && fit.overflow !== undefined && !context.hasSummarised,
+    fitsWindow: (_, fit: FitOutcome) => fit.kind === "fitted",
+    hasAnswer: (_, reply: ModelOutcome) => reply.kind === "answer",
+    hasToolCalls: (_, reply: ModelOutcome) => reply.kind === "calls",
+    canRetry: ({ context }) =>
+      context.problem?.kind === "retry" && context.attempts.retries < MAX_RETRIES && hasTimeForDelay(context),
+    canWait: ({ context }) =>
+      context.problem?.kind === "not-ready" &&
+      context.attempts.notReadyMs < MAX_NOT_READY_MS &&
+      hasTimeForDelay(context),
+    canAdapt: ({ context }) => context.problem?.kind === "adapt" && context.attempts.adaptations < MAX_ADAPTATIONS,
+    canAskAgain: ({ context }) =>
+      context.problem?.kind === "empty" && context.attempts.emptyReplies < MAX_EMPTY_REPLIES,
+    atStepLimit: ({ context }) => context.steps >= context.limits.steps,
+    hasCallsLeft: ({ context }) => context.calls.length > 0,
+    isAllowed: (_, gate: GateOutcome) => gate.kind === "allow",
+    needsApproval: (_, gate: GateOutcome) => gate.kind === "approval",
+    isDenied: (_, gate: GateOutcome) => gate.kind === "deny",
+    isToolRunning: ({ context }) => context.authorized !== undefined,
+    resultStored: (_, tool: ToolOutcome) => tool.kind === "stored",
+    isSaved: (_, commit: CommitOutcome) => commit.kind === "saved",
+    storeBusy: ({ context: { lockWait } }, commit: CommitOutcome) =>
+      commit.kind === "busy" && lockWait.stuckMs < MAX_STUCK_LOCK_MS && lockWait.totalMs < MAX_LOCK_WAIT_MS,
+  },
+  delays: {
+    turnLimit: ({ context }) => context.limits.turnMs,
+    retryDelay: ({ context }) => getStatedDelay(context) ?? FIRST_RETRY_MS * 2 ** (context.attempts.retries - 1),
+    lockDelay: ({ context }) => getLockDelay(context),
+    grace: GRACE_MS,
+  },
+});
