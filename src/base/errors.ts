@@ -19,5 +19,9 @@ export function getErrorCode(error: unknown): string {
   return typeof code === "string" ? code : "";
 }
 
-/** What a caller is told of an unexpected exception, whose own text stays in the log. */
-export const INTERNAL_ERROR_MESSAGE = "The server met an error of its own. Its log has the details.";
+/**
+ * What a caller is told of an unexpected exception, whose own text stays in the log. A server loads much of its code on
+ * first use, so after an upgrade it mixes two versions.
+ */
+export const INTERNAL_ERROR_MESSAGE =
+  "The server met an error of its own. Its log has the details. If openprogram was just upgraded, restart the client.";

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { getErrorMessage, OwnerError } from "./errors.ts";
-import { resolveRealPath } from "./paths.ts";
+import { resolveLinks } from "./paths.ts";
 import { openLibc } from "./system.ts";
 
 const LOCK_EX = 2;
@@ -12,7 +12,7 @@ const LOCK_POLL_MS = 5;
 export function writePrivateFile(path: string, content: string | Uint8Array): void {
   let temporary = "";
   try {
-    const target = resolveRealPath(resolve(path));
+    const target = resolveLinks(resolve(path));
     temporary = `${target}.${crypto.randomUUID()}.tmp`;
     mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
     const file = openSync(temporary, "wx", 0o600);
@@ -47,17 +47,4 @@ export function lockFile(path: string, timeoutMs = 30_000): Disposable {
   throw new OwnerError(
     `Another process keeps ${path} locked, so nothing was changed. Resume or end any stopped openprogram command, and try again.`,
   );
-}
-
-/** Decodes a file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark. */
-export function decodeText(bytes: Uint8Array, path: string): string {
-  const [first, second] = bytes;
-  const littleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const bigEndian = (first === 0xfe && second === 0xff) || first === 0;
-  const encoding = littleEndian ? "utf-16le" : bigEndian ? "utf-16be" : "utf-8";
-  try {
-    return new TextDecoder(encoding as Bun.Encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new OwnerError(`${path} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.`);
-  }
 }

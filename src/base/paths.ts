@@ -1,5 +1,5 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { isAbsolute, join } from "node:path";
 
 const MAX_LINKS = 40;
 
@@ -15,23 +15,50 @@ export function expandTilde(path: string): string {
 export const isWithin = (path: string, folder: string): boolean =>
   `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);
 
-/** Where the kernel would write: follows every link, even one whose target does not exist yet. */
-export function resolveRealPath(path: string): string {
+/** Does not follow a link, and treats a path that cannot be examined as one that does not exist. */
+export function statQuietly(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** The link may have been replaced since it was examined. */
+function readLinkQuietly(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Resolves `..` and links in the kernel's order, even a link whose target does not exist yet. It never fails: it goes on
+ * past a name that is too long, is forbidden or lies below a file, because failing there would tell a client what exists
+ * outside the shared folders. A caller that needs the path to be usable checks that itself.
+ */
+export function resolveLinks(path: string): string {
   let reached = "/";
   let links = 0;
-  for (const rest = path.split("/"); rest.length > 0; ) {
-    const name = rest.shift() as string;
-    const next = name === ".." ? dirname(reached) : join(reached, name);
-    const stats = lstatSync(next, { throwIfNoEntry: false });
-    if (!stats?.isSymbolicLink()) {
-      // On a file system that ignores case, realpath returns the spelling that is on disk.
-      reached = stats ? realpathSync.native(next) : next;
-      continue;
-    }
-    if (++links > MAX_LINKS) throw new Error("too many symbolic links");
-    const target = readlinkSync(next);
-    if (isAbsolute(target)) reached = "/";
-    rest.unshift(...target.split("/"));
+  const names = path.split("/");
+  for (let name = names.shift(); name !== undefined; name = names.shift()) {
+    const next = join(reached, name);
+    const stats = statQuietly(next);
+    const target = stats?.isSymbolicLink() && links++ < MAX_LINKS && readLinkQuietly(next);
+    if (target) {
+      if (isAbsolute(target)) reached = "/";
+      names.unshift(...target.split("/"));
+    } else reached = stats?.isDirectory() ? findTrueSpelling(next) : next;
   }
   return reached;
+}
+
+/** A file system that ignores case accepts many spellings of a path, and the sharing rules need the one on disk. */
+export function findTrueSpelling(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
 }

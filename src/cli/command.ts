@@ -85,7 +85,7 @@ export function parseLimit(flag: string | undefined): number {
 /** An argument as it is, or for `-` what standard input holds, less its last line end. */
 export async function readArgumentOrStdin(argument: string): Promise<string> {
   if (argument !== "-") return argument;
-  const text = (await import("../base/files.ts")).decodeText(await Bun.stdin.bytes(), "Standard input");
+  const text = (await import("../base/text.ts")).decodeOrRefuse(await Bun.stdin.bytes(), "Standard input");
   if (text.trim()) return text.replace(/\r?\n$/, "");
   throw new UsageError("Standard input is empty. Pipe the text in, or give it as an argument.");
 }

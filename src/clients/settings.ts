@@ -1,7 +1,8 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { getErrorMessage, OwnerError } from "../base/errors.ts";
-import { decodeText, writePrivateFile } from "../base/files.ts";
+import { writePrivateFile } from "../base/files.ts";
 import { getAtPath, isObject, type JsonObject } from "../base/json.ts";
+import { decodeOrRefuse } from "../base/text.ts";
 import { parseJsonc } from "../config/jsonc.ts";
 import { type Change, editJsonc } from "../config/jsonc-edit.ts";
 import type { ClientApp } from "./catalogue.ts";
@@ -61,7 +62,7 @@ function readBytes(file: string): Uint8Array {
 function rewriteFile(client: ClientApp, edit: (text: string) => string): string | undefined {
   const file = client.file();
   const bytes = readBytes(file);
-  const before = decodeText(bytes, file);
+  const before = decodeOrRefuse(bytes, file);
   const after = edit(before);
   if (after === before) return void chmodSync(file, 0o600);
   const backup = bytes.length > 0 ? `${file}.openprogram-backup` : undefined;
@@ -78,7 +79,7 @@ export const deleteEntry = (client: ClientApp): string | undefined =>
 
 function readRawEntry(client: ClientApp): unknown {
   const file = client.file();
-  return getAtPath(detectFormat(file).parse(decodeText(readBytes(file), file), file), getEntryPath(client));
+  return getAtPath(detectFormat(file).parse(decodeOrRefuse(readBytes(file), file), file), getEntryPath(client));
 }
 
 /** Whether the installed entry lets a call take this long. It is true of a client that has no timeout setting. */

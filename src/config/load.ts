@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
 import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
-import { decodeText } from "../base/files.ts";
+import { decodeOrRefuse } from "../base/text.ts";
 import { describeIssues } from "../base/validation.ts";
 import type { Home } from "./home.ts";
 import { parseJsonc } from "./jsonc.ts";
@@ -10,7 +10,7 @@ import { type Config, configSchema } from "./schema.ts";
 /** The text of `config.json`; empty when there is none. */
 export function readConfigText(home: Home): string {
   try {
-    return decodeText(readFileSync(home.config), home.config);
+    return decodeOrRefuse(readFileSync(home.config), home.config);
   } catch (error) {
     if (error instanceof OwnerError) throw error;
     if (getErrorCode(error) === "ENOENT") return "";

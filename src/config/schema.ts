@@ -75,11 +75,12 @@ const agent = strictObject({
   instructions: v.optional(string, ""),
   context_window: v.optional(count),
   max_output_tokens: v.optional(count),
-  reasoning_effort: v.optional(oneOf(["none", "low", "medium", "high"])),
+  reasoning_effort: v.optional(oneOf(["none", "low", "medium", "high", "xhigh", "max"])),
   options: v.optional(anyObject),
   description: v.optional(string),
   tools: v.optional(v.array(string, 'must be a list of tool names, such as ["memory_search"]')),
   summarise: v.optional(boolean, true),
+  briefing: v.optional(boolean, true),
 });
 
 const grant = strictObject({
@@ -98,7 +99,10 @@ export const configSchema = strictObject({
   working_dirs: list(absolutePath),
   shared_dirs: list(absolutePath),
   memory: v.optional(strictObject({ semantic: v.optional(boolean, true) }), {}),
-  network: v.optional(strictObject({ proxy: v.optional(httpUrl), ca_file: v.optional(absolutePath) }), {}),
+  network: v.optional(
+    strictObject({ proxy: v.optional(httpUrl), no_proxy: v.optional(string), ca_file: v.optional(absolutePath) }),
+    {},
+  ),
   mcp_servers: named(mount),
   limits: v.optional(
     strictObject({

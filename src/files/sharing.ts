@@ -1,9 +1,9 @@
 import { isAbsolute, join, relative } from "node:path";
-import { isWithin } from "../base/paths.ts";
+import { findTrueSpelling, isWithin, resolveLinks, statQuietly } from "../base/paths.ts";
 import { findRepositoryTop } from "../git/repository.ts";
 import { createNotSharedError, FileError } from "./errors.ts";
 import { type IgnoreRules, isIgnored, readIgnoreRules } from "./gitignore.ts";
-import { containsHome, findTrueSpelling, resolveQuietly, statQuietly } from "./paths.ts";
+import { containsHome } from "./paths.ts";
 
 /** The shared folders, deepest first, and the state directory, as they resolve during one call. */
 export type Shares = { roots: string[]; stateDirectory: string };
@@ -33,10 +33,8 @@ function isPrivateName(name: string): boolean {
 
 /** A link may have changed since the server started, so the home directory is ruled out again here. */
 export function resolveShares(sharedDirs: string[], stateDirectory: string): Shares {
-  const roots = sharedDirs
-    .map(resolveQuietly)
-    .filter((root) => statQuietly(root)?.isDirectory() && !containsHome(root));
-  return { roots: roots.sort((a, b) => b.length - a.length), stateDirectory: resolveQuietly(stateDirectory) };
+  const roots = sharedDirs.map(resolveLinks).filter((root) => statQuietly(root)?.isDirectory() && !containsHome(root));
+  return { roots: roots.sort((a, b) => b.length - a.length), stateDirectory: resolveLinks(stateDirectory) };
 }
 
 /** Goes one name down from `parent`, and throws unless the result is shared. It follows no link. */
@@ -59,7 +57,7 @@ const listNamesBetween = (folder: string, path: string): string[] => relative(fo
 /** Returns what an absolute path leads to, or throws a `FileError`. Every path from a caller passes through here. */
 export function findEntry(shares: Shares, given: string): Entry {
   if (!isAbsolute(given) || given.length > MAX_PATH_LENGTH || given.includes("\0")) throw createNotSharedError();
-  const resolved = resolveQuietly(given);
+  const resolved = resolveLinks(given);
   const findRoot = (path: string): string | undefined => shares.roots.find((root) => isWithin(path, root));
   // This comes first because finding the spelling may open the file, and closing the database would drop our locks.
   if (!findRoot(resolved) || isWithin(resolved, shares.stateDirectory)) throw createNotSharedError();

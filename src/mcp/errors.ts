@@ -1,5 +1,5 @@
+import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import { log, redact } from "../base/log.ts";
-import { describeInternalError } from "../base/source-changes.ts";
 import { StoreError } from "../store/errors.ts";
 import { RequestRefused } from "../turn/active-requests.ts";
 import { RequestCancelled } from "../turn/run-turns.ts";
@@ -36,5 +36,5 @@ export function toWireError(error: unknown, sessionId?: string): ProtocolError |
   if (error instanceof StoreError)
     return new ToolFailure({ error: error.message, reason_code: "STORE_UNAVAILABLE", session_id: sessionId });
   log("a request failed", error);
-  return new ProtocolError(INTERNAL_ERROR, describeInternalError());
+  return new ProtocolError(INTERNAL_ERROR, INTERNAL_ERROR_MESSAGE);
 }

@@ -1,7 +1,6 @@
 import { byteLength } from "../base/clip.ts";
 import type { Config } from "../config/schema.ts";
 import type { BuiltInTool } from "../tools/built-in.ts";
-import { findOverriddenNames } from "../tools/modules/files.ts";
 import type { Services } from "../tools/tool.ts";
 import type { ProjectSource } from "./project.ts";
 import { listBuiltInTools } from "./services.ts";
@@ -23,13 +22,12 @@ const MAX_TEXT_BYTES = 2000;
 const MAX_DESCRIPTION_LENGTH = 200;
 
 export function findExposure(
-  { home, config }: Pick<Services, "home" | "config">,
+  { config }: Pick<Services, "config">,
   projectSource: ProjectSource,
   waitSeconds: number,
 ): Exposure {
   const names = [...new Set(config.mcp_server.exposed_tools)];
-  const overridden = names.length > 0 ? findOverriddenNames(home) : new Set();
-  const available = listBuiltInTools(config).filter(({ name }) => !overridden.has(name));
+  const available = listBuiltInTools(config);
   const builtIns = names.flatMap((name) => available.find((tool) => tool.name === name) ?? []);
   return { config, builtIns, hasOwnerTools: builtIns.length < names.length, projectSource, waitSeconds };
 }

@@ -1,5 +1,6 @@
+import { statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
-import { isWithin, resolveRealPath } from "../base/paths.ts";
+import { isWithin, resolveLinks } from "../base/paths.ts";
 import type { Capability } from "../config/schema.ts";
 import { reachesIgnoreRules } from "./ignore-files.ts";
 
@@ -20,10 +21,13 @@ export function checkWritePath(
 ): string | undefined {
   if (typeof path !== "string" || !isAbsolute(path)) return "must be an absolute path";
   try {
-    const state = resolveRealPath(stateDirectory);
-    const allowed = working_dirs.map(resolveRealPath);
+    const state = resolveLinks(stateDirectory);
+    const allowed = working_dirs.map(resolveLinks);
     // The kernel follows a link before the `..` behind it, and `path.resolve` after. A tool may use either.
-    for (const target of [resolveRealPath(path), resolveRealPath(resolve(path))]) {
+    for (const target of [resolveLinks(path), resolveLinks(resolve(path))]) {
+      if (resolveLinks(target) !== target) throw new Error("The path has too many links.");
+      // This throws for a loop of links, a name that is too long, and a folder that may not be entered.
+      statSync(target, { throwIfNoEntry: false });
       if (isWithin(target, state) || isWithin(state, target)) return "must be outside the state directory";
       if (!allowed.some((folder) => isWithin(target, folder))) return "must be inside one of the owner's working_dirs";
       if (shared_dirs.some((folder) => reachesIgnoreRules(target, folder)))

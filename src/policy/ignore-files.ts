@@ -1,6 +1,6 @@
 import { lstatSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { isWithin, resolveRealPath } from "../base/paths.ts";
+import { isWithin, resolveLinks } from "../base/paths.ts";
 import { findExcludeFile, findGitFolder, findRepositoryTop } from "../git/repository.ts";
 
 /** A new or changed `.git` moves the repository's top, and so changes the rules. Some file systems ignore case. */
@@ -23,11 +23,11 @@ function isSameFile(a: string, b: string): boolean {
  * A folder that holds such rules counts too, since a tool may write into it, move it or delete it.
  */
 export function reachesIgnoreRules(target: string, sharedDir: string): boolean {
-  const shared = resolveRealPath(sharedDir);
+  const shared = resolveLinks(sharedDir);
   const top = findRepositoryTop(shared) ?? shared;
   const names = isWithin(target, top) ? relative(top, target).split("/") : [];
   if (names.some((name) => RULE_NAME.test(name))) return true;
-  if (isWithin(target, resolveRealPath(findGitFolder(top)))) return true;
+  if (isWithin(target, resolveLinks(findGitFolder(top)))) return true;
 
   // The rule files may be links, or lie outside the repository, so they are also compared by what they resolve to.
   const isFolder = statSync(target, { throwIfNoEntry: false })?.isDirectory();
@@ -36,6 +36,6 @@ export function reachesIgnoreRules(target: string, sharedDir: string): boolean {
     .map((folder) => join(folder, ".gitignore"))
     .filter((file) => lstatSync(file, { throwIfNoEntry: false }));
   return [findExcludeFile(top), ...ignoreFiles].some(
-    (file) => isWithin(file, target) || isWithin(resolveRealPath(file), target) || isSameFile(file, target),
+    (file) => isWithin(file, target) || isWithin(resolveLinks(file), target) || isSameFile(file, target),
   );
 }

@@ -1,5 +1,5 @@
+import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import { log } from "../base/log.ts";
-import { describeInternalError } from "../base/source-changes.ts";
 import { writeAudit } from "../store/audit.ts";
 import { StoreError } from "../store/errors.ts";
 import type { AuthorizedCall } from "./authorize.ts";
@@ -78,8 +78,7 @@ export async function executeTool(
       // What ends a request for turns is the request's to answer, just as it is for `prompt_send`.
       if (error instanceof StoreError || tool.startsTurns) throw error;
       if (isLive) log(`the tool ${tool.name} failed`, error);
-      const advice =
-        tool.source === "built-in" ? describeInternalError() : "The owner can see why in the server's log.";
+      const advice = tool.source === "built-in" ? INTERNAL_ERROR_MESSAGE : "The owner can see why in the server's log.";
       return createErrorResult("TOOL_FAILED", `${tool.name} failed. ${advice}`);
     } finally {
       isLive = false;

@@ -4,11 +4,10 @@ import type { Home } from "../config/home.ts";
 import type { Config } from "../config/schema.ts";
 import { isPairedCapability } from "../policy/authority.ts";
 import { getCapability } from "../policy/gate.ts";
-import { OVERRIDABLE_NAMES } from "./modules/files.ts";
-import type { Modules } from "./modules/load.ts";
 import { listGrants } from "./mounts/grants.ts";
 import type { Mount } from "./mounts/mount.ts";
 import type { Tool } from "./tool.ts";
+import { isToolGroup } from "./tool-groups.ts";
 
 /** A mistake in a module or a grant. An error leaves a tool out, and a warning does not. */
 export type ToolProblem = { kind: "error" | "warning"; source: string; message: string };
@@ -58,11 +57,10 @@ export function createRegistry(home: Home, config: Config, builtInTools: Tool[],
     report({ kind: "error", source: `mount ${server}`, message });
   }
 
-  /** No module can pose as a granted tool, or as a built-in whose name is reserved. */
-  const isReserved = (name: string): boolean =>
-    mounts.has(name) || (builtIns.has(name) && !OVERRIDABLE_NAMES.includes(name));
+  /** No module can pose as a granted tool, a built-in tool or a group. */
+  const isReserved = (name: string): boolean => mounts.has(name) || builtIns.has(name) || isToolGroup(name);
 
-  const loadModules = once(async (): Promise<Modules | undefined> => {
+  const loadModules = once(async (): Promise<Map<string, Tool> | undefined> => {
     if (!existsSync(home.tools)) return undefined;
     return (await import("./modules/load.ts")).loadModules(home.tools, isReserved, report);
   });
@@ -70,10 +68,7 @@ export function createRegistry(home: Home, config: Config, builtInTools: Tool[],
   async function lookUp(name: string): Promise<Tool | undefined> {
     const mount = mounts.get(name);
     if (mount) return (await (await mount.load()).waitForTools())?.get(name);
-    if (isReserved(name)) return builtIns.get(name);
-    const modules = await loadModules();
-    // The owner exposed the name for their own tool, so a built-in must not step in while that module is broken.
-    return modules?.tools.get(name) ?? (modules?.brokenNames.has(name) ? undefined : builtIns.get(name));
+    return builtIns.get(name) ?? (await loadModules())?.get(name);
   }
 
   async function lookUpAll(names: Iterable<string>): Promise<Tool[]> {
@@ -102,7 +97,7 @@ export function createRegistry(home: Home, config: Config, builtInTools: Tool[],
     },
 
     async listAll() {
-      const moduleNames = (await loadModules())?.tools.keys() ?? [];
+      const moduleNames = (await loadModules())?.keys() ?? [];
       const tools = await lookUpAll(new Set([...builtIns.keys(), ...mounts.keys(), ...moduleNames]));
       return { tools, problems: [...problems.values()] };
     },

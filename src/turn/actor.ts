@@ -2,8 +2,8 @@ import { type ActorOptions, createActor, type InspectionEvent, type SnapshotFrom
 import { turnMachine } from "../../machines/turn.ts";
 import type { CancelReason, Failure, TaskGroup, TurnEffects, TurnLimits, TurnOutput } from "../../machines/types.ts";
 import { type AwakeTimer, setAwakeTimeout } from "../base/async.ts";
+import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import { log } from "../base/log.ts";
-import { describeInternalError } from "../base/source-changes.ts";
 import { StoreError } from "../store/errors.ts";
 import type { Transition } from "../store/transitions.ts";
 import { isToolName } from "../tools/tool.ts";
@@ -27,7 +27,7 @@ type TurnOptions = { limits: TurnLimits; observe(transition: ObservedTransition)
 export function toFailure(error: unknown): Failure {
   if (error instanceof StoreError) return { kind: "failure", code: "STORE_UNAVAILABLE", message: error.message };
   log("a turn failed", error);
-  return { kind: "failure", code: "INTERNAL_ERROR", message: describeInternalError() };
+  return { kind: "failure", code: "INTERNAL_ERROR", message: INTERNAL_ERROR_MESSAGE };
 }
 
 /** Nobody reads this outcome, since the machine has left the state that waited for it. */

@@ -61,12 +61,11 @@ test("hide takes out a literal `memory` too, which a hand may have written", asy
   expect(await ownerOf(site).ok("tools", "hide", "memory")).toContain("No tool is exposed");
 });
 
-test("expose and hide know the group files, and leave the name agents to a module that has it", async () => {
-  await using site = createSite({ tools: { agents: tool("") } });
-  site.configure({ mcp_server: { exposed_tools: ["session_read"] } });
-  expect((await site.cli("tools", "expose", "agents", "files")).code).toBe(0);
-  expect(exposedIn(site)).toEqual(["session_read", "agents", "file_read", "file_search"]);
-  await ownerOf(site).ok("tools", "hide", "agents", "files");
+test("expose and hide know the groups", async () => {
+  await using site = createSite({ expose: ["session_read"] });
+  expect((await site.cli("tools", "expose", "files")).code).toBe(0);
+  expect(exposedIn(site)).toEqual(["session_read", "file_read", "file_search"]);
+  await ownerOf(site).ok("tools", "hide", "files");
   expect(exposedIn(site)).toEqual(["session_read"]);
 });
 

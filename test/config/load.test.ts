@@ -12,8 +12,6 @@ test.each([
   ["a byte-order mark", `\ufeff${CLEAN}`],
   ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
   ["UTF-16 LE", utf16(`\ufeff${CLEAN}`)],
-  ["UTF-16 BE", utf16(`\ufeff${CLEAN}`).swap16()],
-  ["UTF-16 and no mark", utf16(CLEAN)],
   ["comments and trailing commas", `// mine\n${CLEAN.replace("} }", "}, /* more */ },")}`],
 ])("a config saved with %s reads the same", async (_, bytes) => {
   await using site = createSite();
@@ -31,8 +29,14 @@ test("no file, an empty one and one of comments alone give the defaults, which e
 
 test("a file that is no Unicode, or no file, is named with its fix", async () => {
   await using site = createSite();
-  writeFileSync(site.home.config, Buffer.from('{"working_dirs":["/é"]}', "latin1"));
-  expect(() => loadConfig(site.home)).toThrow("Save it as UTF-8");
+  for (const bytes of [
+    Buffer.from('{"working_dirs":["/é"]}', "latin1"),
+    utf16(`\ufeff${CLEAN}`).swap16(),
+    utf16("{}"),
+  ]) {
+    writeFileSync(site.home.config, bytes);
+    expect(() => loadConfig(site.home)).toThrow("config.json is not UTF-8 text. Save it as UTF-8");
+  }
   rmSync(site.home.config);
   mkdirSync(site.home.config);
   expect(() => loadConfig(site.home)).toThrow(`Cannot read ${site.home.config}`);

@@ -84,10 +84,10 @@ test.each([
   },
 );
 
-test("a module that may own a built-in's name takes it out of the texts and hints, and is not loaded", async () => {
+test("a module that mentions a built-in changes neither texts nor hints, and is not loaded", async () => {
   await using site = createSite({ tools: { file_read: 'globalThis.wasLoaded = "file_read";' } });
   const peer = await site.embed();
   const { tools } = await peer.sdk.listTools();
-  expect(peer.sdk.getInstructions() + JSON.stringify(tools)).not.toContain("file_read");
-  expect([tools.at(-1).annotations.destructiveHint, globalThis.wasLoaded]).toEqual([true, undefined]);
+  expect(peer.sdk.getInstructions() + JSON.stringify(tools)).toContain("file_read");
+  expect([tools.at(-1).annotations.destructiveHint, globalThis.wasLoaded]).toEqual([false, undefined]);
 });

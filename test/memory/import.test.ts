@@ -98,7 +98,9 @@ test("a file that is not text is named, and nothing is imported", async () => {
   await using site = createMemorySite();
   write(site, "docs/a.md", "fine");
   write(site, "docs/b.txt", "bin\0ary");
-  expect(await ownerOf(site).fails(1, "memory", "import", join(site.root, "docs"))).toContain("b.txt is not text");
+  expect(await ownerOf(site).fails(1, "memory", "import", join(site.root, "docs"))).toContain(
+    "b.txt is not UTF-8 text",
+  );
   expect(await ownerOf(site).json("memory", "list", "--json")).toEqual([]);
 });
 

@@ -1,9 +1,8 @@
 import { expect, test } from "bun:test";
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { loadConfig } from "../../src/config/load.ts";
-import { findOverriddenNames } from "../../src/tools/modules/files.ts";
 import { createRegistry } from "../../src/tools/registry.ts";
-import { expandToolGroups, findDeclaredNames, TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
+import { expandToolGroups, TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
 import { createSite, tool } from "../support/site.ts";
 
 const BUILT_INS = ["memory_get", "agent_ask", "file_read", "file_search"].map((name) => {
@@ -11,37 +10,19 @@ const BUILT_INS = ["memory_get", "agent_ask", "file_read", "file_search"].map((n
 });
 const openRegistry = (site) => createRegistry(site.home, loadConfig(site.home), BUILT_INS, () => {});
 
-test("a module keeps the name of a later built-in with its own labels, even while it is broken", async () => {
-  const tools = { memory_get: tool(""), agent_ask: tool("", { readOnly: false }), file_read: '{ name: "file_read",' };
-  await using site = createSite({ tools, expose: ["file_search"] });
+test("a module that takes a built-in's or a group's name is left out, and a broken one hides no built-in", async () => {
+  const tools = { memory_get: tool(""), agent_ask: tool(""), files: tool(""), file_read: '{ name: "file_read",' };
+  await using site = createSite({ tools });
   const registry = openRegistry(site);
-  expect((await registry.listOffered()).map(({ name, source }) => [name, source])).toEqual([
-    ["memory_get", "built-in"],
-    ["agent_ask", "tools/agent_ask.ts"],
-    ["file_search", "built-in"],
-  ]);
-  expect(await registry.find("agent_ask")).not.toHaveProperty("preapproved");
-  expect(await registry.find("file_read")).toBeUndefined();
+  expect((await registry.listOffered()).map(({ name, source }) => [name, source])).toEqual(
+    ["memory_get", "agent_ask", "file_read"].map((name) => [name, "built-in"]),
+  );
+  const { problems } = await registry.listAll();
+  expect(problems.filter(({ message }) => message.includes("rename the tool"))).toHaveLength(3);
 });
 
-test("the names that modules may have taken are found without running one", async () => {
-  await using site = createSite();
-  expect(findOverriddenNames(site.home)).toEqual(new Set());
-  mkdirSync(`${site.home.tools}/folder.ts`, { recursive: true });
-  symlinkSync("gone", `${site.home.tools}/dangling.ts`);
-  writeFileSync(`${site.home.tools}/notes.md`, "agent_ask");
-  writeFileSync(`${site.home.tools}/a.ts`, `throw 1; // Like file_search, for "agents".\n({ name: 'files' });`);
-  expect(findOverriddenNames(site.home)).toEqual(new Set(["file_search"]));
-  expect(findDeclaredNames(site.home)).toEqual(new Set(["files"]));
-});
-
-test("a group stands for its built-in tools, unless a module has its name or a member's", () => {
-  expect(expandToolGroups(["files", "file_read", "constructor"], new Set())).toEqual([
-    ...TOOL_GROUPS.files,
-    "constructor",
-  ]);
-  expect(expandToolGroups(["agents", "files"], new Set(["agents", "file_read"]))).toEqual(["agents", "file_search"]);
-  expect(expandToolGroups(["memory"], new Set(["memory", "memory_get"]))).toEqual(TOOL_GROUPS.memory);
+test("a group stands for its built-in tools, each once", () => {
+  expect(expandToolGroups(["files", "file_read", "constructor"])).toEqual([...TOOL_GROUPS.files, "constructor"]);
 });
 
 test("each mistake in a module is returned with its fix, and a module that can load still does", async () => {

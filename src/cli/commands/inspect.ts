@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { OwnerError, UsageError } from "../../base/errors.ts";
 import { toPrintable } from "../../base/log.ts";
-import { expandTilde, resolveRealPath } from "../../base/paths.ts";
+import { expandTilde, resolveLinks } from "../../base/paths.ts";
 import { findHome, type Home } from "../../config/home.ts";
 import { writePage } from "../../inspect/page.ts";
 import { toMove } from "../../inspect/steps.ts";
@@ -45,8 +45,8 @@ async function followTransitions(store: Store, sessionId?: string): Promise<void
 function assertReplaceable(path: string, home: Home): void {
   if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
     throw new OwnerError(`${path} is not a file. Give --out a name such as turns.html.`);
-  const folders = [resolveRealPath(dirname(path)), dirname(resolveRealPath(path))];
-  if (folders.includes(resolveRealPath(home.directory)) && !path.endsWith(".html")) {
+  const folders = [resolveLinks(dirname(path)), dirname(resolveLinks(path))];
+  if (folders.includes(resolveLinks(home.directory)) && !path.endsWith(".html")) {
     throw new OwnerError(`${path} is part of the state directory. Give --out a name such as turns.html.`);
   }
 }

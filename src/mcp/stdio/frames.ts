@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from "../../base/json.ts";
+import { createLineSplitter } from "../../base/text.ts";
 
 export const MAX_LINE_BYTES = 16 * 1024 * 1024;
 const MAX_DEPTH = 128;
@@ -73,38 +74,7 @@ function parseFrame(bytes: Uint8Array): Incoming | undefined {
 
 /** Returns a function that takes input, split anywhere, and returns the messages that it completes. */
 export function createFrameReader(): (chunk: Uint8Array) => Incoming[] {
-  /** The line so far, copied: a list of its pieces would take far more than its size when they are tiny. */
-  let line = new Uint8Array();
-  let size = 0;
-
-  function append(piece: Uint8Array): void {
-    if (size + piece.length > line.length) {
-      const longer = new Uint8Array(Math.min(2 * (size + piece.length), MAX_LINE_BYTES));
-      longer.set(line);
-      line = longer;
-    }
-    line.set(piece, size);
-  }
-
-  return (chunk) => {
-    const messages: Incoming[] = [];
-    for (let start = 0; start < chunk.length; ) {
-      const lineFeed = chunk.indexOf(10, start);
-      const piece = chunk.subarray(start, lineFeed < 0 ? chunk.length : lineFeed);
-      start += piece.length + 1;
-      if (size + piece.length <= MAX_LINE_BYTES) append(piece);
-      else if (size <= MAX_LINE_BYTES) {
-        // The line is refused at once, and the rest of it is skipped as it arrives.
-        line = new Uint8Array();
-        messages.push(invalid(INVALID_REQUEST, "The line is longer than 16 MiB. Send less at once."));
-      }
-      size += piece.length;
-      if (lineFeed < 0) break;
-      const message = parseFrame(line.subarray(0, size));
-      if (message) messages.push(message);
-      line = new Uint8Array();
-      size = 0;
-    }
-    return messages;
-  };
+  const splitLines = createLineSplitter(MAX_LINE_BYTES);
+  const tooLong = invalid(INVALID_REQUEST, "The line is longer than 16 MiB. Send less at once.");
+  return (chunk) => splitLines(chunk).flatMap((line) => (line ? (parseFrame(line) ?? []) : tooLong));
 }

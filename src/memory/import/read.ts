@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { getErrorMessage, OwnerError } from "../../base/errors.ts";
-import { decodeText } from "../../base/files.ts";
 import { redactTokens } from "../../base/log.ts";
+import { decodeOrRefuse } from "../../base/text.ts";
 import { type ImportedNote, parseJsonNotes } from "./json.ts";
 import { splitMarkdown } from "./markdown.ts";
 
@@ -31,11 +31,10 @@ function listDocuments(folder: string, visited = new Set([folder])): string[] {
 }
 
 const readText = async (path: string): Promise<string> =>
-  decodeText(await (path === "-" ? Bun.stdin : Bun.file(path)).bytes(), path);
+  decodeOrRefuse(await (path === "-" ? Bun.stdin : Bun.file(path)).bytes(), path);
 
 async function readDocument(source: string): Promise<ImportedNote[]> {
   const content = await readText(source);
-  if (content.includes("\0")) throw new OwnerError(`${source} is not text. Rename it or move it away.`);
   // A token that was cut in two could no longer be recognised.
   return splitMarkdown(redactTokens(content)).map((text) => ({ text, source }));
 }

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, parse } from "node:path";
 import { getErrorMessage } from "../../base/errors.ts";
 import { isObject } from "../../base/json.ts";
@@ -6,18 +6,23 @@ import type { ReportProblem, ToolProblem } from "../registry.ts";
 import type { Tool } from "../tool.ts";
 import { confineModules } from "./confine.ts";
 import { findMistakes, toTool } from "./definition.ts";
-import { findMentionedNames, isModuleFile, readSource } from "./files.ts";
-
-export type Modules = {
-  tools: Map<string, Tool>;
-  /** The built-in names that a module which failed to load may have meant to take. */
-  brokenNames: Set<string>;
-};
 
 const LOAD_SECONDS = 5;
 
 /** Script files with these endings are not loaded as tools, though a module may import them. */
 const OTHER_SCRIPT = /^[^.].*(?<!\.d)\.([cm][jt]s|[jt]sx)$/;
+
+/** Hidden files and type declarations are not modules. */
+const isModuleFile = (file: string): boolean => /^[^.].*(?<!\.d)\.[jt]s$/.test(file);
+
+/** The text of a regular file, or nothing if it cannot be read. Loading the module is what reports that. */
+function readSource(path: string): string {
+  try {
+    return statSync(path).isFile() ? readFileSync(path, "utf8") : "";
+  } catch {
+    return "";
+  }
+}
 
 /** The message of an error from `import()`, with the line that it came from if that is known. */
 function describeImportError(thrown: unknown, path: string): string {
@@ -55,14 +60,11 @@ export async function loadModules(
   directory: string,
   isReserved: (name: string) => boolean,
   report: ReportProblem,
-): Promise<Modules> {
+): Promise<Map<string, Tool>> {
   const tools = new Map<string, Tool>();
-  const brokenNames = new Set<string>();
 
   function reportFile(kind: ToolProblem["kind"], file: string, message: string): void {
     report({ kind, source: `tools/${file}`, message });
-    if (kind === "error")
-      for (const name of findMentionedNames(readSource(join(directory, file)))) brokenNames.add(name);
   }
 
   async function register(exported: unknown, file: string): Promise<void> {
@@ -70,7 +72,7 @@ export async function loadModules(
     const subject = `${typeof fields.name === "string" ? `the tool ${fields.name}` : "a tool"} in ${join(directory, file)}`;
     try {
       const tool = await toTool(exported, `tools/${file}`);
-      if (isReserved(tool.name) || tools.has(tool.name)) throw new Error("the name is taken");
+      if (isReserved(tool.name) || tools.has(tool.name)) throw new Error("the name is taken, so rename the tool");
       tools.set(tool.name, tool);
       for (const mistake of findMistakes(fields)) reportFile("warning", file, `${subject}: ${mistake}`);
     } catch (error) {
@@ -84,7 +86,7 @@ export async function loadModules(
     if (files.some(isModuleFile)) confineModules();
   } catch (error) {
     reportFile("error", "", `left out every module in ${directory}: ${getErrorMessage(error)}`);
-    return { tools, brokenNames };
+    return tools;
   }
 
   for (const file of findUnusedScripts(directory, files))
@@ -101,5 +103,5 @@ export async function loadModules(
       reportFile("error", file, `left out the module ${join(directory, file)}: ${loaded}`);
     else for (const exported of loaded) await register(exported, file);
   }
-  return { tools, brokenNames };
+  return tools;
 }

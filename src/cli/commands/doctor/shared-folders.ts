@@ -1,7 +1,8 @@
+import { resolveLinks, statQuietly } from "../../../base/paths.ts";
 import type { Home } from "../../../config/home.ts";
 import type { Config } from "../../../config/schema.ts";
 import { expectFileError } from "../../../files/errors.ts";
-import { checkSharedDirs, resolveQuietly, statQuietly } from "../../../files/paths.ts";
+import { checkSharedDirs } from "../../../files/paths.ts";
 import { findEntry, resolveShares } from "../../../files/sharing.ts";
 import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import type { Finding } from "../../report.ts";
@@ -9,7 +10,7 @@ import type { Finding } from "../../report.ts";
 /** Says why sharing this folder would serve no file, if that is so. It throws for one that holds the home directory. */
 export function findShareProblem(home: Home, folder: string): string | undefined {
   checkSharedDirs([folder]);
-  if (!statQuietly(resolveQuietly(folder))?.isDirectory()) return `${folder} is not a folder.`;
+  if (!statQuietly(resolveLinks(folder))?.isDirectory()) return `${folder} is not a folder.`;
   try {
     findEntry(resolveShares([folder], home.directory), folder);
   } catch (error) {

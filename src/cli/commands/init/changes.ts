@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
 import { UsageError } from "../../../base/errors.ts";
 import { getAtPath } from "../../../base/json.ts";
+import { resolveLinks, statQuietly } from "../../../base/paths.ts";
 import type { Home } from "../../../config/home.ts";
 import { parseJsonc } from "../../../config/jsonc.ts";
 import type { Change } from "../../../config/jsonc-edit.ts";
 import { readConfigText } from "../../../config/load.ts";
 import { BUILT_IN_PROVIDERS, findProvider, splitModel } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
-import { resolveQuietly, statQuietly } from "../../../files/paths.ts";
-import { expandToolGroups, findDeclaredNames, listGroupMembers } from "../../../tools/tool-groups.ts";
+import { expandToolGroups } from "../../../tools/tool-groups.ts";
 import { type Choices, listProviderNames, validateUrl } from "./choices.ts";
 
 // Clients strip the environment, so a key, proxy or certificate that lives only there would never reach the server.
@@ -40,13 +40,13 @@ function readAmbientNetwork(env: NodeJS.ProcessEnv): Config["network"] {
   const caFile = env.NODE_EXTRA_CA_CERTS && resolve(env.NODE_EXTRA_CA_CERTS);
   return {
     proxy: proxy && !validateUrl(proxy) ? proxy : undefined,
-    ca_file: caFile && statQuietly(resolveQuietly(caFile))?.isFile() ? caFile : undefined,
+    ca_file: caFile && statQuietly(resolveLinks(caFile))?.isFile() ? caFile : undefined,
   };
 }
 
 function listSharedFolders(home: Home, config: Config, shares: string[]): unknown[] | undefined {
-  const known = new Set(config.shared_dirs.map(resolveQuietly));
-  const added = new Map(shares.map((folder) => [resolveQuietly(folder), folder]));
+  const known = new Set(config.shared_dirs.map(resolveLinks));
+  const added = new Map(shares.map((folder) => [resolveLinks(folder), folder]));
   for (const folder of known) added.delete(folder);
   if (added.size === 0) return undefined;
   // The entries come from the file, because the parsed config has already expanded `~`.
@@ -54,11 +54,9 @@ function listSharedFolders(home: Home, config: Config, shares: string[]): unknow
   return [written ?? [], ...added.values()].flat();
 }
 
-function listExposedTools(home: Home, config: Config, { groups, shares }: Choices): string[] {
-  const moduleNames = findDeclaredNames(home);
-  const fileTools = shares.length > 0 ? listGroupMembers("files", moduleNames) : [];
+function listExposedTools(config: Config, { groups, shares }: Choices): string[] {
   const exposed = config.mcp_server.exposed_tools;
-  const wanted = new Set([...expandToolGroups(groups, moduleNames), ...fileTools]);
+  const wanted = new Set(expandToolGroups(shares.length > 0 ? [...groups, "files"] : groups));
   return [...exposed, ...wanted.difference(new Set(exposed))];
 }
 
@@ -68,7 +66,7 @@ export function computeChanges(home: Home, config: Config, choices: Choices, env
   const changes: Change[] = [
     ...listProviderNames(config, choices).flatMap((name) => listProviderChanges(config, choices, name, env)),
     ...[...choices.models].map(([name, model]) => ({ path: ["agents", name, "model"], value: model })),
-    { path: ["mcp_server", "exposed_tools"], value: listExposedTools(home, config, choices) },
+    { path: ["mcp_server", "exposed_tools"], value: listExposedTools(config, choices) },
     { path: ["shared_dirs"], value: listSharedFolders(home, config, choices.shares) },
     { path: ["network", "proxy"], value: config.network.proxy ?? network.proxy },
     { path: ["network", "ca_file"], value: config.network.ca_file ?? network.ca_file },

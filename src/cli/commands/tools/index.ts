@@ -10,7 +10,7 @@ import { listGrants } from "../../../tools/mounts/grants.ts";
 import { exit, killAllGroups } from "../../../tools/processes/groups.ts";
 import type { ToolProblem } from "../../../tools/registry.ts";
 import type { Tool } from "../../../tools/tool.ts";
-import { expandToolGroups, findDeclaredNames, TOOL_GROUPS } from "../../../tools/tool-groups.ts";
+import { expandToolGroups, TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { formatTable, JSON_FLAG, print, printJson, RESTART, withProgress } from "../../output.ts";
 import { withStore } from "../../with-store.ts";
@@ -68,8 +68,7 @@ function addTools(given: string[], path: string[], getList: (config: Config) => 
   const mcp_servers = Object.fromEntries(Object.entries(config.mcp_servers).filter(([name]) => servers.includes(name)));
 
   return withLoadedTools({ ...config, mcp_servers }, ({ tools, policy }) => {
-    const moduleNames = tools.flatMap(({ name, source }) => (source === "built-in" ? [] : [name]));
-    const names = expandToolGroups(given, new Set(moduleNames));
+    const names = expandToolGroups(given);
     const known = [...tools.map(({ name }) => name), ...listGrantedNames(config)];
     const unknown = names.filter((name) => !known.includes(name));
     if (unknown.length > 0) {
@@ -86,9 +85,8 @@ function addTools(given: string[], path: string[], getList: (config: Config) => 
 /** Hiding runs no module, so that it works however broken one is. */
 function hideTools(given: string[]): Promise<void> {
   const home = findHome();
-  const moduleNames = findDeclaredNames(home);
   // A group's own name is hidden too, as somebody may have written it into the list by hand.
-  const expand = (word: string): string[] => [word, ...expandToolGroups([word], moduleNames)];
+  const expand = (word: string): string[] => [word, ...expandToolGroups([word])];
   let before: string[] = [];
   const after = editConfig(home, (current) => {
     before = current.mcp_server.exposed_tools;
