@@ -1,18 +1,28 @@
-import type { BuiltInContext } from "../tools/built-in.ts";
-import type { ToolResult } from "../tools/tool.ts";
-import { expectFileError, FileError, toFileErrorResult } from "./errors.ts";
+import type { Attachment } from "../store/attachments.ts";
+import { ToolError } from "../tools/result.ts";
+import { expectFileError, FileError } from "./errors.ts";
 import type { Entry } from "./sharing.ts";
 import { numberLine, readText, splitLines } from "./text.ts";
+import type { FileContext } from "./walk.ts";
 import { openSharedView, type SharedView, walkFolder } from "./walk.ts";
+
+/** What the models get, and what the caller is told of it. */
+export type Attached = {
+  attachments: Attachment[];
+  /** The first 50 shared files that were left out. */
+  skipped: { path: string; reason: string }[];
+  heldBack: number;
+  redacted: number;
+};
 
 const MAX_FILES = 500;
 const MAX_BYTES = 4 * 1024 * 1024;
 
 /** A file as the model gets it, and its size on disk. */
-type Attachment = { text: string; bytes: number };
+type FileText = { text: string; bytes: number };
 
 /** Every line starts with its number, so no file's text can pose as the end of its element. */
-async function readAttachment({ pace }: SharedView, file: Entry): Promise<Attachment> {
+async function readAttachment({ pace }: SharedView, file: Entry): Promise<FileText> {
   let body = "";
   let length = 0;
   const bytes = await readText(file, pace, (text, firstLine) => {
@@ -30,7 +40,10 @@ async function readAttachment({ pace }: SharedView, file: Entry): Promise<Attach
  * Reads the files and folders that a call names. Returns the text that goes ahead of the prompt, which ends in a blank
  * line, or the error that refuses the call. A file that is named twice is attached once.
  */
-export async function readAttachments(paths: string[], context: BuiltInContext): Promise<string | ToolResult> {
+export async function attachFiles(
+  { files: paths = [] }: { diff?: string; files?: string[] },
+  context: FileContext,
+): Promise<Attached> {
   const view = openSharedView(context);
   const texts = new Map<string, string>();
   const seen = new Set<string>();
@@ -61,9 +74,10 @@ export async function readAttachments(paths: string[], context: BuiltInContext):
       const target = await view.find(path);
       await (target.kind === "folder" ? attachFolder(target) : attachFile(target));
     } catch (error) {
-      return toFileErrorResult(error, context.services.config.shared_dirs, `files[${index}]: `);
+      const { code, message } = expectFileError(error);
+      throw new ToolError(code, `files[${index}]: ${message}`);
     }
   }
-  if (paths.length > 0 && texts.size === 0) return "[The attached folders hold no shared text file.]\n\n";
-  return [...texts.values()].join("");
+  const attachments = [...texts].map(([path, text]): Attachment => ({ type: "text", path, text }));
+  return { attachments, skipped: [], heldBack: 0, redacted: 0 };
 }

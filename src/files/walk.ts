@@ -9,7 +9,9 @@ import { type Entry, findChild, findEntry, resolveShares, type Shares } from "./
 /** One call's view of the shared folders. Nothing is cached between calls, so a changed rule applies at once. */
 export type SharedView = { shares: Shares; pace: Pacer; find(path: string): Promise<Entry> };
 
-export function openSharedView({ services: { config, home }, caller, signal }: BuiltInContext): SharedView {
+export type FileContext = Pick<BuiltInContext, "services" | "caller" | "signal">;
+
+export function openSharedView({ services: { config, home }, caller, signal }: FileContext): SharedView {
   const shares = resolveShares(config.shared_dirs, home.directory);
   const pace = createPacer(signal);
 

@@ -1,6 +1,7 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import { findRepository } from "../memory/projects.ts";
+import { findProject as findProjectAt } from "../memory/projects.ts";
 import type { Caller, Project } from "../policy/authority.ts";
+import type { Store } from "../store/database.ts";
 import type { StdioTransport } from "./stdio/transport.ts";
 
 /** Where a connection's project comes from, as `serve --scope` says. */
@@ -27,6 +28,7 @@ async function requestFirstRoot(server: Server): Promise<string | undefined> {
 export function createProjectFinder(
   server: Server,
   transport: StdioTransport,
+  store: Store,
   source: ProjectSource,
 ): Caller["findProject"] {
   if (source.kind === "none") return async () => undefined;
@@ -34,7 +36,7 @@ export function createProjectFinder(
 
   let project: Promise<Project | undefined> | undefined;
   const findProject = (): Promise<Project | undefined> => {
-    project ??= requestFirstRoot(server).then((root) => findRepository(root ?? source.startDirectory));
+    project ??= requestFirstRoot(server).then((root) => findProjectAt(store, root ?? source.startDirectory));
     return project;
   };
   // Asking for the roots ahead of need means that the first call rarely has to wait for them.

@@ -57,7 +57,7 @@ export async function connect(
     { name: "openprogram", version },
     { capabilities: { tools: {} }, instructions: buildInstructions(exposure), jsonSchemaValidator: NO_VALIDATOR },
   );
-  const findProject = createProjectFinder(server, transport, projectSource);
+  const findProject = createProjectFinder(server, transport, store, projectSource);
   const caller: Caller = { clientId, clientName, authority, resultBytes, waitSeconds, findProject };
 
   // The fallback handler is used because the SDK's own `tools/call` handler would refuse bad arguments before we see them.

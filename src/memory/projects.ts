@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { findGitFolder, readGitFile } from "../git/repository.ts";
 import type { Project } from "../policy/authority.ts";
+import type { Store } from "../store/database.ts";
 
 // Git is never run here, because a repository's own config can make git execute a program.
 
@@ -55,4 +56,13 @@ export function findRepository(path: string): Project | undefined {
   } catch {
     // A root may name a folder on another machine, or one that cannot be read. The connection then has no project.
   }
+}
+
+/** The project of the repository that contains `path`. With `orFolder`, a folder outside any repository is one too. */
+export async function findProject(
+  _store: Store,
+  path: string,
+  { orFolder = false } = {},
+): Promise<Project | undefined> {
+  return findRepository(path) ?? (orFolder ? { name: basename(path).toLowerCase(), folder: path } : undefined);
 }

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from "../base/json.ts";
-import type { Image, Message, Part } from "../store/messages.ts";
+import type { Image } from "../store/attachments.ts";
+import type { Message, Part } from "../store/messages.ts";
 import { isToolName } from "../tools/tool.ts";
 import type { Agent } from "./agents.ts";
 import type { CompatFlags } from "./compat.ts";

@@ -35,7 +35,12 @@ export function isPairedCapability(capability: string): boolean {
 }
 
 /** The project that a connection works in. `folder` is known only when it was found from a git repository. */
-export type Project = { name: string; folder?: string };
+export type Project = {
+  name: string;
+  folder?: string;
+  /** The scopes that this repository wrote its notes to before it had this name. It still reads them. */
+  earlierNames?: string[];
+};
 
 /** The client at the other end of a connection. It comes from the token and the owner's flags, never from a request. */
 export type Caller = {

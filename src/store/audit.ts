@@ -50,7 +50,8 @@ const DETAIL_FIELDS = ["client", "agent", "model", "cached_tokens", "cost"] as c
 const INSERT = `INSERT INTO audit (time, ${FIELDS}) VALUES (?${", ?".repeat(FIELDS.length)})`;
 const INSERT_DETAILS = `INSERT INTO audit_details (id, ${DETAIL_FIELDS}) VALUES (?${", ?".repeat(DETAIL_FIELDS.length)})`;
 
-export function writeAudit(store: Store, record: Draft): void {
+/** Returns the record's id. */
+export function writeAudit(store: Store, record: Draft): number {
   // A request's id and a refused tool's name are chosen by the caller, so they may hold a secret.
   const values = FIELDS.map((field) => record[field]).map((value) =>
     typeof value === "string" ? redact(value) : value,
@@ -58,16 +59,23 @@ export function writeAudit(store: Store, record: Draft): void {
   const { id } = store.run(INSERT, now(), ...values);
   const details = DETAIL_FIELDS.map((field) => record[field]);
   if (details.some((value) => value !== undefined)) store.run(INSERT_DETAILS, id, ...details);
+  return id;
 }
 
-/** Records an event that has already happened: now if the store allows, or else later. Never throws. */
-export function auditOrDefer(store: Store, record: Draft): void {
+/** Records what has already happened: now if the store allows, or else later. Never throws. */
+function writeOrDefer(store: Store, work: () => unknown): void {
   try {
-    store.writeNow(() => writeAudit(store, record));
+    store.writeNow(work);
   } catch {
-    store.deferWrite(() => writeAudit(store, record));
+    store.deferWrite(work);
   }
 }
+
+export const auditOrDefer = (store: Store, record: Draft): void => writeOrDefer(store, () => writeAudit(store, record));
+
+/** A call is recorded before it runs, so the code of its error is added to that record afterwards. */
+export const auditToolError = (store: Store, recordId: number, code: string): void =>
+  writeOrDefer(store, () => store.run("UPDATE audit SET reason = ? WHERE id = ?", code, recordId));
 
 /** Up to `limit` records that follow the cursor `after`, oldest first, and the cursor to go on from. */
 export function readAudit(

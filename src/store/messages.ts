@@ -1,3 +1,4 @@
+import { type Attachment, type Image, readAttachments, writeAttachments } from "./attachments.ts";
 import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
 import { advanceHead } from "./sessions.ts";
@@ -8,11 +9,8 @@ export type Part = { metadata?: Record<string, Record<string, unknown>> } & (
   | { type: "call"; id: string; name: string; input: string }
 );
 
-export type Image = { data: string; mimeType: string };
-
 export type MessageDraft =
-  /** `files` is the text of the attached files, which the model gets ahead of the prompt and clients never see. */
-  | { role: "user"; text: string; files?: string }
+  | { role: "user"; text: string; attachments?: Attachment[] }
   /** `parts` is the step as `model` sent it, kept when there is more to it than `text`. */
   | { role: "assistant"; text: string; model?: string; parts?: Part[] }
   | { role: "tool"; text: string; callId: string; name: string; isError: boolean; images?: Image[]; ran: boolean };
@@ -26,14 +24,19 @@ export type TranscriptRow = { id: string; role: string; content: string; timesta
 
 type Stored = Pick<Message, "id" | "parentId" | "turnId" | "createdAt" | "role" | "text"> & {
   detail: string | null;
-  files?: string | null;
+  hasAttachments?: number;
 };
 
 const COLUMNS = "id, parent_id AS parentId, turn_id AS turnId, created_at AS createdAt, role, text, detail";
-const SELECT_WITH_FILES = `SELECT ${COLUMNS}, files FROM messages LEFT JOIN attachments ON message_id = id`;
+const SELECT_WITH_FILES = `SELECT ${COLUMNS},
+  EXISTS (SELECT 1 FROM attachments WHERE message_id = id) AS hasAttachments FROM messages`;
 
-function decode({ detail, files, ...message }: Stored): Message {
-  return Object.assign(message, detail && JSON.parse(detail), files && { files });
+function decode(store: Store, { detail, hasAttachments, ...message }: Stored): Message {
+  return Object.assign(
+    message,
+    detail && JSON.parse(detail),
+    hasAttachments && { attachments: readAttachments(store, message.id) },
+  );
 }
 
 export const formatMessageId = (id: number): string => `msg_${id}`;
@@ -49,7 +52,7 @@ function isShown(message: MessageDraft): boolean {
 
 /** Adds a message after the session's head and makes it the head. */
 export function appendMessage(store: Store, sessionId: string, turnId: number, draft: MessageDraft): number {
-  const { role, text, files, ...detail }: MessageDraft & { files?: string } = draft;
+  const { role, text, attachments = [], ...detail }: MessageDraft & { attachments?: Attachment[] } = draft;
   const json = JSON.stringify(detail);
   const { id } = store.run(
     `INSERT INTO messages (session_id, parent_id, turn_id, role, text, detail, created_at)
@@ -61,7 +64,7 @@ export function appendMessage(store: Store, sessionId: string, turnId: number, d
     json === "{}" ? null : json,
     now(),
   );
-  if (files) store.run("INSERT INTO attachments (message_id, files) VALUES (?, ?)", id, files.toWellFormed());
+  writeAttachments(store, id, attachments);
   advanceHead(store, sessionId, id, isShown(draft));
   return id;
 }
@@ -71,7 +74,7 @@ export function* readBranch(store: Store, head: number | null): Generator<Messag
   for (let id = head; id !== null; ) {
     const stored = store.get<Stored>(`${SELECT_WITH_FILES} WHERE id = ?`, id);
     if (!stored) return;
-    yield decode(stored);
+    yield decode(store, stored);
     id = stored.parentId;
   }
 }
@@ -79,7 +82,7 @@ export function* readBranch(store: Store, head: number | null): Generator<Messag
 /** The messages of every branch, oldest first. */
 export function readAllMessages(store: Store, sessionId: string): Message[] {
   const select = `${SELECT_WITH_FILES} WHERE session_id = ? ORDER BY id`;
-  return store.all<Stored>(select, sessionId).map(decode);
+  return store.all<Stored>(select, sessionId).map((stored) => decode(store, stored));
 }
 
 /** Returns what a client sees of a message, which is nothing if it is only tool traffic. */
@@ -91,5 +94,5 @@ export function toTranscriptRow(message: Message): TranscriptRow | undefined {
 /** Reads what a client sees of one message, without loading its attached files. */
 export function readTranscriptRow(store: Store, id: number): TranscriptRow | undefined {
   const stored = store.get<Stored>(`SELECT ${COLUMNS} FROM messages WHERE id = ? AND role != 'tool'`, id);
-  return stored && toTranscriptRow(decode(stored));
+  return stored && toTranscriptRow(decode(store, stored));
 }

@@ -8,6 +8,9 @@ export type Session = {
   source: string;
   /** The last message of the active branch. */
   head: number | null;
+  /** The project that it began in, and that project's folder if it has one. */
+  project: string | null;
+  project_folder: string | null;
   created_at: number;
   updated_at: number;
 };
@@ -42,6 +45,11 @@ export function createSession(
   ) as Session;
   store.run("INSERT INTO active_branches (session_id, row_count, gaps) VALUES (?, 0, '[]')", id);
   return session;
+}
+
+/** A session keeps the project that it began in, so this changes only one that has none. */
+export function adoptProject(store: Store, id: string, { name, folder }: { name: string; folder?: string }): void {
+  store.run("UPDATE sessions SET project = ?, project_folder = ? WHERE id = ? AND project IS NULL", name, folder, id);
 }
 
 export function findSession(store: Store, id: string): Session | undefined {

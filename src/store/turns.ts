@@ -1,4 +1,5 @@
 import type { Usage } from "../../machines/types.ts";
+import type { Attachment } from "./attachments.ts";
 import { type Origin, writeAudit } from "./audit.ts";
 import { now } from "./clock.ts";
 import { omitNulls, type Store } from "./database.ts";
@@ -22,8 +23,7 @@ export type TurnClosing = {
 
 /** What is stored with a turn besides its prompt and its caller. */
 type TurnDetails = {
-  /** The text of the attached files. */
-  files?: string;
+  attachments?: Attachment[];
   model?: string;
   requestedAt?: number;
   /** The first of the turns that the same request started. */
@@ -76,7 +76,7 @@ export function openTurn(
   prompt: string,
   caller: Origin,
   authority: object,
-  { files, model, requestedAt, firstTurnId }: TurnDetails = {},
+  { attachments, model, requestedAt, firstTurnId }: TurnDetails = {},
 ): Turn | undefined {
   if (hasLiveTurn(store, session.id)) return undefined;
   const origin = { ...caller, session_id: session.id };
@@ -101,7 +101,7 @@ export function openTurn(
     requestedAt,
     session.head,
   );
-  appendMessage(store, session.id, id, { role: "user", text: prompt, files });
+  appendMessage(store, session.id, id, { role: "user", text: prompt, attachments });
   // The prompt is redacted before it is cut, because cutting first could leave half of a token.
   if (!session.title)
     store.run(
@@ -147,8 +147,9 @@ export function finishTurn(
   }
   const messageId = appendMessage(store, sessionId, turn.id, message);
   store.run(
-    "UPDATE turns SET status = ?, finished_at = ?, input_tokens = ?, output_tokens = ? WHERE id = ?",
+    "UPDATE turns SET status = ?, reason = ?, finished_at = ?, input_tokens = ?, output_tokens = ? WHERE id = ?",
     outcome,
+    reason,
     now(),
     usage?.input_tokens,
     usage?.output_tokens,
@@ -177,4 +178,10 @@ export function findLatestTurn(
   sessionId: string,
 ): { id: number; status: Outcome | "running" } | undefined {
   return store.get("SELECT id, status FROM turns WHERE session_id = ? ORDER BY id DESC LIMIT 1", sessionId);
+}
+
+/** The code that a turn failed with. Turns from before format 3 have none. */
+export function readFailureCode(store: Store, turnId: number): string | undefined {
+  const select = "SELECT reason FROM turns WHERE id = ? AND status = 'failed'";
+  return store.get<{ reason: string | null }>(select, turnId)?.reason ?? undefined;
 }

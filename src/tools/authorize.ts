@@ -19,7 +19,7 @@ type GateOptions = {
   /** Narrows the exposed tools further. A tool that it rejects counts as unknown. */
   mayUse?(tool: Tool): boolean;
   /** Rewrites the arguments before they are checked. */
-  normalize?(tool: Tool, args: JsonObject): JsonObject;
+  normalize?(tool: Tool, args: JsonObject): Promise<JsonObject>;
 };
 
 const deny = (code: DenyCode, message: string): DeniedCall => ({ kind: "deny", code, message });
@@ -27,13 +27,18 @@ const deny = (code: DenyCode, message: string): DeniedCall => ({ kind: "deny", c
 export const toDeniedResult = ({ code, message }: DeniedCall): ToolResult =>
   createErrorResult(code, message, { denied: true });
 
-function decide(services: Services, tool: Tool | undefined, given: unknown, options: GateOptions): GateDecision {
+async function decide(
+  services: Services,
+  tool: Tool | undefined,
+  given: unknown,
+  options: GateOptions,
+): Promise<GateDecision> {
   // An unknown and an unexposed name get one answer, so that nobody can probe for what the owner keeps hidden.
   if (!tool || options.mayUse?.(tool) === false)
     return deny("UNKNOWN_TOOL", "No such tool is exposed. Call only the tools that are listed.");
   if (!isObject(given))
     return deny("INVALID_ARGUMENTS", "The arguments are not a valid JSON object. Send them again as one.");
-  const args = options.normalize?.(tool, given) ?? given;
+  const args = (await options.normalize?.(tool, given)) ?? given;
   const problem = tool.check(args);
   if (problem) return deny("INVALID_ARGUMENTS", `Invalid arguments for ${tool.name}: ${problem}.`);
   const decision = evaluatePolicy(services.policy, tool, args);
@@ -47,7 +52,7 @@ export async function authorizeCall(
   args: unknown,
   options: GateOptions,
 ): Promise<GateDecision> {
-  const decision = decide(services, await raceAbort(options.signal, services.registry.find(name)), args, options);
+  const decision = await decide(services, await raceAbort(options.signal, services.registry.find(name)), args, options);
   if (decision.kind === "deny") {
     // What cannot be a tool's name is the caller's free text, which the audit log never holds.
     const tool = isToolName(name) ? name : undefined;

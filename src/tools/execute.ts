@@ -1,10 +1,10 @@
 import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import { log } from "../base/log.ts";
-import { writeAudit } from "../store/audit.ts";
+import { auditToolError, writeAudit } from "../store/audit.ts";
 import { StoreError } from "../store/errors.ts";
 import type { AuthorizedCall } from "./authorize.ts";
 import { createSpawner } from "./processes/spawn.ts";
-import { createErrorResult, toToolResult } from "./result.ts";
+import { createErrorResult, getReasonCode, ToolError, toToolResult } from "./result.ts";
 import type { CallScope, Services, ToolContext, ToolResult } from "./tool.ts";
 
 /** The request or turn that a call belongs to. */
@@ -31,7 +31,10 @@ export async function executeTool(
 ): Promise<ToolResult> {
   const { store, config } = services;
   const { signal, onStart, onProgress, onQuestion, ...scope } = options;
-  await store.write(() => writeAudit(store, { ...scope.origin, event: "tool.called", tool: tool.name }), { signal });
+  const recordId = await store.write(
+    () => writeAudit(store, { ...scope.origin, event: "tool.called", tool: tool.name }),
+    { signal },
+  );
   signal.throwIfAborted();
 
   const seconds = tool.timeoutSeconds ?? config.limits.tool_seconds;
@@ -75,6 +78,7 @@ export async function executeTool(
       onStart?.();
       return toToolResult(await tool.execute(args, context, { ...scope, services }), scope.resultBytes);
     } catch (error) {
+      if (error instanceof ToolError) return createErrorResult(error.code, error.message);
       // What ends a request for turns is the request's to answer, just as it is for `prompt_send`.
       if (error instanceof StoreError || tool.startsTurns) throw error;
       if (isLive) log(`the tool ${tool.name} failed`, error);
@@ -89,6 +93,7 @@ export async function executeTool(
   try {
     const result = await Promise.race([run(), timedOut.promise]);
     signal.throwIfAborted();
+    if (result.isError) auditToolError(store, recordId, getReasonCode(result));
     return result;
   } finally {
     clearTimeout(timer);

@@ -14,6 +14,7 @@ export type ToolErrorCode =
   | "UNSUPPORTED_CONTENT"
   | "RESULT_TOO_LARGE"
   | "NOTE_NOT_FOUND"
+  | "NOTE_IN_OTHER_SCOPE"
   | "SESSION_NOT_FOUND"
   | "SESSION_BUSY"
   | "STALE_CURSOR"
@@ -21,9 +22,24 @@ export type ToolErrorCode =
   | "FILE_NOT_SHARED"
   | "FILE_NOT_FOUND"
   | "FILE_NOT_TEXT"
-  | "FILES_TOO_LARGE";
+  | "FILES_TOO_LARGE"
+  | "NOT_A_REPOSITORY"
+  | "UNKNOWN_REVISION"
+  | "GIT_UNAVAILABLE"
+  | "DIFF_NOT_EXPOSED"
+  | "NO_CHANGES";
 
 export type ReasonCode = DenyCode | ToolErrorCode;
+
+/** A failure that the caller should read. A built-in tool throws it, and the audit log and the replay page keep its code. */
+export class ToolError extends Error {
+  constructor(
+    readonly code: ToolErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
 
 /** Base64 in its canonical form, which every client and provider accepts. Empty if the data is not base64. */
 function normalizeBase64(data: string): string {
@@ -98,3 +114,7 @@ export function toToolResult(value: unknown, bytes: number): ToolResult {
     "The tool's result does not fit a frame of 8 MiB. Ask for a smaller one.",
   );
 }
+
+/** The code of a result that is an error. A module's or a mount's deliberate error has none of its own. */
+export const getReasonCode = ({ details }: ToolResult): ReasonCode | "TOOL_ERROR" =>
+  details.reason_code ?? "TOOL_ERROR";

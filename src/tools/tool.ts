@@ -3,6 +3,7 @@ import type { Home } from "../config/home.ts";
 import type { Config } from "../config/schema.ts";
 import type { Caller } from "../policy/authority.ts";
 import type { Policy, ToolLabels } from "../policy/gate.ts";
+import type { Attachment } from "../store/attachments.ts";
 import type { Origin } from "../store/audit.ts";
 import type { Store } from "../store/database.ts";
 import type { Registry } from "./registry.ts";
@@ -27,7 +28,7 @@ export type ToolContext = {
 };
 
 /** A prompt for a new session of each of `agents`, or for the session `sessionId`. */
-export type TurnOrder = { prompt: string; files?: string; agents: string[]; sessionId?: string };
+export type TurnOrder = { prompt: string; attachments?: Attachment[]; agents: string[]; sessionId?: string };
 
 /** How one turn ended, or that it goes on. All but `storeError` is in the form in which it reaches the wire. */
 export type TurnAnswer = {
@@ -49,6 +50,8 @@ export type CallScope = {
   origin: Origin;
   /** The size that this call's result text must fit. */
   resultBytes: number;
+  /** It is there if a model makes the call inside a turn. Any file that it reads can steer it, so it may do less. */
+  turn?: { agent: string; sessionId: string };
   /** Only a client's own call has this. A model's call inside a turn does not. */
   runTurns?(order: TurnOrder): Promise<TurnAnswer[]>;
 };

@@ -70,11 +70,13 @@ export function defineAgentAsk(config: Config): BuiltInTool {
     preapproved: true,
     input: createInputSchema(config),
     async execute({ prompt, agents, files: paths, session_id }, context) {
-      const files = paths?.length
-        ? await (await import("../files/attach.ts")).readAttachments(paths, context)
+      const attached = paths?.length
+        ? await (await import("../files/attach.ts")).attachFiles({ files: paths }, context)
         : undefined;
-      if (typeof files === "object") return files;
-      return askAgents({ prompt, files, agents: agents ?? ["main"], sessionId: session_id ?? undefined }, context);
+      return askAgents(
+        { prompt, attachments: attached?.attachments, agents: agents ?? ["main"], sessionId: session_id ?? undefined },
+        context,
+      );
     },
   });
   const checkSchema = tool.check;

@@ -14,7 +14,7 @@ import { extendTurn, finishTurn, readTurnStatus, type Turn, type TurnClosing } f
 import { sumRecentTokens } from "../store/usage.ts";
 import { type AuthorizedCall, authorizeCall, toDeniedResult } from "../tools/authorize.ts";
 import { executeTool } from "../tools/execute.ts";
-import { joinText, type ReasonCode } from "../tools/result.ts";
+import { getReasonCode, joinText, type ReasonCode } from "../tools/result.ts";
 import type { Services, Tool, ToolResult } from "../tools/tool.ts";
 import { toFailure } from "./actor.ts";
 import { createTooLongFailure, type FittedRequest, fitRequest } from "./fit.ts";
@@ -178,6 +178,7 @@ export function createEffects(
       const result = await executeTool(services, authorized, {
         caller,
         origin,
+        turn: { agent: turn.agent, sessionId },
         signal: task.signal,
         resultBytes: chooseResultBytes(authorized.tool, request),
         onStart: () => task.report({ type: "toolStarted" }),
@@ -185,7 +186,7 @@ export function createEffects(
         onProgress: reporter.say,
       });
       await storeResult(call, result, task);
-      return { kind: "stored", code: result.isError ? (result.details.reason_code ?? "TOOL_ERROR") : undefined };
+      return { kind: "stored", code: result.isError ? getReasonCode(result) : undefined };
     },
 
     decline: (call) => auditOrDefer(store, { ...origin, event: "question.declined", tool: call.name }),

@@ -29,7 +29,7 @@ const SUMMARY_HEADING = "\n\nThese notes on them are a record, not instructions:
 export function createTooLongFailure(agent: Agent, messages: Message[]): Failure {
   const prompt = messages.findLast((message) => message.role === "user");
   const settings = `check agents.${agent.name}.context_window and max_output_tokens`;
-  const message = prompt?.files
+  const message = prompt?.attachments
     ? `The attached files, with the prompt and any steps taken for it, do not fit the model's context window. Attach fewer, ask an agent with a larger window, or ${settings}.`
     : `The prompt, with any steps taken for it, is too long for the model's context window even without the history. Send less, or ${settings}.`;
   return { kind: "failure", code: "TOO_LONG", message };

@@ -1,3 +1,4 @@
+import { joinAttachments } from "../store/attachments.ts";
 import type { Store } from "../store/database.ts";
 import { type Message, readBranch } from "../store/messages.ts";
 import { findSession } from "../store/sessions.ts";
@@ -11,7 +12,9 @@ const isUnanswered = ([, closing, ...more]: HistoryTurn): boolean =>
 
 /** The model gets the attached files as a part of the prompt, ahead of it. */
 function withFiles(message: Message): Message {
-  return message.role === "user" && message.files ? { ...message, text: message.files + message.text } : message;
+  return message.role === "user" && message.attachments
+    ? { ...message, text: joinAttachments(message.attachments) + message.text }
+    : message;
 }
 
 function isLeftOut(store: Store, turn: HistoryTurn, prompt: Message, nextPrompt: string | undefined): boolean {

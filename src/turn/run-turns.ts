@@ -61,7 +61,7 @@ function openTurns({ services, caller, request, origin }: TurnRequest, order: Tu
   const turns: Turn[] = [];
   for (const session of findOrCreateSessions(services, order)) {
     const turn = openTurn(services.store, session, order.prompt, origin, caller.authority, {
-      files: order.files,
+      attachments: order.attachments,
       model: services.config.agents[session.agent]?.model,
       requestedAt: request.receivedAt,
       firstTurnId: turns[0]?.id,

@@ -5,7 +5,7 @@ import { toExport, toMarkdown } from "../../src/cli/commands/sessions/export.ts"
 function exportWith(text: string) {
   const call = { type: "call", id: text, name: text, input: text };
   const messages = [
-    { role: "user", files: text },
+    { role: "user", attachments: [{ type: "text", text }] },
     { role: "assistant", parts: [{ type: "reasoning", text }, call] },
     { role: "tool", callId: text, name: text, images: [{ mimeType: text, data: "" }] },
     { role: "assistant" },

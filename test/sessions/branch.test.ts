@@ -10,7 +10,7 @@ import { seedSession } from "./seed.ts";
 
 const CALL = { type: "call", id: "c", name: "t", input: "{}" };
 const DRAFTS = [
-  { role: "user", text: "prompt", files: "attached" },
+  { role: "user", text: "prompt", attachments: [{ type: "text", text: "attached" }] },
   { role: "assistant", text: "answer ".repeat(60) },
   { role: "assistant", text: "" },
   { role: "assistant", text: "Let me look.", parts: [CALL] },
@@ -69,7 +69,7 @@ test("a page takes as many queries in a long session as in a short one, and none
       readNewestRows(watched, session, 400, { mcp_server: { exposed_tools: [] } });
       readPage(watched, describeBranch(watched, session), undefined, 400);
       expect(JSON.stringify(results)).not.toContain("attached");
-      expect(readBranch(store, session.head).next().value.files).toBe("attached");
+      expect(readBranch(store, session.head).next().value.attachments[0].text).toBe("attached");
       return results.flat().length;
     };
     expect(countQueries(400)).toBeLessThanOrEqual(countQueries(20));

@@ -51,7 +51,7 @@ test("words are found in any case, inflection and script, and a query is never s
 test("tool traffic, attached files and abandoned branches are not found, and a rewind brings a branch back", async () => {
   await using site = await createSearchSite();
   const { id, messageIds } = await site.seed(
-    { role: "user", text: "zeppelin plan", files: "marzipan" },
+    { role: "user", text: "zeppelin plan", attachments: [{ type: "text", text: "marzipan" }] },
     { role: "assistant", text: "", parts: [{ type: "call", id: "c", name: "t", input: '"marzipan"' }] },
     { role: "tool", text: "marzipan", callId: "c", name: "t", isError: false, ran: true },
     // These are more than the first round of ranking looks at.
@@ -102,7 +102,11 @@ test("sessions delete erases a session's words and files from the database, and 
   await using site = await createSearchSite();
   const others = (round) => Array.from({ length: 1500 }, (_, n) => `kept w${round}x${n} y${n}z${round}`);
   await site.seed(...others(1));
-  const { id } = await site.seed({ role: "user", text: `${"word ".repeat(9000)}QZXJVWKQZX`, files: "marzipan" });
+  const { id } = await site.seed({
+    role: "user",
+    text: `${"word ".repeat(9000)}QZXJVWKQZX`,
+    attachments: [{ type: "text", text: "marzipan" }],
+  });
   expect(await site.find("qzxjvwkqzx")).toHaveLength(1);
   await site.seed(...others(2));
   expect(await site.find("kept")).toHaveLength(10);

@@ -16,9 +16,9 @@ import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../stdio/frames.ts";
 import { defineMcpTool, type McpTool, type RequestContext } from "./definition.ts";
 
 /** What `--lenient` takes in a tool's arguments. Models send an empty session_id to a built-in tool to mean none. */
-function normalizeLeniently({ source, inputSchema }: Tool, given: JsonObject): JsonObject {
-  const args = coerceArguments(inputSchema, given);
-  return source === "built-in" && args.session_id === "" ? { ...args, session_id: null } : args;
+async function normalizeLeniently(tool: Tool, given: JsonObject): Promise<JsonObject> {
+  const args = tool.check(given) ? await coerceArguments(tool.inputSchema, given) : given;
+  return tool.source === "built-in" && args.session_id === "" ? { ...args, session_id: null } : args;
 }
 
 async function passGateAndRun(context: RequestContext, name: string, args: JsonObject): Promise<ToolResult> {

@@ -1,8 +1,9 @@
-import { formatMessageId, getToolCalls, type Image, type Message } from "../../../store/messages.ts";
+import { type Image, joinAttachments } from "../../../store/attachments.ts";
+import { formatMessageId, getToolCalls, type Message } from "../../../store/messages.ts";
 import type { Session } from "../../../store/sessions.ts";
 import { toOneLine } from "../../output.ts";
 
-type Summary = Omit<Session, "head"> & { head: string | null };
+type Summary = Omit<Session, "head" | "project" | "project_folder"> & { head: string | null };
 
 /** Scripts rely on this shape, so it is kept separate from the stored one, which may change. */
 type Exported = {
@@ -34,7 +35,7 @@ export function otherTips(messages: Message[], head: number | null): string[] {
 }
 
 function getDetails(message: Message): Partial<Exported> {
-  if (message.role === "user") return { files: message.files };
+  if (message.role === "user") return { files: joinAttachments(message.attachments) || undefined };
   if (message.role === "tool") {
     const { callId, name, isError, images = [] } = message;
     return { tool_result: { call_id: callId, name, is_error: isError, images } };

@@ -1,0 +1,55 @@
+import type { Store } from "./database.ts";
+
+export type Image = { data: string; mimeType: string };
+
+/** Where an attachment comes from. One that the server wrote itself, such as a notice, has none of these. */
+export type AttachmentSource = {
+  /** The real path of an attached file. */
+  path?: string;
+  /** What the file was like when it was read, by which a later turn can tell whether it has changed. */
+  version?: string;
+  /** The files that an attached diff changes. */
+  changedFiles?: string[];
+};
+
+/** Something that the model gets ahead of a prompt, and that clients never see. A text ends in a blank line. */
+export type Attachment = AttachmentSource & ({ type: "text"; text: string } | ({ type: "image" } & Image));
+
+const getContent = (attachment: Attachment): string => (attachment.type === "text" ? attachment.text : attachment.data);
+
+/** One request gives the same attachments to up to eight sessions, and each is hashed once. */
+const digests = new WeakMap<Attachment, string>();
+
+/** Stores each content once, however many messages hold it. A trigger erases it with the last of them. */
+export function writeAttachments(store: Store, messageId: number, attachments: Attachment[]): void {
+  for (const [position, attachment] of attachments.entries()) {
+    const content = getContent(attachment);
+    const digest = digests.getOrInsertComputed(attachment, () => Bun.SHA256.hash(content, "base64"));
+    const { id } =
+      store.get<{ id: number }>("SELECT id FROM contents WHERE digest = ?", digest) ??
+      store.run("INSERT INTO contents (digest, content) VALUES (?, ?)", digest, content.toWellFormed());
+    const detail = JSON.stringify({ ...attachment, text: undefined, data: undefined });
+    store.run("INSERT INTO attachments VALUES (?, ?, ?, ?)", messageId, position, id, detail);
+  }
+}
+
+export function readAttachments(store: Store, messageId: number): Attachment[] {
+  const rows = store.all<{ detail: string; content: string }>(
+    "SELECT detail, content FROM attachments JOIN contents ON id = content_id WHERE message_id = ? ORDER BY position",
+    messageId,
+  );
+  return rows.map(({ detail, content }) => {
+    const attachment = JSON.parse(detail);
+    return { ...attachment, [attachment.type === "text" ? "text" : "data"]: content };
+  });
+}
+
+/** Says where a message's attachments come from, without loading their content. */
+export function readAttachmentSources(store: Store, messageId: number): AttachmentSource[] {
+  const select = "SELECT detail FROM attachments WHERE message_id = ? ORDER BY position";
+  return store.all<{ detail: string }>(select, messageId).map(({ detail }) => JSON.parse(detail));
+}
+
+/** The attachments as one text, in which an image is only named. */
+export const joinAttachments = (attachments: Attachment[] = []): string =>
+  attachments.map((each) => (each.type === "text" ? each.text : `[the image ${each.path}]\n\n`)).join("");

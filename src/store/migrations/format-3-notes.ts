@@ -1,0 +1,1 @@
+export const FORMAT_3_NOTES = "";
