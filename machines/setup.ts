@@ -48,7 +48,7 @@ function addUsage(sum: Usage, usage: Usage): Usage {
   const total = { ...sum };
   for (const key of ["input_tokens", "output_tokens", "cached_tokens", "cost"] as const)
     if (usage[key] !== undefined) total[key] = (total[key] ?? 0) + usage[key];
-  return total;
+  return usage.estimated ? { ...total, estimated: true } : total;
 }
 
 function toFinalRecord({ result, usage, toolStarted, calls }: TurnContext): FinalRecord {

@@ -3,8 +3,14 @@ export type CancelReason = "prompt_cancel" | "request_cancelled" | "connection_c
 /** A tool call as the model sent it: `input` is its raw JSON text. */
 export type ToolCall = { id: string; name: string; input: string };
 
-/** What model requests took, as far as the provider reported it. */
-export type Usage = { input_tokens?: number; output_tokens?: number; cached_tokens?: number; cost?: number };
+/** What model requests took, as far as the provider reported it. `estimated` says that `cost` comes from a price list. */
+export type Usage = {
+  input_tokens?: number;
+  output_tokens?: number;
+  cached_tokens?: number;
+  cost?: number;
+  estimated?: true;
+};
 
 /** Why a turn failed. A code holds no content, and so is safe to record. */
 export type FailureCode =
