@@ -4,10 +4,18 @@ import { findLatest } from "../corrections.ts";
 import { isCurrent } from "../notes.ts";
 import type { Scopes } from "../scopes.ts";
 import { type Matcher, planLiterals } from "./literals.ts";
-import { type FoldedNote, type Reader, readAllFolded, readFolded } from "./reader.ts";
+import { type FoldedNote, type Reader, readAllFolded, readFolded, selectIds } from "./reader.ts";
 import { type Corpus, matchTerms, openCorpus, type Ranking, rankByWords, type TermMatch } from "./words.ts";
 
-export type SearchRequest = { query: string; scopes: Scopes; limit: number };
+export type SearchRequest = {
+  query: string;
+  scopes: Scopes;
+  limit: number;
+  /** Only notes that were written at this time or later, in Unix seconds. */
+  since?: number;
+  /** Only notes that were written before this time. */
+  until?: number;
+};
 
 /** What is known of a query once its words have been looked up. `cover` is the ranking by words. */
 export type WordMatches = { corpus: Corpus; terms: TermMatch[]; cover: Ranking };
@@ -67,6 +75,14 @@ async function* readBestFirst(
   yield* readFolded(read, [...sorted.subarray(length)]);
 }
 
+/** The period applies to the hit, which may be the recent successor of an old note that matched. */
+function readPeriod(store: Store, { since, until }: SearchRequest): (id: number) => boolean {
+  if (since === undefined && until === undefined) return () => true;
+  const select = "SELECT id FROM notes WHERE created_at >= ? AND created_at < ?";
+  const ids = new Set(selectIds(store, select, since ?? -Number.MAX_VALUE, until ?? Number.MAX_VALUE));
+  return (id) => ids.has(id);
+}
+
 /** The ids of the best current notes: literal matches first, then the rest by words and, given a ranker, by meaning. */
 export async function searchNotes(
   read: Reader,
@@ -79,6 +95,7 @@ export async function searchNotes(
   const words = { corpus, terms, cover: await rankByWords(read, corpus, terms) };
   const meaning = await rankByMeaning?.({ ...request, query }, words);
 
+  const isInPeriod = await read((store) => readPeriod(store, request));
   const hits = new Set<number>();
   const latestNotes = new Map<number, number>();
 
@@ -95,7 +112,7 @@ export async function searchNotes(
       for (const { id, folded, current } of page) {
         if (!holds(folded)) continue;
         const hit = current ? id : await read((store) => findCurrentSuccessor(store, id));
-        if (hit && hits.add(hit).size >= request.limit) return;
+        if (hit && isInPeriod(hit) && hits.add(hit).size >= request.limit) return;
       }
     }
   }
