@@ -11,7 +11,13 @@ import { readHistory } from "./history.ts";
 import { type Overflow, planSummary, readSummary } from "./summaries.ts";
 
 /** What a request has whatever its history. */
-export type RequestFrame = { agent: Agent; limits: ModelLimits; tools: ToolDefinition[] };
+export type RequestFrame = {
+  agent: Agent;
+  limits: ModelLimits;
+  tools: ToolDefinition[];
+  /** Words of the server's own that end this one request. They are never stored. */
+  finalNotice?: string;
+};
 
 export type FittedRequest = RequestFrame & {
   /** The agent's instructions, and after them any notice of left-out turns. */
@@ -42,6 +48,12 @@ function describeLeftOut(sessionId: string, tools: ToolDefinition[]): string {
   return `Earlier turns of this conversation are left out for lack of room.${hint}`;
 }
 
+/** The notice joins the last message, because some providers refuse a user message that follows a tool's result. */
+function endWithNotice(messages: Message[], notice: string | undefined): Message[] {
+  const last = messages.at(-1);
+  return notice && last ? messages.with(-1, { ...last, text: `${last.text}\n\n${notice}` }) : messages;
+}
+
 /**
  * Fits the turn's history to the model's window, and to `maxBytes` if the provider has refused more than that.
  * The instructions and the current prompt always stay, and the summary comes next. Call it inside a read.
@@ -60,7 +72,7 @@ export function fitRequest(store: Store, turn: Turn, frame: RequestFrame, maxByt
   const earlier = agent.summarise ? readSummary(store, turn) : undefined;
   const summaryRoom = Math.min(byteLength(earlier?.text ?? ""), Math.floor(room / 2));
   const fitted = fitTurns(readHistory(store, sessionId, earlier?.lastMessageId), room - summaryRoom);
-  const messages = toRequestMessages(fitted);
+  const messages = endWithNotice(toRequestMessages(fitted), frame.finalNotice);
   const messageBytes = measureMessages(messages);
   if (messageBytes > inputTokens * BYTES_PER_TOKEN.generous - fixedBytes) return createTooLongFailure(agent, messages);
 
