@@ -62,6 +62,7 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
   const deferredWrites: (() => void)[] = [];
   let timer: Timer | undefined;
   let lastDataVersion: number | undefined;
+  let ownCommits = 0;
 
   const bind = (parameters: Parameter[]): Exclude<Parameter, undefined>[] =>
     parameters.map((value) => (typeof value === "string" ? redactTokens(value) : (value ?? null)));
@@ -70,15 +71,14 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
     if (isReplaced()) throw createReplacedError();
   }
 
-  /** Whether another process has committed since the last time that this was asked. */
-  function haveOthersCommitted(): boolean {
-    const before = lastDataVersion;
+  /** A number that rises with every commit. SQLite's own count leaves out those of this connection. */
+  function readVersion(): number | undefined {
     try {
-      lastDataVersion = database.query<{ data_version: number }, []>("PRAGMA data_version").get()?.data_version;
+      return ownCommits + Number(database.query("PRAGMA data_version").values());
     } catch {
       // Even reading is refused while another process recovers the log, and that is no sign of progress.
+      return undefined;
     }
-    return lastDataVersion !== before;
   }
 
   function transact<Result>(work: () => Result): Result {
@@ -88,6 +88,7 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
       readFormat(database);
       return work();
     }) as Result;
+    ownCommits++;
     // The files may have been replaced during the transaction, and then its write must not be acknowledged.
     assertNotReplaced();
     return result;
@@ -129,7 +130,11 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
       return durable ? transactDurably(work) : transact(work);
     } catch (cause) {
       const error = toStoreError(cause);
-      if (error instanceof StoreError && error.busy) error.contended = haveOthersCommitted();
+      if (error instanceof StoreError && error.busy) {
+        error.version = readVersion();
+        error.contended = error.version !== lastDataVersion;
+        lastDataVersion = error.version;
+      }
       throw error;
     }
   }

@@ -6,6 +6,8 @@ import { log } from "../base/log.ts";
 export class StoreError extends OwnerError {
   /** The lock is changing hands: another process has committed since this store was last refused it. */
   contended = false;
+  /** With `busy`, a number that changes whenever a write gets through. See `watchProgress`. */
+  version?: number;
 
   constructor(
     message: string,

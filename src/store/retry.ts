@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { raceAbort } from "../base/async.ts";
 import { StoreError, withStoreErrors } from "./errors.ts";
 
@@ -6,23 +7,49 @@ const LOCK_TIMEOUT_MS = 5000;
 const MAX_BACKOFF_MS = 1000;
 
 /**
+ * Work that starts inside `waitListener.run(listener, …)` tells that listener of each of its waits for a lock: with
+ * true when the wait begins, and with false when it ends. So a turn learns of its tools' waits as well as its own.
+ */
+export const waitListener = new AsyncLocalStorage<(isWaiting: boolean) => void>();
+
+/**
+ * Returns a function that says whether any write has got through since the refusal that it was last shown, which
+ * tells a busy lock from a stuck one. Each waiter needs its own, or one would use up another's sign of progress.
+ */
+export function watchProgress(): (refusal: StoreError) => boolean {
+  let lastVersion: number | undefined;
+  return ({ version = lastVersion }) => {
+    const hasChanged = version !== lastVersion;
+    lastVersion = version;
+    return hasChanged;
+  };
+}
+
+/**
  * Repeats `attempt` while the database is locked. The first attempt is synchronous. It gives up only after five
- * seconds in which no other process has committed, so busy servers queue and never refuse each other.
+ * seconds in which no write has got through, so busy servers queue and never refuse each other.
  */
 export async function retryWhileBusy<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Result> {
-  let waitedMs = 0;
-  for (let backoffMs = 2; ; backoffMs = Math.min(2 * backoffMs, MAX_BACKOFF_MS)) {
-    signal?.throwIfAborted();
-    try {
-      return withStoreErrors(attempt);
-    } catch (error) {
-      if (!(error instanceof StoreError && error.busy)) throw error;
-      if (error.contended) waitedMs = 0;
-      if (waitedMs >= LOCK_TIMEOUT_MS) throw error;
+  const hasProgressed = watchProgress();
+  let stuckMs = 0;
+  let waits = 0;
+  try {
+    for (;;) {
+      signal?.throwIfAborted();
+      try {
+        return withStoreErrors(attempt);
+      } catch (error) {
+        if (!(error instanceof StoreError && error.busy)) throw error;
+        if (hasProgressed(error)) stuckMs = 0;
+        if (stuckMs >= LOCK_TIMEOUT_MS) throw error;
+      }
+      if (waits++ === 0) waitListener.getStore()?.(true);
+      const delayMs = Math.min(2 ** waits, MAX_BACKOFF_MS) * (0.5 + Math.random() / 2);
+      // The delays are summed and no clock is read, so time in which this process was paused does not count.
+      stuckMs += delayMs;
+      await (signal ? raceAbort(signal, Bun.sleep(delayMs)) : Bun.sleep(delayMs));
     }
-    const delayMs = Math.min(backoffMs * (0.5 + Math.random() / 2), Math.ceil(LOCK_TIMEOUT_MS - waitedMs));
-    // The delays are summed and no clock is read, so time in which this process was paused does not count.
-    waitedMs += delayMs;
-    await (signal ? raceAbort(signal, Bun.sleep(delayMs)) : Bun.sleep(delayMs));
+  } finally {
+    if (waits > 0) waitListener.getStore()?.(false);
   }
 }

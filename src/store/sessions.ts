@@ -53,12 +53,12 @@ export function adoptProject(store: Store, id: string, { name, folder }: { name:
 }
 
 export function findSession(store: Store, id: string): Session | undefined {
-  return store.get<Session>("SELECT * FROM sessions WHERE id = ?", id);
+  return store.get<Session>("SELECT * FROM sessions WHERE id = ? AND deleted IS NULL", id);
 }
 
 /** Most recently updated first. */
 export function listSessions(store: Store, limit: number): Session[] {
-  return store.all<Session>("SELECT * FROM sessions ORDER BY updated_at DESC LIMIT ?", limit);
+  return store.all<Session>("SELECT * FROM sessions WHERE deleted IS NULL ORDER BY updated_at DESC LIMIT ?", limit);
 }
 
 function setHead(store: Store, id: string, head: number): void {
@@ -77,7 +77,29 @@ export function moveHead(store: Store, id: string, head: number): void {
   store.run("DELETE FROM active_branches WHERE session_id = ?", id);
 }
 
-/** Deletes the session with its messages, turns and transitions. Its audit records stay. */
+/**
+ * Starts a deletion. From here on no reader finds the session, so a kill during the erasing cannot leave half of it in
+ * view. Its row stays, without its title or project, as the reminder that the erasing is not finished.
+ */
+export function hideSession(store: Store, id: string): void {
+  store.run("UPDATE sessions SET deleted = 1, title = '', project = NULL, project_folder = NULL WHERE id = ?", id);
+}
+
+/** The ids of the sessions that were deleted and are not yet erased. */
+export function listHiddenSessions(store: Store): string[] {
+  return store.all<{ id: string }>("SELECT id FROM sessions WHERE deleted").map(({ id }) => id);
+}
+
+/** Erases one of a session's messages, turns or summaries. Returns false if it has none left. */
+export function eraseSessionRow(store: Store, id: string): boolean {
+  return ["messages", "turns", "summaries"].some(
+    (table) =>
+      store.run(`DELETE FROM ${table} WHERE id = (SELECT id FROM ${table} WHERE session_id = ? LIMIT 1)`, id).changes >
+      0,
+  );
+}
+
+/** Deletes the session and all that it still holds, in one step. Its audit records stay. */
 export function deleteSession(store: Store, id: string): void {
   store.run("DELETE FROM sessions WHERE id = ?", id);
 }

@@ -1,3 +1,4 @@
+import { redact } from "../base/log.ts";
 import { omitNulls, type Store } from "./database.ts";
 import type { Outcome } from "./turns.ts";
 
@@ -33,6 +34,12 @@ export type TurnSummary = {
 /** The only thing that the store prunes. */
 export const MAX_TRANSITIONS = 50_000;
 
+/** A turn's wait for a lock is recorded as two transitions with these events, which leave it in the same state. */
+export const WAIT_EVENTS = { begin: "store.locked", end: "store.free" };
+
+/** A model may call a tool by any text at all. Up to three short words pass for a name, and a sentence does not. */
+const NAME_SHAPE = /^(?=.{1,64}$)[\p{L}\p{N}_.:/-]+( [\p{L}\p{N}_.:/-]+){0,2}$/u;
+
 /** Returns a function that records a transition off the turn's path, in batches. It never throws. */
 export function createRecorder(store: Store): (transition: Transition) => void {
   let open: Transition[] | undefined;
@@ -63,7 +70,7 @@ function insertTransitions(store: Store, batch: Transition[]): void {
       time,
       event,
       state,
-      tool,
+      tool && NAME_SHAPE.test(tool) ? redact(tool) : undefined,
       reason,
       turnId,
     );

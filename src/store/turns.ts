@@ -185,3 +185,25 @@ export function readFailureCode(store: Store, turnId: number): string | undefine
   const select = "SELECT reason FROM turns WHERE id = ? AND status = 'failed'";
   return store.get<{ reason: string | null }>(select, turnId)?.reason ?? undefined;
 }
+
+/** A summary stands for the message `lastMessageId` and all before it on the branch. */
+export type Summary = { text: string; lastMessageId: number };
+
+/** The latest summary on the turn's branch. */
+export function readSummary(store: Store, turn: Turn): Summary | undefined {
+  return store.get<Summary>(
+    `SELECT text, last_message_id AS lastMessageId FROM summaries
+     WHERE id = (SELECT summary_id FROM turn_details WHERE turn_id = ?)`,
+    turn.id,
+  );
+}
+
+export function saveSummary(store: Store, turn: Turn, { text, lastMessageId }: Summary): void {
+  const { id } = store.run(
+    "INSERT INTO summaries (session_id, last_message_id, text) VALUES (?, ?, ?)",
+    turn.origin.session_id,
+    lastMessageId,
+    text,
+  );
+  store.run("UPDATE turn_details SET summary_id = ? WHERE turn_id = ?", id, turn.id);
+}

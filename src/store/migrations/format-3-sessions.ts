@@ -1,6 +1,7 @@
 export const FORMAT_3_SESSIONS = `
   ALTER TABLE sessions ADD COLUMN project TEXT; -- the name of the project that it began in
   ALTER TABLE sessions ADD COLUMN project_folder TEXT;
+  ALTER TABLE sessions ADD COLUMN deleted INTEGER; -- 1 from its deletion until all of it is erased
   ALTER TABLE turns ADD COLUMN reason TEXT; -- why it failed or was cancelled
 
   CREATE TABLE contents (

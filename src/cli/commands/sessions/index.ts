@@ -3,16 +3,23 @@ import { log, toPrintable } from "../../../base/log.ts";
 import { findHome } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import { describeBranch, readRowsBackward } from "../../../sessions/branch.ts";
-import { eraseDeletedMessages, updateIndex } from "../../../sessions/message-index.ts";
+import { updateIndex } from "../../../sessions/message-index.ts";
 import { searchSessions } from "../../../sessions/search.ts";
 import type { Store } from "../../../store/database.ts";
 import { StoreError } from "../../../store/errors.ts";
 import { formatMessageId, readAllMessages } from "../../../store/messages.ts";
-import { createSession, deleteSession, listSessions, moveHead, type Session } from "../../../store/sessions.ts";
+import {
+  createSession,
+  hideSession,
+  listHiddenSessions,
+  listSessions,
+  moveHead,
+  type Session,
+} from "../../../store/sessions.ts";
 import { hasLiveTurn, recoverSession } from "../../../store/turns.ts";
 import { type Command, defineCommand, parseLimit } from "../../command.ts";
 import { formatLocalTime, JSON_FLAG, paint, print, printJson, printList, toOneLine } from "../../output.ts";
-import { requireSession, truncateLogOrWarn, withStore } from "../../with-store.ts";
+import { eraseDeletedSessions, requireSession, withStore } from "../../with-store.ts";
 import { otherTips, toExport, toMarkdown, toSummary } from "./export.ts";
 
 /** Call it in the write that changes the session, so that no turn can start in between. */
@@ -165,13 +172,14 @@ export const commands: Command[] = [
     operands: ["<id…>"],
     async run([given]) {
       const ids = [...new Set(given)];
-      await withStore(async (store) => {
-        await store.write(() => ids.map((id) => deleteSession(store, requireIdleSession(store, id).id)), {
-          durable: true,
-        });
-        await eraseDeletedMessages(store);
-        await truncateLogOrWarn(store);
-      });
+      const hide = (store: Store): void => {
+        // Running an interrupted command again names sessions that are hidden already.
+        const hidden = new Set(listHiddenSessions(store));
+        for (const id of ids) if (!hidden.has(id)) hideSession(store, requireIdleSession(store, id).id);
+      };
+      await withStore((store) =>
+        store.write(() => hide(store), { durable: true }).finally(() => eraseDeletedSessions(store)),
+      );
       return print(`Deleted ${ids.join(", ")}.`);
     },
   }),
