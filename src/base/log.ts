@@ -1,6 +1,8 @@
 /** A token is 43 characters of base64url. The lookbehind keeps the search linear. */
 const TOKEN_SHAPE = /(?<![\w-])[\w-]{43}/;
 
+export const MASK = "[redacted]";
+
 const secrets = new Set<string>();
 const tokens = new Set<string>();
 let readTokens = (): Iterable<string> => [];
@@ -28,7 +30,7 @@ function refreshTokens(): void {
 
 function replaceEach(text: string, values: Set<string>): string {
   let clean = text;
-  for (const value of values) clean = clean.replaceAll(value, "[redacted]");
+  for (const value of values) clean = clean.replaceAll(value, MASK);
   return clean;
 }
 
