@@ -1,6 +1,6 @@
 import { isatty } from "node:tty";
 import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
-import { toPrintable } from "../base/log.ts";
+import { redact, toPrintable } from "../base/log.ts";
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 const MIN_LAST_COLUMN_WIDTH = 20;
@@ -100,3 +100,14 @@ export async function withProgress<Result>(
 
 /** Printed after every change of the config, because a server reads the config only once. */
 export const RESTART = "Restart running clients to apply it.";
+
+const MARKS = { ok: paint("green", "✓"), note: paint("yellow", "!"), failed: paint("red", "✗") };
+const SUBJECT_WIDTH = 9;
+
+export type Finding = [mark: keyof typeof MARKS, subject: string, text: string];
+
+/** Prints one finding of `init` or `doctor`. Further lines of its text are indented, so none can pose as a finding. */
+export function report(...[mark, subject, text]: Finding): Promise<void> {
+  const indented = toPrintable(redact(text)).replaceAll("\n", `\n${" ".repeat(SUBJECT_WIDTH + 3)}`);
+  return print(`${MARKS[mark]} ${paint("bold", subject.padEnd(SUBJECT_WIDTH))} ${indented}`);
+}

@@ -11,7 +11,7 @@ import { hasTimeoutOfAtLeast, readEntry } from "../../../clients/settings.ts";
 import { getDefaultDirectory, type Home } from "../../../config/home.ts";
 import type { Config } from "../../../config/schema.ts";
 import { TOKEN_VARIABLE } from "../../../policy/tokens.ts";
-import type { Finding } from "../../report.ts";
+import type { Finding } from "../../output.ts";
 
 /** We make these private, but a folder or a config that was there before may not be. */
 export function checkPrivacy({ directory, config }: Home): Finding[] {

@@ -2,8 +2,8 @@ import { getOwnCommand } from "../../../clients/entry.ts";
 import { getLaunchEnvironment, type Launch, type ServerConnection } from "../../../clients/launch.ts";
 import type { Config, MountConfig } from "../../../config/schema.ts";
 import { listRemoteTools } from "../../../tools/mounts/connection.ts";
+import type { Finding } from "../../output.ts";
 import { formatCount } from "../../output.ts";
-import type { Finding } from "../../report.ts";
 import type { ProblemStatus, ToolStatus } from "../tools/status.ts";
 
 export async function checkMount(config: Config, name: string): Promise<Finding> {

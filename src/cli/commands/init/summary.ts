@@ -1,6 +1,6 @@
 import { findProvider } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
-import type { Finding } from "../../report.ts";
+import type { Finding } from "../../output.ts";
 import { type Choices, listProviderNames } from "./choices.ts";
 
 const SHARE_WARNING =
