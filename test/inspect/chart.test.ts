@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { type DirectedGraphNode, toDirectedGraph } from "xstate/graph";
 import { turnMachine } from "../../machines/turn.ts";
 import { EDGES, STATES } from "../../src/inspect/chart.ts";
-import { BOXES, ROUTES } from "../../src/inspect/draw/layout.ts";
-import { drawMermaid } from "../../src/inspect/draw/mermaid.ts";
-import { drawSvg, parsePath } from "../../src/inspect/draw/svg.ts";
+import { BOXES, ROUTES } from "./draw/layout.ts";
+import { drawMermaid } from "./draw/mermaid.ts";
+import { drawSvg, parsePath } from "./draw/svg.ts";
 
 const ROOT = join(import.meta.dir, "../..");
 

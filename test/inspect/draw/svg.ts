@@ -1,4 +1,4 @@
-import type { Edge, State } from "../chart.ts";
+import type { Edge, State } from "../../../src/inspect/chart.ts";
 import { BOXES, type Box, ROUTES, type Route, SHEET } from "./layout.ts";
 
 type Point = { x: number; y: number };
@@ -44,12 +44,12 @@ function moveToward(from: Point, to: Point, length: number): Point {
 
 function getBox(id: string): Box {
   if (BOXES[id]) return BOXES[id];
-  throw new Error(`The state ${id} has no place on the chart. Add it to BOXES in src/inspect/draw/layout.ts.`);
+  throw new Error(`The state ${id} has no place on the chart. Add it to BOXES in test/inspect/draw/layout.ts.`);
 }
 
 function getPoint(points: Point[], index: number): Point {
   const point = points.at(index);
-  if (!point) throw new Error("A route in src/inspect/draw/layout.ts has too few points.");
+  if (!point) throw new Error("A route in test/inspect/draw/layout.ts has too few points.");
   return point;
 }
 
@@ -73,7 +73,7 @@ function findExit(box: Box, target: Point): Point {
 function getRoute(id: string): Route {
   if (ROUTES[id]) return ROUTES[id];
   const [from, to = ""] = id.split("/");
-  if (!from || from === to) throw new Error(`The arrow ${id} needs one of the ROUTES in src/inspect/draw/layout.ts.`);
+  if (!from || from === to) throw new Error(`The arrow ${id} needs one of the ROUTES in test/inspect/draw/layout.ts.`);
   const [start, end] = [findExit(getBox(from), getMiddle(getBox(to))), findExit(getBox(to), getMiddle(getBox(from)))];
   return {
     path: `M${formatPoint(start)} L${formatPoint(end)}`,

@@ -1,4 +1,4 @@
-import type { Edge, State } from "../chart.ts";
+import type { Edge, State } from "../../../src/inspect/chart.ts";
 
 const toMermaidId = (id: string): string => id.replace(/\W/g, "_");
 const indent = (line: string): string => `  ${line}`;
