@@ -2,6 +2,7 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { moveHead } from "../../src/store/sessions.ts";
+import { call } from "../support/model.ts";
 import { isOnDisk } from "../support/on-disk.ts";
 import { ownerOf } from "../support/owner.ts";
 import { textOf } from "../support/peer.ts";
@@ -115,4 +116,24 @@ test("sessions delete erases a session's words and files from the database, and 
   await ownerOf(site).ok("sessions", "delete", id);
   expect(traces()).toEqual([false, false, false]);
   expect([await site.find("qzxjvwkqzx"), await site.find("w1x7")]).toEqual([[], ["kept w1x7 y7z1"]]);
+});
+
+test("a model in a turn searches and reads its own session, and no other", async () => {
+  await using site = createSite({ expose: ["session_search", "session_read"] });
+  const peer = await site.embed();
+  const own = await site.withStore((store) => seedSession(store, "the heron nests by the lake").id);
+  const other = await site.withStore((store) => seedSession(store, "the heron was sold").id);
+  site.model.script(
+    call(
+      ["session_search", { query: "heron" }],
+      ["session_read", { session_id: own }],
+      ["session_search", { query: "heron", session_id: other }],
+      ["session_read", { session_id: other }],
+    ),
+  );
+  await peer.prompt("Look it up.", own);
+  const results = site.model.requests.at(-1).messages.filter(({ role }) => role === "tool");
+  const [found, refused] = [expect.stringContaining("by the lake"), expect.stringContaining("SESSION_NOT_FOUND")];
+  expect(results.map(({ content }) => content)).toEqual([found, found, refused, refused]);
+  expect(JSON.stringify(results)).not.toContain("was sold");
 });
