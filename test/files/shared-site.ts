@@ -1,5 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { attachFiles } from "../../src/files/attach.ts";
+import { joinAttachments } from "../../src/store/attachments.ts";
 import { textOf } from "../support/peer.ts";
 import { createSite } from "../support/site.ts";
 
@@ -30,6 +32,15 @@ export async function createSharedSite(files, { shares = ["."], ...options } = {
     read: (name, rest = {}) => run("file_read", { path: `${repo}/${name}`, ...rest }),
     search: async (text, name?) =>
       (await run("file_search", { text, path: name && `${repo}/${name}` })).replaceAll(`${repo}/`, ""),
+    /** What a model gets of these files, or the error. */
+    attach: (...names) =>
+      attachFiles(
+        { files: names.map((name) => (name[0] === "/" ? name : `${repo}/${name}`)) },
+        site.createContext(),
+      ).then(
+        ({ attachments }) => joinAttachments(attachments).replaceAll(`${repo}/`, ""),
+        ({ code, message }) => `[error] ${code}: ${message}`,
+      ),
     /** What a built-in tool is given, for calling its implementation directly. */
     createContext: (signal = new AbortController().signal) => ({
       services: peer.services,

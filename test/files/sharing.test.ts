@@ -3,7 +3,6 @@ import { existsSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } f
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import * as fc from "fast-check";
-import { readAttachments } from "../../src/files/attach.ts";
 import { openEntry } from "../../src/files/open.ts";
 import { checkSharedDirs } from "../../src/files/paths.ts";
 import { readPath } from "../../src/files/read.ts";
@@ -45,7 +44,7 @@ test("no path or link gets anything private out, and every path that the kernel 
         const results = [
           await readPath({ path, offset: 1, limit: Infinity }, context),
           await searchFiles({ text: "needle", path }, context),
-          await readAttachments([path], context),
+          await site.attach(path),
         ];
         expect(JSON.stringify(results)).not.toContain("HIDDEN");
         if (readByKernel(path) !== "needle public") continue;
@@ -134,6 +133,12 @@ test("the rules of a repository above the shared folder apply, and a worktree ha
     { shares: ["pkg"] },
   );
   expect(await site.read("pkg")).toBe("a.txt");
+});
+
+test("a link that git ignores is not listed, though it leads to a shared file", async () => {
+  await using site = await createSharedSite({ ".gitignore": "/HIDDEN-*", "a.txt": "public" });
+  for (const name of ["HIDDEN-link", "link"]) symlinkSync("a.txt", `${site.repo}/${name}`);
+  expect(await site.read(".")).toBe(".gitignore\na.txt\nlink");
 });
 
 test("a folder whose .gitignore cannot be read is not shared", async () => {
