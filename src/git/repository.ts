@@ -1,30 +1,79 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { getErrorCode } from "../base/errors.ts";
+import { resolveLinks, statQuietly } from "../base/paths.ts";
 
-/** The text of one of git's own files, or "" if no regular file is there. Throws if it exists but cannot be read. */
+// Nothing in this folder runs git, because a repository's own config can make git run a program.
+
+/** A checkout, by real paths. Only in a linked worktree does `gitFolder` differ from `commonFolder`, which all share. */
+export type Repository = { top: string; gitFolder: string; commonFolder: string };
+
+const MAX_FILE_BYTES = 1024 * 1024;
+
+/** One of git's own files is there, but cannot be used. The message says why, and reads on from "The file". */
+export class GitFileError extends Error {}
+
+/** The text of one of git's own files, or "" if no regular file is there. Throws a `GitFileError` if it is unusable. */
 export function readGitFile(path: string): string {
   try {
-    return statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, "utf8") : "";
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile()) return "";
+    if (stats.size <= MAX_FILE_BYTES) return readFileSync(path, "utf8");
   } catch (error) {
     if (getErrorCode(error) === "ENOTDIR") return "";
-    throw error;
+    throw new GitFileError("cannot be read");
+  }
+  throw new GitFileError("has over 1 MiB");
+}
+
+/** The repository whose top is `top`, a real path. Like git, it passes over a `.git` folder that has no HEAD. */
+export function readRepository(top: string): Repository | undefined {
+  if (!statQuietly(`${top}/.git`)) return undefined;
+  // In a worktree or a submodule, `.git` is a file that points to the git folder.
+  const pointer = /^gitdir: (.+)/.exec(readGitFile(join(top, ".git")))?.[1];
+  const gitFolder = resolveLinks(resolve(top, pointer ?? ".git"));
+  if (!pointer && !statQuietly(join(gitFolder, "HEAD"))) return undefined;
+  const commonFolder = resolveLinks(resolve(gitFolder, readGitFile(join(gitFolder, "commondir")).trim()));
+  return { top, gitFolder, commonFolder };
+}
+
+/** The innermost repository that contains an absolute path, which need not exist. It may throw a `GitFileError`. */
+export function findRepository(path: string): Repository | undefined {
+  for (let folder = resolveLinks(path); ; folder = dirname(folder)) {
+    const repository = readRepository(folder);
+    if (repository || folder === "/") return repository;
   }
 }
 
-export const isRepositoryTop = (folder: string): boolean => existsSync(join(folder, ".git"));
+/** Whether git linked this worktree. Anybody can write a `.git` file, but only git's own record points back to it. */
+export function isLinkedWorktree({ top, gitFolder, commonFolder }: Repository): boolean {
+  if (dirname(gitFolder) !== join(commonFolder, "worktrees")) return false;
+  return resolveLinks(resolve(gitFolder, readGitFile(join(gitFolder, "gitdir")).trim())) === join(top, ".git");
+}
+
+/** The branch that is checked out in the repository of `folder`. A detached HEAD has none. */
+export function readBranchName(folder: string): string | undefined {
+  try {
+    const repository = findRepository(folder);
+    const head = repository ? readGitFile(join(repository.gitFolder, "HEAD")) : "";
+    // No branch has a space or starts with a dot. A repository that keeps its refs in a reftable has `.invalid` here.
+    return /^ref: refs\/heads\/(?!\.)(\S{1,255})\s*$/.exec(head)?.[1];
+  } catch {
+    return undefined;
+  }
+}
+
+export const isRepositoryTop = (folder: string): boolean => statQuietly(join(folder, ".git")) !== undefined;
 
 export function findRepositoryTop(folder: string): string | undefined {
   if (isRepositoryTop(folder)) return folder;
   return folder === "/" ? undefined : findRepositoryTop(dirname(folder));
 }
 
-/** In a worktree or a submodule, `.git` is a file that points to the folder with the repository's data. */
 export function findGitFolder(top: string): string {
   return resolve(top, /^gitdir: (.+)/.exec(readGitFile(join(top, ".git")))?.[1] ?? ".git");
 }
 
-/** A worktree shares this file with the main checkout, whose git folder its `commondir` names. */
 export function findExcludeFile(top: string): string {
   const gitFolder = findGitFolder(top);
   return resolve(gitFolder, readGitFile(join(gitFolder, "commondir")).trim(), "info/exclude");

@@ -5,7 +5,7 @@ import { expectFileError } from "../../../files/errors.ts";
 import { checkSharedDirs } from "../../../files/paths.ts";
 import { findEntry, resolveShares } from "../../../files/sharing.ts";
 import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
-import type { Finding } from "../../report.ts";
+import type { Finding } from "../../output.ts";
 
 /** Says why sharing this folder would serve no file, if that is so. It throws for one that holds the home directory. */
 export function findShareProblem(home: Home, folder: string): string | undefined {
