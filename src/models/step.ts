@@ -23,7 +23,7 @@ export type ModelTarget = {
 };
 
 /** The sizes, in tokens, that a request must fit. */
-export type ModelLimits = { kind: "limits"; contextWindow: number; maxOutputTokens: number };
+export type ModelLimits = { kind: "limits"; contextWindow: number; maxOutputTokens: number; historyBytes?: number };
 
 export type StepInput = {
   limits: ModelLimits;
@@ -95,6 +95,7 @@ export async function findModelLimits(target: ModelTarget): Promise<ModelLimits 
   return {
     kind: "limits",
     contextWindow,
+    historyBytes: compat.historyBytes,
     maxOutputTokens: allowed < contextWindow ? allowed : Math.ceil(contextWindow / 2),
   };
 }

@@ -1,14 +1,14 @@
 import type { Failure } from "../../machines/types.ts";
 import { byteLength, clipText } from "../base/clip.ts";
 import type { Agent } from "../models/agents.ts";
-import type { ModelLimits } from "../models/step.ts";
+import { type ModelLimits, type ModelTarget, requestStep, type StepInput, type StepOutcome } from "../models/step.ts";
 import { type ToolDefinition, toToolDefinition } from "../models/tool-definitions.ts";
 import type { Store } from "../store/database.ts";
 import type { Message } from "../store/messages.ts";
-import type { Turn } from "../store/turns.ts";
+import { readSummary, type Turn } from "../store/turns.ts";
 import { BYTES_PER_TOKEN, fitTurns, measureMessages, toRequestMessages } from "./context-window.ts";
 import { readHistory } from "./history.ts";
-import { type Overflow, planSummary, readSummary } from "./summaries.ts";
+import { type Overflow, planSummary } from "./summaries.ts";
 
 /** What a request has whatever its history. */
 export type RequestFrame = {
@@ -58,7 +58,12 @@ function endWithNotice(messages: Message[], notice: string | undefined): Message
  * Fits the turn's history to the model's window, and to `maxBytes` if the provider has refused more than that.
  * The instructions and the current prompt always stay, and the summary comes next. Call it inside a read.
  */
-export function fitRequest(store: Store, turn: Turn, frame: RequestFrame, maxBytes = Infinity): Fit | Failure {
+export function fitRequest(
+  store: Store,
+  turn: Turn,
+  frame: RequestFrame,
+  maxBytes = frame.limits.historyBytes ?? Infinity,
+): Fit | Failure {
   const { agent, limits, tools } = frame;
   const sessionId = turn.origin.session_id;
   const inputTokens = limits.contextWindow - limits.maxOutputTokens;
@@ -84,4 +89,23 @@ export function fitRequest(store: Store, turn: Turn, frame: RequestFrame, maxByt
   const plan = agent.summarise && fitted.isCut ? planSummary(fitted.turns, room) : undefined;
   const requestBytes = Math.min(maxBytes, inputTokens * BYTES_PER_TOKEN.cautious);
   return { kind: "fitted", request, overflow: plan && { ...plan, limits, earlier, requestBytes } };
+}
+
+/** Sends a fitted request. If the provider finds it too long, the session's history gets half the room from now on. */
+export async function sendFittedRequest(
+  store: Store,
+  turn: Turn,
+  target: ModelTarget,
+  request: FittedRequest,
+  listeners: Pick<StepInput, "onText" | "onUsage">,
+): Promise<Exclude<StepOutcome, { kind: "too-long" }>> {
+  const agent = { ...request.agent, instructions: request.instructions };
+  const outcome = await requestStep({ ...target, agent }, { ...request, ...listeners });
+  if (outcome.kind !== "too-long") return outcome;
+  const half = Math.floor(request.size / 2);
+  const smaller = await store.read(() => fitRequest(store, turn, request, half));
+  const shrinks = smaller.kind === "fitted" && smaller.request.size < request.size;
+  // If the prompt alone is too long, the history was never to blame.
+  target.compatCache.remember(turn.agent, target.sessionId, { historyBytes: shrinks ? half : undefined });
+  return { ...createTooLongFailure(request.agent, request.messages), kind: shrinks ? "adapt" : "failure" };
 }

@@ -6,7 +6,7 @@ import { type Agent, findAgent } from "../../../models/agents.ts";
 import { asCount } from "../../../models/fields.ts";
 import { queryServer } from "../../../models/http.ts";
 import type { Store } from "../../../store/database.ts";
-import type { Finding } from "../../report.ts";
+import type { Finding } from "../../output.ts";
 import { tryAgent } from "../../trial.ts";
 
 const PROBE_TIMEOUT_MS = 5000;
