@@ -4,7 +4,7 @@ import { addNote, findNote, isCurrent, type NoteDraft, promoteNote } from "./not
 import { schedulePurge } from "./upkeep.ts";
 
 export const findSuccessor = (store: Store, id: number): number | undefined =>
-  store.get<{ successor: number }>("SELECT successor FROM note_replacements WHERE id = ?", id)?.successor;
+  store.get<{ successor: number | null }>("SELECT successor FROM notes WHERE id = ?", id)?.successor ?? undefined;
 
 /** The end of a note's chain of replacements. `known` remembers it for each note on the way, for later calls. */
 export function findLatest(store: Store, id: number, known = new Map<number, number>()): number {
@@ -20,7 +20,7 @@ export function findLatest(store: Store, id: number, known = new Map<number, num
 
 /** The caller makes sure that `successor` does not lead back to `id`. */
 export function markReplaced(store: Store, id: number, successor: number): void {
-  store.run("INSERT OR IGNORE INTO note_replacements VALUES (?, ?)", id, successor);
+  store.run("UPDATE notes SET successor = ? WHERE id = ? AND successor IS NULL", successor, id);
 }
 
 export function markDisputed(store: Store, id: number, challenger: number): void {
@@ -29,10 +29,13 @@ export function markDisputed(store: Store, id: number, challenger: number): void
 
 /** Makes a replaced or retired note current again, as the newest. Nobody vouches for it yet, or disputes it. */
 function reviveNote(store: Store, id: number): void {
-  store.run("DELETE FROM note_replacements WHERE id = ?", id);
   store.run("DELETE FROM note_disputes WHERE id = ?", id);
   store.run("DELETE FROM note_sources WHERE id = ? AND gone", id);
-  store.run("UPDATE notes SET created_at = ?, trusted = 0 WHERE id = ?", now(), id);
+  store.run(
+    "UPDATE notes SET created_at = ?, trusted = 0, successor = NULL, files = nullif(files, 0) WHERE id = ?",
+    now(),
+    id,
+  );
 }
 
 export type Appended = { id: number; duplicate: boolean; disputed: number[] };
@@ -61,7 +64,7 @@ export function appendNote(store: Store, draft: NoteDraft, replaces: number[] = 
 /** Deletes a note. What it replaced passes to its successor, or is current again if it has none. */
 export function forgetNote(store: Store, id: number): void {
   const successor = findSuccessor(store, id);
-  if (successor) store.run("UPDATE note_replacements SET successor = ? WHERE successor = ?", successor, id);
+  if (successor) store.run("UPDATE notes SET successor = ? WHERE successor = ?", successor, id);
   store.run("DELETE FROM notes WHERE id = ?", id);
   schedulePurge(store);
 }

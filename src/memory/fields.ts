@@ -1,10 +1,8 @@
 import * as v from "valibot";
 import { text } from "../base/validation.ts";
+import { ALL_SCOPES, GLOBAL_SCOPE } from "./scopes.ts";
 
-export const GLOBAL_SCOPE = "global";
-
-/** Stands for every scope where notes are read. */
-export const ALL_SCOPES = "*";
+export { GLOBAL_SCOPE };
 
 export const NOTE_BYTES = 64 * 1024;
 
@@ -14,5 +12,8 @@ export const shortText = v.pipe(text, v.maxLength(200, "must be at most 200 char
 
 export const writableScope = v.pipe(
   shortText,
-  v.check((scope) => scope !== ALL_SCOPES, `cannot be "*" for writing; name one scope, such as "${GLOBAL_SCOPE}"`),
+  v.check(
+    (scope) => scope.trim() !== ALL_SCOPES,
+    `cannot be "*" for writing; name one scope, such as "${GLOBAL_SCOPE}"`,
+  ),
 );

@@ -40,8 +40,7 @@ export const WORD_INDEXES = ["note_words", "note_trigrams"] as const;
 const SMALL_SCOPE = 2000;
 
 /** An SQL condition on a row of `notes`: it is neither replaced nor retired. */
-export const IS_CURRENT = `NOT EXISTS (SELECT 1 FROM note_replacements WHERE id = notes.id)
-  AND (SELECT min(gone) FROM note_sources WHERE id = notes.id) IS NOT 1`;
+export const IS_CURRENT = "(successor IS NULL AND files IS NOT 0)";
 
 /** Inside the memory a note is known by its row's number. Clients and the owner see `note_<number>`. */
 export const formatNoteId = (id: number): string => `note_${id}`;
@@ -69,7 +68,7 @@ export function addNote(store: Store, draft: NoteDraft, spellings?: string): { i
   if (twin) return { id: twin.id, duplicate: true };
   const folded = foldForIndex(text);
   const { id } = store.run(
-    "INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded) VALUES (?, ?, ?, ?, ?, ?, ?)",
+    "INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded, client) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
     scope,
     digest,
     author,
@@ -77,10 +76,10 @@ export function addNote(store: Store, draft: NoteDraft, spellings?: string): { i
     created_at,
     text,
     folded,
+    client,
   );
   // A trigger would make FTS5 write a segment for each note. This way it writes one for each transaction.
   for (const index of WORD_INDEXES) store.run(`INSERT INTO ${index} (rowid, folded) VALUES (?, ?)`, id, folded);
-  if (client) store.run("INSERT INTO note_clients VALUES (?, ?)", id, client);
   return { id, duplicate: false };
 }
 
@@ -89,8 +88,7 @@ export function findNote(store: Store, id: number): Note | undefined {
   const row = store.get<NoteRow>(
     `SELECT text, scope, author, trusted, created_at, client, source, min(gone) AS gone, successor,
        (SELECT group_concat(challenger) FROM note_disputes WHERE id = ?1) AS challengers
-     FROM notes LEFT JOIN note_clients USING (id) LEFT JOIN note_replacements USING (id)
-       LEFT JOIN note_sources USING (id)
+     FROM notes LEFT JOIN note_sources USING (id)
      WHERE id = ?1 GROUP BY id`,
     id,
   );
@@ -157,4 +155,9 @@ export function countNotesByScope(store: Store): { scope: string; notes: number 
 
 export function promoteNote(store: Store, id: number): void {
   store.run("UPDATE notes SET trusted = 1 WHERE id = ?", id);
+}
+
+/** Follows each change of a note's sources. A note that is gone from all of them is retired. */
+export function recountFiles(store: Store, id: number): void {
+  store.run("UPDATE notes SET files = (SELECT sum(NOT gone) FROM note_sources WHERE id = ?1) WHERE id = ?1", id);
 }

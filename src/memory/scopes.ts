@@ -1,14 +1,26 @@
+import type { Project } from "../policy/authority.ts";
 import type { Store } from "../store/database.ts";
-import { ALL_SCOPES } from "./fields.ts";
+
+export const GLOBAL_SCOPE = "global";
+
+/** Stands for every scope where notes are read. */
+export const ALL_SCOPES = "*";
 
 /** The scopes to read, in any spelling. Without a list, all are read. */
 export type Scopes = string[] | undefined;
 
-export const toScopes = (scope: string | undefined): Scopes =>
-  scope === undefined || scope === ALL_SCOPES ? undefined : [scope];
-
 /** Spellings with the same key are one scope. SQLite's NOCASE would know only the ASCII letters. */
-export const toScopeKey = (scope: string): string => scope.normalize().toLowerCase();
+export const toScopeKey = (scope: string): string => scope.trim().normalize().toLowerCase();
+
+export const toScopes = (scope: string | undefined): Scopes =>
+  scope === undefined || toScopeKey(scope) === ALL_SCOPES ? undefined : [scope];
+
+/** The scopes that hold a project's own notes. */
+export const listProjectScopes = ({ name, earlierNames = [] }: Project): string[] => [name, ...earlierNames];
+
+/** What a connection reads unless it names a scope: its project's notes and the global ones, or else all. */
+export const listDefaultScopes = (project: Project | undefined): Scopes =>
+  project && [...listProjectScopes(project), GLOBAL_SCOPE];
 
 /** Every stored spelling. It hops from one to the next in the index, so the number of notes does not matter. */
 function listSpellings(store: Store): string[] {

@@ -44,7 +44,8 @@ test("a large scope is listed in the same order as a small one", async () => {
     const add = (text, scope, created_at) => addNote(store, { text, scope, author: "me", created_at }).id;
     const [newest, older] = [add("x", "Big", 9), add("y", "big", 8), add("z", "other", 7)];
     store.run(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
-      INSERT INTO notes SELECT NULL, 'big', i, 'me', 0, 1, '', '' FROM n`);
+      INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded)
+      SELECT 'big', i, 'me', 0, 1, '', '' FROM n`);
     expect(listNoteIds(store, { scopes: ["BIG"], limit: 3 })).toEqual([newest, older, 2003]);
   });
 });

@@ -80,7 +80,8 @@ test("a page of long notes reads no more than it can show, and says how many it 
   await using site = createMemorySite();
   await site.withStore((store) =>
     store.run(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30)
-      INSERT INTO notes SELECT NULL, 'global', i, 'me', 0, 1, hex(zeroblob(32768)), '' FROM n`),
+      INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded)
+      SELECT 'global', i, 'me', 0, 1, hex(zeroblob(32768)), '' FROM n`),
   );
   const page = await memoryOf(await site.embed({ resultBytes: 20_000 })).browse({ limit: 1000 });
   expect(page).toHaveLength(21);

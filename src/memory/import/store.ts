@@ -6,7 +6,7 @@ import type { Store } from "../../store/database.ts";
 import { readPrincipalId } from "../../store/database.ts";
 import { findLatest, markDisputed, markReplaced } from "../corrections.ts";
 import { GLOBAL_SCOPE } from "../fields.ts";
-import { addNote, findNote, prepareText, promoteNote } from "../notes.ts";
+import { addNote, findNote, prepareText, promoteNote, recountFiles } from "../notes.ts";
 import { findSpellings, toScopeKey } from "../scopes.ts";
 import type { ImportedNote } from "./json.ts";
 import type { Import } from "./read.ts";
@@ -38,7 +38,12 @@ function renewSource(store: Store, id: number, source: string): boolean {
   const stored = findNote(store, id);
   // A note that somebody wrote by itself does not depend on a file that happens to say the same.
   if (!stored?.source) return false;
-  store.run("INSERT INTO note_sources VALUES (?, ?, 0) ON CONFLICT DO UPDATE SET gone = 0 WHERE gone", id, source);
+  store.run(
+    "INSERT INTO note_sources VALUES (?, ?, 0, NULL) ON CONFLICT DO UPDATE SET gone = 0 WHERE gone",
+    id,
+    source,
+  );
+  recountFiles(store, id);
   if (stored.retired) store.run("UPDATE notes SET trusted = 0 WHERE id = ?", id);
   return stored.retired === true;
 }
@@ -65,7 +70,8 @@ async function addNotes(
     const scope = options.scope ?? note.scope ?? GLOBAL_SCOPE;
     const spellings = findSpellingsOnce(scope);
     const { id, duplicate } = addNote(store, { ...note, scope, author }, spellings);
-    if (source && !duplicate) store.run("INSERT INTO note_sources VALUES (?, ?, ?)", id, source, Number(retired));
+    if (source && !duplicate) store.run("INSERT INTO note_sources VALUES (?, ?, ?, NULL)", id, source, Number(retired));
+    if (source) recountFiles(store, id);
     const isBack = duplicate && documents !== undefined && renewSource(store, id, source ?? "");
     if (options.trusted) promoteNote(store, id);
     return { note, id, isNew: !duplicate || isBack };
@@ -117,6 +123,7 @@ async function retireMissing(store: Store, { notes, documents }: Import): Promis
   );
   const retired = await mapInBatches(store, missing, ({ id, source }) => {
     store.run("UPDATE note_sources SET gone = 1 WHERE id = ? AND source = ?", id, source);
+    recountFiles(store, id);
     return findNote(store, id)?.retired;
   });
   return retired.filter(Boolean).length;

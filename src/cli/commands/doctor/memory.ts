@@ -5,7 +5,7 @@ import { countUnindexed } from "../../../memory/indexing.ts";
 import { explainWordsOnly, startSearchProcess } from "../../../memory/search-process.ts";
 import type { Store } from "../../../store/database.ts";
 import { formatCount } from "../../output.ts";
-import type { Finding } from "../../report.ts";
+import type { Finding } from "../../output.ts";
 
 /** A search indexes about this many new notes before it answers, so fewer are not worth a remark. */
 const SMALL_BACKLOG = 20;
