@@ -1,34 +1,36 @@
-import { realpathSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
-import { findGitFolder, readGitFile } from "../git/repository.ts";
+// Which project a folder belongs to. The table `project_names` holds the names that each repository has used.
+import { existsSync, statSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { resolveLinks } from "../base/paths.ts";
+import { readGitConfig } from "../git/config.ts";
+import { findRepository } from "../git/repository.ts";
 import type { Project } from "../policy/authority.ts";
 import type { Store } from "../store/database.ts";
-
-// Git is never run here, because a repository's own config can make git execute a program.
+import { ALL_SCOPES, GLOBAL_SCOPE, toScopeKey } from "./scopes.ts";
 
 const MAX_NAME_LENGTH = 200;
 
-/** Returns the first `url` of the remote `origin` in the text of a git config file. */
-function findOriginUrl(config: string): string | undefined {
-  let inOrigin = false;
-  for (const line of config.split("\n")) {
-    const [, header, setting = line] = /^\s*\[([^\]]*)\](.*)/.exec(line) ?? [];
-    if (header !== undefined) inOrigin = /^remote(\s+"origin"|\.origin)$/i.test(header.trim());
-    const [, quoted, bare] = /^\s*url\s*=\s*(?:"([^"]*)"|([^#;]*))/i.exec(setting) ?? [];
-    const url = (quoted ?? bare)?.trim();
-    if (inOrigin && url) return url;
-  }
-}
+/** What a repository's own files say about it. */
+type Checkout = {
+  folder: string;
+  /** The git folder that its worktrees share. */
+  path: string;
+  /** It stays the same when the repository is moved, and differs for another that is cloned to the same path. */
+  id: string;
+  name: string;
+  hasOrigin: boolean;
+};
 
-/** Returns the last two names of the path in `scheme://host/path`, `user@host:path` or a plain path. */
-function parseRepositoryName(url: string): string {
+/** Returns the path in `scheme://host/path`, `user@host:path` or a plain path, without `.git`. */
+function parseOriginPath(url: string): string {
   const path = url.replace(/^[\w+.:-]+:\/\/[^/]*|^[^/]*:/, "").replace(/[?#].*/, "");
-  const names = path.replace(/\.git\/*$/i, "").split("/");
-  // Azure DevOps puts `_git` in a repository's HTTPS address but not in its SSH address.
+  const names = path.split("/").filter((name) => !["", ".", "..", "~", ".git", "_git"].includes(name));
+  // Azure DevOps has `_git` in a repository's HTTPS address, and `v3` in its SSH address.
+  const isAzure = names[0] === "v3" && /ssh\.(dev\.azure|visualstudio)\.com/.test(url);
   return names
-    .filter((name) => !["", ".", "..", "~", "_git"].includes(name))
-    .slice(-2)
-    .join("/");
+    .slice(isAzure ? 1 : 0)
+    .join("/")
+    .replace(/\.git$/i, "");
 }
 
 /** Names the main checkout after its git folder, which is `shop/.git`, `shop/.bare` or `shop.git`. */
@@ -37,32 +39,91 @@ function nameMainCheckout(gitFolder: string): string {
   return name.startsWith(".") ? basename(dirname(gitFolder)) : name.replace(/\.git$/, "");
 }
 
-function nameProject(folder: string, gitFolder: string): string {
-  // Only a linked worktree has `commondir`, which leads to the git folder that it shares.
-  const common = readGitFile(join(gitFolder, "commondir")).trim();
-  const shared = resolve(gitFolder, common);
-  const origin = parseRepositoryName(findOriginUrl(readGitFile(join(shared, "config"))) ?? "");
-  return (origin || (common ? nameMainCheckout(shared) : basename(folder))).toLowerCase().slice(0, MAX_NAME_LENGTH);
-}
+/** A name that nothing else has, such as `app-3f2a9c1e`. */
+const lengthen = (name: string, unique: string): string =>
+  `${name.slice(0, MAX_NAME_LENGTH - 9)}-${Bun.SHA256.hash(unique, "hex").slice(0, 8)}`;
 
-/** Finds the innermost git repository that contains `path`. Like git, it passes over a `.git` that has no HEAD. */
-export function findRepository(path: string): Project | undefined {
+function readCheckout(start: string, orFolder: boolean): Checkout | undefined {
   try {
-    for (let folder = realpathSync.native(path); folder !== "/"; folder = dirname(folder)) {
-      const gitFolder = findGitFolder(folder);
-      const isLinked = gitFolder !== join(folder, ".git");
-      if (isLinked || readGitFile(join(gitFolder, "HEAD"))) return { name: nameProject(folder, gitFolder), folder };
-    }
+    if (!existsSync(start)) return undefined;
+    const repository = findRepository(start);
+    if (!repository && !orFolder) return undefined;
+    const folder = repository?.top ?? resolveLinks(start);
+    const path = repository?.commonFolder ?? folder;
+    const origin = repository && parseOriginPath(readGitConfig(repository).originUrl ?? "");
+    const isWorktree = repository?.gitFolder !== repository?.commonFolder;
+    const name = toScopeKey(origin || (isWorktree ? nameMainCheckout(path) : basename(folder)));
+    // A folder that is called "global" must never write to the scope that every project reads.
+    const isUsable = name.length <= MAX_NAME_LENGTH && !["", GLOBAL_SCOPE, ALL_SCOPES].includes(name);
+    const { ino, birthtimeMs } = statSync(path);
+    const id = `${ino} ${birthtimeMs}`;
+    return { folder, path, id, name: isUsable ? name : lengthen(name, name), hasOrigin: Boolean(origin) };
   } catch {
-    // A root may name a folder on another machine, or one that cannot be read. The connection then has no project.
+    // A root may name a folder that cannot be read. The connection then has no project.
   }
 }
 
-/** The project of the repository that contains `path`. With `orFolder`, a folder outside any repository is one too. */
-export async function findProject(
-  _store: Store,
-  path: string,
-  { orFolder = false } = {},
-): Promise<Project | undefined> {
-  return findRepository(path) ?? (orFolder ? { name: basename(path).toLowerCase(), folder: path } : undefined);
+const listUsers = (store: Store, name: string): { repository: string; path: string }[] =>
+  store.all("SELECT repository, path FROM project_names WHERE name = ?", name);
+
+/** A repository with no origin has its folder's name, unless another had that first. */
+function chooseName(store: Store, { id, path, name, hasOrigin }: Checkout): string {
+  const users = hasOrigin ? [] : listUsers(store, name).filter(({ repository }) => repository);
+  // A repository that is restored from a backup has a new id, but its old path.
+  const isFree = users.length === 0 || users.some((user) => user.repository === id || user.path === path);
+  return isFree ? name : lengthen(name, path);
+}
+
+function listUsedNames(store: Store, { id, path, name, hasOrigin }: Checkout): string[] {
+  // A fresh clone of the same origin at the same path carries on for the one before it.
+  const predecessors = hasOrigin ? listUsers(store, name).filter((user) => user.path === path) : [];
+  const used = store.all<{ name: string }>(
+    "SELECT name FROM project_names WHERE repository IN (SELECT value FROM json_each(?))",
+    JSON.stringify([id, ...predecessors.map(({ repository }) => repository)]),
+  );
+  // Before format 3 a name had only the last two parts of the origin. It counts until a repository uses it as its own.
+  const short = name.split("/").slice(-2).join("/");
+  const users = hasOrigin ? listUsers(store, short) : [];
+  return [...used.map((row) => row.name), ...(users.length === 1 && !users[0]?.repository ? [short] : [])];
+}
+
+function recordName(store: Store, { id, path }: Checkout, name: string): void {
+  store.run("INSERT OR IGNORE INTO project_names VALUES (?, ?, ?)", id, name, path);
+}
+
+/**
+ * The project of the repository that contains `path`. With `orFolder`, a folder outside any repository is one too.
+ * It never waits for the store or fails with it, and writes only when a repository with no origin first needs a name.
+ */
+export async function findProject(store: Store, path: string, { orFolder = false } = {}): Promise<Project | undefined> {
+  const checkout = readCheckout(path, orFolder);
+  if (!checkout) return undefined;
+  const project: Project = { name: checkout.name, folder: checkout.folder };
+  const claimName = (): void => {
+    project.name = chooseName(store, checkout);
+    recordName(store, checkout, project.name);
+  };
+  try {
+    project.name = chooseName(store, checkout);
+    const used = new Set(listUsedNames(store, checkout));
+    const isRecorded = used.delete(project.name);
+    if (used.size > 0) project.earlierNames = [...used];
+    if (!isRecorded && !checkout.hasOrigin) store.writeNow(claimName);
+  } catch {
+    // A deferred write goes ahead of any other, so the name is settled before a note can be stored under it.
+    if (!checkout.hasOrigin) store.deferWrite(claimName);
+  }
+  return project;
+}
+
+/** Follows the writing of a note to the project, so that its repository still reads it after its origin has changed. */
+export function rememberProjectName(store: Store, { name, folder }: Project): void {
+  const checkout = folder ? readCheckout(folder, false) : undefined;
+  if (checkout?.hasOrigin && checkout.name === name) recordName(store, checkout, name);
+}
+
+/** The project that the owner means by `--scope`: the scope of that name, or for `auto` the working directory's. */
+export async function findNamedProject(store: Store, scope = "auto"): Promise<Project> {
+  if (scope.trim() !== "auto") return { name: scope.trim() };
+  return (await findProject(store, process.cwd())) ?? { name: GLOBAL_SCOPE };
 }

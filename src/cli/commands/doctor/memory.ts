@@ -4,8 +4,8 @@ import type { Config } from "../../../config/schema.ts";
 import { countUnindexed } from "../../../memory/indexing.ts";
 import { explainWordsOnly, startSearchProcess } from "../../../memory/search-process.ts";
 import type { Store } from "../../../store/database.ts";
-import { formatCount } from "../../output.ts";
 import type { Finding } from "../../output.ts";
+import { formatCount } from "../../output.ts";
 
 /** A search indexes about this many new notes before it answers, so fewer are not worth a remark. */
 const SMALL_BACKLOG = 20;
