@@ -1,8 +1,9 @@
-import type { CancelReason, FailureCode, TurnOutput } from "../../machines/types.ts";
+import type { CancelReason, FailureCode } from "../../machines/types.ts";
 import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import type { ReasonCode } from "../tools/result.ts";
 
-type KnownReason = ReasonCode | Exclude<FailureCode, `HTTP_${number}`> | CancelReason | TurnOutput["outcome"];
+type Ending = "answered" | "failed" | "cancelled" | "unsaved";
+type KnownReason = ReasonCode | Exclude<FailureCode, `HTTP_${number}`> | CancelReason | Ending;
 
 const REASONS: Record<KnownReason, string> & Record<string, string> = {
   UNKNOWN_TOOL: "No such tool is exposed.",
@@ -49,6 +50,7 @@ const REASONS: Record<KnownReason, string> & Record<string, string> = {
   TOO_LONG: "The request did not fit the model's context window.",
   STEP_LIMIT: "The turn reached limits.turn_steps.",
   TIME_LIMIT: "The turn reached limits.turn_seconds.",
+  SUMMARY_TIMEOUT: "The summary used up a third of the time that the turn had left.",
   DAILY_LIMIT: "The client had used up limits.daily_tokens.",
   STORE_UNAVAILABLE: "The store could not be read or written.",
   INTERNAL_ERROR: INTERNAL_ERROR_MESSAGE,

@@ -18,18 +18,18 @@ export type Attachment = AttachmentSource & ({ type: "text"; text: string } | ({
 const getContent = (attachment: Attachment): string => (attachment.type === "text" ? attachment.text : attachment.data);
 
 /** One request gives the same attachments to up to eight sessions, and each is hashed once. */
-const digests = new WeakMap<Attachment, string>();
+const digests = new WeakMap<Attachment, Uint8Array>();
 
 /** Stores each content once, however many messages hold it. A trigger erases it with the last of them. */
-export function writeAttachments(store: Store, messageId: number, attachments: Attachment[]): void {
+export function writeAttachments(store: Store, sessionId: string, messageId: number, attachments: Attachment[]): void {
   for (const [position, attachment] of attachments.entries()) {
     const content = getContent(attachment);
-    const digest = digests.getOrInsertComputed(attachment, () => Bun.SHA256.hash(content, "base64"));
+    const digest = digests.getOrInsertComputed(attachment, () => Bun.CryptoHasher.hash("sha256", content));
     const { id } =
       store.get<{ id: number }>("SELECT id FROM contents WHERE digest = ?", digest) ??
       store.run("INSERT INTO contents (digest, content) VALUES (?, ?)", digest, content.toWellFormed());
     const detail = JSON.stringify({ ...attachment, text: undefined, data: undefined });
-    store.run("INSERT INTO attachments VALUES (?, ?, ?, ?)", messageId, position, id, detail);
+    store.run("INSERT INTO attachments VALUES (?, ?, ?, ?, ?)", messageId, position, sessionId, id, detail);
   }
 }
 
@@ -48,6 +48,15 @@ export function readAttachments(store: Store, messageId: number): Attachment[] {
 export function readAttachmentSources(store: Store, messageId: number): AttachmentSource[] {
   const select = "SELECT detail FROM attachments WHERE message_id = ? ORDER BY position";
   return store.all<{ detail: string }>(select, messageId).map(({ detail }) => JSON.parse(detail));
+}
+
+/** The files that were attached to a session's prompts on any branch, oldest first and without their content. */
+export function listAttachedFiles(store: Store, sessionId: string): (AttachmentSource & { messageId: number })[] {
+  const select = "SELECT message_id AS messageId, detail FROM attachments WHERE session_id = ? ORDER BY 1, position";
+  return store
+    .all<{ messageId: number; detail: string }>(select, sessionId)
+    .map(({ messageId, detail }) => ({ ...JSON.parse(detail), messageId }))
+    .filter(({ path }) => path !== undefined);
 }
 
 /** The attachments as one text, in which an image is only named. */

@@ -32,6 +32,8 @@ export type AuditRecord = Origin &
     model?: string;
   };
 
+type WithEstimated<Row> = Omit<Row, "estimated"> & { estimated?: true };
+
 type Draft = Omit<AuditRecord, "time">;
 
 const FIELDS = [
@@ -44,11 +46,15 @@ const FIELDS = [
   "outcome",
   "input_tokens",
   "output_tokens",
+  "client",
+  "agent",
+  "model",
+  "cached_tokens",
+  "cost",
+  "estimated",
 ] as const;
-const DETAIL_FIELDS = ["client", "agent", "model", "cached_tokens", "cost"] as const;
 
 const INSERT = `INSERT INTO audit (time, ${FIELDS}) VALUES (?${", ?".repeat(FIELDS.length)})`;
-const INSERT_DETAILS = `INSERT INTO audit_details (id, ${DETAIL_FIELDS}) VALUES (?${", ?".repeat(DETAIL_FIELDS.length)})`;
 
 /** Returns the record's id. */
 export function writeAudit(store: Store, record: Draft): number {
@@ -56,10 +62,7 @@ export function writeAudit(store: Store, record: Draft): number {
   const values = FIELDS.map((field) => record[field]).map((value) =>
     typeof value === "string" ? redact(value) : value,
   );
-  const { id } = store.run(INSERT, now(), ...values);
-  const details = DETAIL_FIELDS.map((field) => record[field]);
-  if (details.some((value) => value !== undefined)) store.run(INSERT_DETAILS, id, ...details);
-  return id;
+  return store.run(INSERT, now(), ...values).id;
 }
 
 /** Records what has already happened: now if the store allows, or else later. Never throws. */
@@ -77,19 +80,24 @@ export const auditOrDefer = (store: Store, record: Draft): void => writeOrDefer(
 export const auditToolError = (store: Store, recordId: number, code: string): void =>
   writeOrDefer(store, () => store.run("UPDATE audit SET reason = ? WHERE id = ?", code, recordId));
 
+/** SQLite stores `estimated` as 1 or NULL, and whoever reads it gets true or nothing. */
+export function readEstimated<Row extends { estimated?: unknown }>({ estimated, ...row }: Row): WithEstimated<Row> {
+  return estimated ? { ...row, estimated: true } : row;
+}
+
 /** Up to `limit` records that follow the cursor `after`, oldest first, and the cursor to go on from. */
 export function readAudit(
   store: Store,
   { after = 0, sessionId, limit = 1000 }: { after?: number; sessionId?: string; limit?: number } = {},
 ): { records: AuditRecord[]; cursor: number } {
-  const rows = store.all<{ id: number }>(
-    `SELECT id, time, ${FIELDS}, ${DETAIL_FIELDS} FROM audit LEFT JOIN audit_details USING (id)
+  const rows = store.all<{ id: number; estimated: number | null }>(
+    `SELECT id, time, ${FIELDS} FROM audit
      WHERE id > ?1 AND (?2 IS NULL OR session_id = ?2) ORDER BY id LIMIT ?3`,
     after,
     sessionId,
     limit,
   );
-  const records = rows.map(({ id: _, ...row }) => omitNulls<AuditRecord>(row));
+  const records = rows.map(({ id: _, ...row }) => omitNulls<AuditRecord>(readEstimated(row)));
   // A short page has read to the end, and a follower need not pass over other sessions' records again.
   const last = rows.length === limit ? rows.at(-1) : store.get<{ id: number }>("SELECT max(id) AS id FROM audit");
   return { records, cursor: last?.id ?? after };

@@ -4,7 +4,7 @@ import {
   linkSync,
   lstatSync,
   mkdtempSync,
-  realpathSync,
+  readdirSync,
   renameSync,
   rmSync,
   statSync,
@@ -13,14 +13,24 @@ import {
 import { basename, dirname, join } from "node:path";
 import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
 import { lockFile } from "../base/files.ts";
+import { resolveLinks } from "../base/paths.ts";
 import { createHome, type Home } from "../config/home.ts";
 import { migrate, openEvenIfFull, readFormat } from "./connection.ts";
-import { copyPrivately, createKeepFolder, listSideFiles, moveFiles, readFileId, syncToDisk } from "./database-files.ts";
+import {
+  copyPrivately,
+  createKeepFolder,
+  hasStaleSideFiles,
+  listSideFiles,
+  moveFiles,
+  readFileId,
+  syncToDisk,
+} from "./database-files.ts";
 import { isBusy, isDamage, StoreError } from "./errors.ts";
 import { retryWhileBusy } from "./retry.ts";
 
 const TABLES_OF_EVERY_FORMAT = ["installation", "sessions", "turns", "messages", "transitions", "audit", "notes"];
 const NAME_A_BACKUP = "Name a file that `openprogram backup` wrote";
+const STAGING_PREFIX = "restoring-";
 const PRIVATE_NEW_FILE = { flag: "wx", mode: 0o600 };
 
 /** The copy is made under another name, so `target` never holds half of one. */
@@ -66,7 +76,7 @@ function prepareCopy(path: string): string | undefined {
   try {
     using database = new Database(path, { readwrite: true });
     // Leaving WAL mode folds the log into the one file, and tells whoever opens it that any log beside it is stale.
-    database.run("PRAGMA journal_mode = DELETE");
+    database.run("PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA journal_mode = DELETE");
     if (!isOurDatabase(database)) return `is not an openprogram database. ${NAME_A_BACKUP}`;
     if (database.query("PRAGMA integrity_check(1)").values().join() !== "ok")
       return "is damaged. Try an earlier backup";
@@ -83,7 +93,6 @@ function prepareCopy(path: string): string | undefined {
 
 /** One rename swaps the databases, so a crash leaves the old one or the new one. Returns where the old one is kept. */
 function installCopy(home: Home, copy: string): string | undefined {
-  using _lock = lockFile(home.database);
   const hasDatabase = lstatSync(home.database, { throwIfNoEntry: false }) !== undefined;
   const folder = hasDatabase ? createKeepFolder(home) : undefined;
   if (folder) linkSync(home.database, join(folder, basename(home.database)));
@@ -94,6 +103,12 @@ function installCopy(home: Home, copy: string): string | undefined {
   return folder;
 }
 
+/** Call it with the lock held. Any such folder is then our own, or was left by a restore that was killed. */
+function removeStagingFolders({ directory }: Home): void {
+  for (const name of readdirSync(directory))
+    if (name.startsWith(STAGING_PREFIX)) rmSync(join(directory, name), { recursive: true, force: true });
+}
+
 /** Replaces the database by a backup. Returns the folder that keeps the replaced database, if there was one. */
 export function restoreDatabase(home: Home, source: string): string | undefined {
   const refuse = (problem: string): OwnerError => new OwnerError(`${source} ${problem}. Nothing was changed.`);
@@ -101,14 +116,17 @@ export function restoreDatabase(home: Home, source: string): string | undefined 
   if (!statSync(source).isFile()) throw refuse(`is not a file. ${NAME_A_BACKUP}`);
   if (readFileId(source) === readFileId(home.database)) throw refuse(`is the database in use. ${NAME_A_BACKUP}`);
   createHome(home);
-  let staging: string | undefined;
+  using _lock = lockFile(home.database);
   try {
-    staging = mkdtempSync(join(home.directory, "restoring-"));
+    removeStagingFolders(home);
+    const staging = mkdtempSync(join(home.directory, STAGING_PREFIX));
     const copy = join(staging, basename(home.database));
     copyPrivately(source, copy);
-    // A database that an earlier restore kept has its latest writes in a log beside it.
-    const sourceLog = `${realpathSync(source)}-wal`;
-    if (existsSync(sourceLog)) copyPrivately(sourceLog, `${copy}-wal`);
+    // A database that an earlier restore kept has its latest writes in a log beside it. A file that `backup` wrote
+    // has no log, so one that lies beside it belongs to some other database and would corrupt the copy.
+    const realSource = resolveLinks(source);
+    if (existsSync(`${realSource}-wal`) && !hasStaleSideFiles(realSource))
+      copyPrivately(`${realSource}-wal`, `${copy}-wal`);
     const problem = prepareCopy(copy);
     if (problem) throw refuse(problem);
     syncToDisk(copy);
@@ -119,6 +137,6 @@ export function restoreDatabase(home: Home, source: string): string | undefined 
       `Cannot restore ${source} (${getErrorMessage(error)}). Check that you can read it, and that ${home.directory} is writable and has room.`,
     );
   } finally {
-    if (staging) rmSync(staging, { recursive: true, force: true });
+    removeStagingFolders(home);
   }
 }

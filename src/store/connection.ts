@@ -1,7 +1,8 @@
 import { Database } from "bun:sqlite";
-import { closeSync, existsSync, openSync, realpathSync, renameSync } from "node:fs";
+import { closeSync, existsSync, openSync, renameSync } from "node:fs";
 import { lockFile } from "../base/files.ts";
 import { log } from "../base/log.ts";
+import { resolveLinks } from "../base/paths.ts";
 import type { Home } from "../config/home.ts";
 import {
   copyPrivately,
@@ -19,9 +20,13 @@ import { MIGRATIONS } from "./migrations/index.ts";
 /** A little above the size at which SQLite checkpoints, so that only a large write leads to truncation. */
 const MAX_LOG_BYTES = 6 * 1024 * 1024;
 
+/** A migration takes seconds, but a process that waits for one must not give up even on a very slow disk. */
+const MIGRATION_TIMEOUT_MS = 10 * 60_000;
+
+/** On macOS, a sync without `fullfsync` leaves the data in the drive's cache. Other systems ignore that setting. */
 const SETTINGS = `
   PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = ${MAX_LOG_BYTES}; PRAGMA synchronous = NORMAL;
-  PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON`;
+  PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON`;
 
 /** In exclusive mode SQLite keeps the log's index in memory, and so needs no room for the -shm file. */
 const NO_DISK_SETTINGS = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY";
@@ -65,8 +70,7 @@ export function migrate(database: Database): void {
 }
 
 /** SQLite would replay an earlier database's log onto a new one, or share it with a server that still has it open. */
-function setAsideStaleFiles(home: Home): void {
-  const path = realpathSync(home.database);
+function setAsideStaleFiles(home: Home, path: string): void {
   if (!hasStaleSideFiles(path)) return;
   // Without the lock, two processes that start together could both go on, and one would move the other's new log.
   using _lock = lockFile(home.database);
@@ -82,7 +86,10 @@ function setAsideStaleFiles(home: Home): void {
 function open(home: Home, firstSettings?: string): Connection {
   // SQLite gives the side files the mode of this one.
   if (!existsSync(home.database)) closeSync(openSync(home.database, "a", 0o600));
-  setAsideStaleFiles(home);
+  // If the path is a link, SQLite keeps the side files beside its target. `realpathSync` will not do here: on macOS it
+  // opens the file, and closing that drops this process's locks on it.
+  const realPath = resolveLinks(home.database);
+  setAsideStaleFiles(home, realPath);
   const id = readFileId(home.database);
   const database = new Database(home.database, { readwrite: true });
   try {
@@ -94,7 +101,7 @@ function open(home: Home, firstSettings?: string): Connection {
     database.run(SETTINGS);
     readFormat(database);
     if (readFileId(home.database) !== id) throw createReplacedError();
-    return watchFiles(database, home.database, id);
+    return watchFiles(database, home.database, realPath, id);
   } catch (error) {
     database.close();
     throw error;
@@ -115,9 +122,7 @@ function closeWithoutCheckpoint(database: Database, path: string): void {
   database.close();
 }
 
-function watchFiles(database: Database, path: string, id: string): Connection {
-  // If the path is a link, SQLite keeps the side files beside its target.
-  const realPath = realpathSync(path);
+function watchFiles(database: Database, path: string, realPath: string, id: string): Connection {
   const [opened, openedSideFiles] = [identifyDatabase(path), identifySideFiles(realPath)];
   let replaced = false;
   return {
@@ -151,7 +156,7 @@ function migrateEvenIfFull(database: Database): boolean {
     return true;
   } catch (error) {
     if (!isOutOfSpace(error)) throw error;
-    database.run("BEGIN IMMEDIATE");
+    database.run("PRAGMA cache_spill = OFF; PRAGMA temp_store = MEMORY; BEGIN IMMEDIATE");
     migrate(database);
     return false;
   }
@@ -161,6 +166,9 @@ function migrateEvenIfFull(database: Database): boolean {
 export function connect(home: Home, { evenIfFull }: ConnectOptions = {}): Connection {
   const connection = evenIfFull ? openEvenIfFull(home) : open(home);
   try {
+    if (readFormat(connection.database) === MIGRATIONS.length) return connection;
+    // Processes that start during a migration wait here. A wait for the database's own lock ends after five seconds.
+    using _lock = lockFile(home.database, MIGRATION_TIMEOUT_MS);
     if (!evenIfFull) migrate(connection.database);
     else if (!migrateEvenIfFull(connection.database)) connection.isFull = true;
     return connection;

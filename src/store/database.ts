@@ -14,7 +14,7 @@ import { createLiveness, type Liveness } from "./liveness.ts";
 import { retryWhileBusy } from "./retry.ts";
 import { readTokenFiles } from "./token-files.ts";
 
-type Parameter = string | number | Uint8Array | null | undefined;
+type Parameter = string | number | boolean | Uint8Array | null | undefined;
 
 type WriteOptions = {
   /** Reach the disk before returning. For whatever a reply acknowledges. */
@@ -131,9 +131,9 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
     } catch (cause) {
       const error = toStoreError(cause);
       if (error instanceof StoreError && error.busy) {
-        error.version = readVersion();
-        error.contended = error.version !== lastDataVersion;
-        lastDataVersion = error.version;
+        error.dataVersion = readVersion();
+        error.contended = error.dataVersion !== lastDataVersion;
+        lastDataVersion = error.dataVersion;
       }
       throw error;
     }

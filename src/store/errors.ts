@@ -7,7 +7,7 @@ export class StoreError extends OwnerError {
   /** The lock is changing hands: another process has committed since this store was last refused it. */
   contended = false;
   /** With `busy`, a number that changes whenever a write gets through. See `watchProgress`. */
-  version?: number;
+  dataVersion?: number;
 
   constructor(
     message: string,

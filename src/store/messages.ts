@@ -64,7 +64,7 @@ export function appendMessage(store: Store, sessionId: string, turnId: number, d
     json === "{}" ? null : json,
     now(),
   );
-  writeAttachments(store, id, attachments);
+  writeAttachments(store, sessionId, id, attachments);
   advanceHead(store, sessionId, id, isShown(draft));
   return id;
 }

@@ -18,7 +18,7 @@ export const waitListener = new AsyncLocalStorage<(isWaiting: boolean) => void>(
  */
 export function watchProgress(): (refusal: StoreError) => boolean {
   let lastVersion: number | undefined;
-  return ({ version = lastVersion }) => {
+  return ({ dataVersion: version = lastVersion }) => {
     const hasChanged = version !== lastVersion;
     lastVersion = version;
     return hasChanged;

@@ -29,6 +29,9 @@ export type TurnSummary = {
   finishedAt?: number;
   inputTokens?: number;
   outputTokens?: number;
+  cost?: number;
+  /** It is 1 if the cost comes from the catalogue's price. */
+  estimated?: 1;
 };
 
 /** The only thing that the store prunes. */
@@ -102,6 +105,8 @@ export function readTransitions(
   return rows.map(omitNulls<RecordedTransition>);
 }
 
+const IS_LISTED = "(?1 IS NULL OR session_id = ?1) AND session_id NOT IN (SELECT id FROM sessions WHERE deleted)";
+
 /** The newest `limit` turns, newest first, and how many there are in all. */
 export function listRecentTurns(
   store: Store,
@@ -109,22 +114,18 @@ export function listRecentTurns(
   sessionId?: string,
 ): { turns: TurnSummary[]; total: number } {
   const rows = store.all<object>(
-    `WITH recent AS (SELECT * FROM turns WHERE ?1 IS NULL OR session_id = ?1 ORDER BY id DESC LIMIT ?2),
+    `WITH recent AS (SELECT * FROM turns WHERE ${IS_LISTED} ORDER BY id DESC LIMIT ?2),
        numbered AS (
          SELECT id, row_number() OVER (PARTITION BY session_id ORDER BY id) AS position,
            count(*) OVER (PARTITION BY session_id) AS sessionTurns
          FROM turns WHERE session_id IN (SELECT session_id FROM recent))
      SELECT recent.id, session_id AS sessionId, title, position, sessionTurns, first_turn AS firstTurnId, agent, model,
        coalesce(client, 'default') AS client, status, requested_at AS requestedAt, started_at AS startedAt,
-       finished_at AS finishedAt, input_tokens AS inputTokens, output_tokens AS outputTokens
-     FROM recent JOIN numbered USING (id) JOIN sessions ON sessions.id = session_id
-     LEFT JOIN turn_details ON turn_id = recent.id ORDER BY recent.id DESC`,
+       finished_at AS finishedAt, input_tokens AS inputTokens, output_tokens AS outputTokens, cost, estimated
+     FROM recent JOIN numbered USING (id) JOIN sessions ON sessions.id = session_id ORDER BY recent.id DESC`,
     sessionId,
     limit,
   );
-  const all = store.get<{ total: number }>(
-    "SELECT count(*) AS total FROM turns WHERE ?1 IS NULL OR session_id = ?1",
-    sessionId,
-  );
+  const all = store.get<{ total: number }>(`SELECT count(*) AS total FROM turns WHERE ${IS_LISTED}`, sessionId);
   return { turns: rows.map(omitNulls<TurnSummary>), total: all?.total ?? 0 };
 }

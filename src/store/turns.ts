@@ -35,15 +35,14 @@ type RunningTurn = Origin & Omit<Turn, "origin"> & { process: string };
 function findRunningTurn(store: Store, sessionId: string): RunningTurn | undefined {
   const row = store.get<object>(
     `SELECT turns.id, process, client_id, client, request_id, agent, model
-     FROM turns JOIN sessions ON sessions.id = session_id LEFT JOIN turn_details ON turn_id = turns.id
-     WHERE session_id = ? AND status = 'running'`,
+     FROM turns JOIN sessions ON sessions.id = session_id WHERE session_id = ? AND status = 'running'`,
     sessionId,
   );
   return row && omitNulls<RunningTurn>(row);
 }
 
 function assertRunning(store: Store, turn: Turn): void {
-  if (findRunningTurn(store, turn.origin.session_id)?.id === turn.id) return;
+  if (readTurnStatus(store, turn.id) === "running") return;
   throw new StoreError("Another process closed this turn. Send the prompt again.");
 }
 
@@ -80,25 +79,22 @@ export function openTurn(
 ): Turn | undefined {
   if (hasLiveTurn(store, session.id)) return undefined;
   const origin = { ...caller, session_id: session.id };
+  // A turn inherits its summary from the turn before it on its branch, so a rewind needs no bookkeeping.
   const { id } = store.run(
-    `INSERT INTO turns (session_id, status, process, client_id, request_id, authority, started_at)
-     VALUES (?, 'running', ?, ?, ?, ?, ?)`,
+    `INSERT INTO turns (session_id, status, process, client_id, client, request_id, authority, model, first_turn,
+       requested_at, started_at, summary_id)
+     VALUES (?, 'running', ?, ?, ?, ?, ?, ?, ?, ?, ?,
+       (SELECT summary_id FROM messages JOIN turns ON turns.id = turn_id WHERE messages.id = ?))`,
     session.id,
     store.liveness.claim(),
     origin.client_id,
+    origin.client,
     origin.request_id,
     JSON.stringify(authority),
-    now(),
-  );
-  // A turn inherits its summary from the turn before it on its branch, so a rewind needs no bookkeeping.
-  store.run(
-    `INSERT INTO turn_details (turn_id, client, model, first_turn, requested_at, summary_id)
-     VALUES (?, ?, ?, ?, ?, (SELECT summary_id FROM messages JOIN turn_details USING (turn_id) WHERE id = ?))`,
-    id,
-    origin.client,
     model,
     firstTurnId,
     requestedAt,
+    now(),
     session.head,
   );
   appendMessage(store, session.id, id, { role: "user", text: prompt, attachments });
@@ -140,19 +136,23 @@ export function finishTurn(
 ): number {
   assertRunning(store, turn);
   const sessionId = turn.origin.session_id;
-  for (const [index, { id, name }] of findOpenCalls(store, turn).entries()) {
+  const openCalls = outcome === "answered" ? [] : findOpenCalls(store, turn);
+  for (const [index, { id, name }] of openCalls.entries()) {
     const ran = outcome === "interrupted" ? index === 0 : id === startedCallId;
     const text = ran ? "[outcome unknown: the turn ended during this call]" : "[not run: the turn ended first]";
     appendMessage(store, sessionId, turn.id, { role: "tool", text, callId: id, name, isError: true, ran });
   }
   const messageId = appendMessage(store, sessionId, turn.id, message);
   store.run(
-    "UPDATE turns SET status = ?, reason = ?, finished_at = ?, input_tokens = ?, output_tokens = ? WHERE id = ?",
+    `UPDATE turns SET status = ?, reason = ?, finished_at = ?, input_tokens = ?, output_tokens = ?, cost = ?,
+       estimated = ? WHERE id = ?`,
     outcome,
     reason,
     now(),
     usage?.input_tokens,
     usage?.output_tokens,
+    usage?.cost,
+    usage?.estimated,
     turn.id,
   );
   if (outcome === "cancelled") writeAudit(store, { ...turn.origin, event: "mcp.request.cancelled", reason });
@@ -193,7 +193,7 @@ export type Summary = { text: string; lastMessageId: number };
 export function readSummary(store: Store, turn: Turn): Summary | undefined {
   return store.get<Summary>(
     `SELECT text, last_message_id AS lastMessageId FROM summaries
-     WHERE id = (SELECT summary_id FROM turn_details WHERE turn_id = ?)`,
+     WHERE id = (SELECT summary_id FROM turns WHERE id = ?)`,
     turn.id,
   );
 }
@@ -205,5 +205,5 @@ export function saveSummary(store: Store, turn: Turn, { text, lastMessageId }: S
     lastMessageId,
     text,
   );
-  store.run("UPDATE turn_details SET summary_id = ? WHERE turn_id = ?", id, turn.id);
+  store.run("UPDATE turns SET summary_id = ? WHERE id = ?", id, turn.id);
 }

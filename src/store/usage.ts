@@ -1,11 +1,12 @@
+import { readEstimated } from "./audit.ts";
 import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
 import { DEFAULT_TOKEN_NAME } from "./token-files.ts";
 
 export const DAY_SECONDS = 86_400;
 
-/** A clock that is set back leaves a few records out of order, so a scan by time starts this many records early. */
-const CLOCK_SLACK_RECORDS = 1000;
+/** The clocks of two processes differ a little, so a turn that is dated less than this far ahead has just ended. */
+const CLOCK_SLACK_SECONDS = 1;
 
 export type UsageTotal = {
   key: string;
@@ -13,8 +14,10 @@ export type UsageTotal = {
   input_tokens: number;
   cached_tokens: number;
   output_tokens: number;
-  /** Null if no provider reported a cost. */
+  /** Null if no turn's cost is known. */
   cost: number | null;
+  /** Some of the cost comes from the catalogue's prices, and not from a provider. */
+  estimated?: true;
 };
 
 /** The SQL for each way to group turns. Records from format 1 name no agent or model. */
@@ -31,36 +34,26 @@ export const isGrouping = (name: string): name is Grouping => Object.hasOwn(GROU
 
 /** Sums the turns that finished at `since` or later. It reads the audit log, which outlives deleted sessions. */
 export function sumUsage(store: Store, since: number, grouping: Grouping): UsageTotal[] {
-  return store.all<UsageTotal>(
+  const totals = store.all<UsageTotal>(
     `SELECT ${GROUP_KEYS[grouping]} AS key, count(*) AS turns, total(input_tokens) AS input_tokens,
-       total(cached_tokens) AS cached_tokens, total(output_tokens) AS output_tokens, round(sum(cost), 10) AS cost
-     FROM audit LEFT JOIN audit_details USING (id)
-     WHERE event = 'turn.finished' AND time >= ? GROUP BY key ORDER BY key`,
+       total(cached_tokens) AS cached_tokens, total(output_tokens) AS output_tokens, round(sum(cost), 10) AS cost,
+       max(estimated) AS estimated
+     FROM audit WHERE event = 'turn.finished' AND time >= ? GROUP BY key ORDER BY key`,
     since,
   );
+  return totals.map(readEstimated);
 }
 
-/** The id at which the records from `time` on begin. Ids rise with time, so a binary search needs no index. */
-function findFirstRecordId(store: Store, time: number): number {
-  let low = 1;
-  let high = (store.get<{ id: number | null }>("SELECT max(id) AS id FROM audit")?.id ?? 0) + 1;
-  while (low < high) {
-    const middle = Math.floor((low + high) / 2);
-    const record = store.get<{ time: number }>("SELECT time FROM audit WHERE id >= ? ORDER BY id LIMIT 1", middle);
-    if (record && record.time < time) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
-/** The input and output tokens of a client's turns in the last 24 hours. It reads little more than that day's records. */
+/**
+ * The input and output tokens of a client's turns in the last 24 hours. A turn from a time when the clock was ahead is
+ * left out, or it would block the client until that time had come.
+ */
 export function sumRecentTokens(store: Store, clientId: string): number {
-  const since = now() - DAY_SECONDS;
   const sum = store.get<{ tokens: number }>(
     `SELECT total(input_tokens) + total(output_tokens) AS tokens FROM audit
-     WHERE id >= ? AND time >= ? AND event = 'turn.finished' AND client_id = ?`,
-    findFirstRecordId(store, since) - CLOCK_SLACK_RECORDS,
-    since,
+     WHERE event = 'turn.finished' AND time BETWEEN ? AND ? AND client_id = ?`,
+    now() - DAY_SECONDS,
+    now() + CLOCK_SLACK_SECONDS,
     clientId,
   );
   return sum?.tokens ?? 0;

@@ -138,7 +138,7 @@ test("turns name their agent, model, client and place in the session, and one re
   const { session_id } = await peer.prompt("first");
   await peer.call("tool_call", { name: "agent_ask", arguments: { prompt: "both", agents: ["critic", "main"] } });
   await peer.prompt("second", session_id);
-  peer.services.store.run("UPDATE turn_details SET client = 'cursor' WHERE turn_id = 4");
+  peer.services.store.run("UPDATE turns SET client = 'cursor' WHERE id = 4");
   expect(await loadTurns(peer)).toMatchObject([
     { id: 4, position: 2, sessionTurns: 2, client: "cursor" },
     { id: 2, agent: "critic", model: "local/other", position: 1, sessionTurns: 1 },
@@ -181,7 +181,7 @@ test.each([
 });
 
 test("the wait for the lease counts, and comes before the first step", async () => {
-  const turn = await replaySeeded("UPDATE turn_details SET requested_at = -3");
+  const turn = await replaySeeded("UPDATE turns SET requested_at = -3");
   expect([turn.ms, turn.waitMs, turn.steps[0].at]).toEqual([13_000, 3000, 3000]);
   expect(turn.remarks).toMatchObject([{ text: expect.stringContaining("waited to start") }]);
 });
@@ -214,7 +214,7 @@ test("the turns of a format 1 database replay, and borrow no arrow that they did
 });
 
 test("format 1's own ways to retry, shrink, time out and wait for the store are still told", async () => {
-  const turn = await replaySeeded(`DELETE FROM turn_details; DELETE FROM transitions;
+  const turn = await replaySeeded(`UPDATE turns SET requested_at = NULL; DELETE FROM transitions;
     INSERT INTO transitions (turn_id, time, event, state, reason) VALUES
       (1, 0, 'prompt', 'running.model', NULL),
       (1, 1, 'xstate.done.actor.model', 'running.backoff', 'HTTP_500'),

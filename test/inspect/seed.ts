@@ -28,7 +28,7 @@ export function seedTurns(store, count: number, calls = 1) {
      SELECT id, 'answered', 'gone', 'c', '{}', 0, ?, 900 FROM sessions ORDER BY rowid`,
     path.length - 1,
   );
-  store.run("INSERT INTO turn_details (turn_id, model, requested_at) SELECT id, 'local/test', 0 FROM turns");
+  store.run("UPDATE turns SET model = 'local/test', requested_at = 0");
   store.run(
     `INSERT INTO transitions (turn_id, time, event, state, tool, reason)
      SELECT turns.id, key, value ->> 0, value ->> 1, value ->> 2, value ->> 3

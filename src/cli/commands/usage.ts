@@ -29,6 +29,7 @@ function addTotalRow(rows: UsageTotal[]): UsageTotal[] {
     cached_tokens: sum.cached_tokens + row.cached_tokens,
     output_tokens: sum.output_tokens + row.output_tokens,
     cost: row.cost === null ? sum.cost : (sum.cost ?? 0) + row.cost,
+    estimated: sum.estimated ?? row.estimated,
   }));
   return [...rows, total];
 }
@@ -39,7 +40,7 @@ export const commands: Command[] = [
   defineCommand({
     name: "usage",
     summary: "Sum the turns, tokens and cost, including those of deleted sessions.",
-    details: "The figures are the providers' own. Input includes cached tokens, and most providers report no cost.",
+    details: "Input includes cached tokens. A cost marked ~ is estimated from list prices, in US dollars.",
     flags: {
       since: { value: "7d|DATE", help: "A span in h, d or w, or a local date such as 2026-03-01. The default is 30d." },
       by: { value: "client|agent|model|day", help: "What to sum by. The default is model." },
@@ -58,7 +59,7 @@ export const commands: Command[] = [
           INPUT: ({ input_tokens }) => formatNumber(input_tokens),
           CACHED: ({ cached_tokens }) => formatNumber(cached_tokens),
           OUTPUT: ({ output_tokens }) => formatNumber(output_tokens),
-          COST: ({ cost }) => cost?.toFixed(4) ?? "-",
+          COST: ({ cost, estimated }) => `${estimated ? "~" : ""}${cost?.toFixed(4) ?? "-"}`,
         },
       });
     },
