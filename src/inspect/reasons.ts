@@ -47,6 +47,7 @@ const REASONS: Record<KnownReason, string> & Record<string, string> = {
   EMPTY_REPLY: "The reply held neither an answer nor a real tool call.",
   OUTPUT_LIMIT: "The model used up its output limit or its window before it began to answer.",
   REPLY_TOO_LARGE: "The reply was cut off at 8 MiB.",
+  IMAGE_REFUSED: "The model does not take an attached image.",
   TOO_LONG: "The request did not fit the model's context window.",
   STEP_LIMIT: "The turn reached limits.turn_steps.",
   TIME_LIMIT: "The turn reached limits.turn_seconds.",

@@ -94,3 +94,24 @@ test("restore says why it refuses a file and changes nothing, and it replaces a 
   await owner.ok("restore", file);
   expect(await listNotes(owner)).toEqual(["backed up"]);
 });
+
+test("restore applies no log to a file that backup wrote", async () => {
+  await using site = createSite({ expose: ["memory_append"] });
+  const [owner, peer, file] = [ownerOf(site), await site.embed(), `${site.root}/backup.db`];
+  await peer.tool("memory_append", { text: "earlier" });
+  const olderLog = readFileSync(`${site.home.database}-wal`);
+  await peer.tool("memory_append", { text: "later" });
+  await owner.ok("backup", file);
+  writeFileSync(`${file}-wal`, olderLog);
+  await owner.ok("restore", file);
+  expect(await listNotes(owner)).toEqual(["earlier", "later"]);
+});
+
+test("restore removes the copy that an interrupted one left", async () => {
+  await using site = createSite();
+  const [owner, file] = [ownerOf(site), `${site.root}/backup.db`];
+  await owner.ok("backup", file);
+  await Bun.write(`${site.home.directory}/restoring-abc123/openprogram.db`, "half a copy");
+  await owner.ok("restore", file);
+  expect(readdirSync(site.home.directory).join()).not.toContain("restoring");
+});

@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { openStore } from "../../src/store/database.ts";
+import { MIGRATIONS } from "../../src/store/migrations/index.ts";
 import { ownerOf } from "../support/owner.ts";
 import { eventually } from "../support/processes.ts";
 import { createSite, OPENPROGRAM } from "../support/site.ts";
@@ -23,9 +24,9 @@ const listNotes = async (site) =>
     .map((note) => note.text)
     .sort();
 
-function loadFormat1(path: string) {
+function loadDump(format: number, path: string) {
   using database = new Database(path);
-  database.run(readFileSync(`${import.meta.dir}/format-1.sql`, "utf8"));
+  database.run(readFileSync(`${import.meta.dir}/format-${format}.sql`, "utf8"));
   database.run("PRAGMA journal_mode = WAL");
   return database.query("SELECT * FROM messages").all();
 }
@@ -93,38 +94,51 @@ test("a server whose log is deleted still saves what it acknowledged when it exi
   expect(await listNotes(site)).toEqual(["only in the log"]);
 });
 
-test("a process that is killed in mid-migration leaves the old format whole, and the next one migrates it", async () => {
-  await using site = createSite();
-  const messages = loadFormat1(site.home.database);
-  const source = (path) => JSON.stringify(join(import.meta.dir, "../../src/store", path));
-  // After the real migration it deletes every message, writes enough to spill into the log, and never ends.
-  const endless = `DELETE FROM messages; CREATE TABLE filler AS SELECT zeroblob(8e6);
+test.each([1, 2])(
+  "a process that starts during the migration of format %d waits, and redoes it after a kill",
+  async (format) => {
+    await using site = createSite();
+    const messages = loadDump(format, site.home.database);
+    const source = (path) => JSON.stringify(join(import.meta.dir, "../../src/store", path));
+    function openAfter(prelude: string) {
+      const script = `${prelude}; await (await import(${source("database.ts")})).openStore(${JSON.stringify(site.home)})`;
+      return Bun.spawn([process.execPath, "-e", script], { timeout: 20_000, killSignal: "SIGKILL" });
+    }
+    // After the real migration it deletes every message, writes enough to spill into the log, and never ends.
+    const endless = `DELETE FROM messages; CREATE TABLE filler AS SELECT zeroblob(8e6);
     CREATE TABLE never AS WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n`;
-  const script = `
-    (await import(${source("migrations/index.ts")})).MIGRATIONS.push(${JSON.stringify(endless)});
-    await (await import(${source("database.ts")})).openStore(${JSON.stringify(site.home)});`;
-  const child = Bun.spawn([process.execPath, "-e", script], { timeout: 20_000, killSignal: "SIGKILL" });
-  await eventually(() => statSync(`${site.home.database}-wal`, { throwIfNoEntry: false })?.size > 1e6);
-  child.kill("SIGKILL");
-  await child.exited;
+    const doomed = openAfter(
+      `(await import(${source("migrations/index.ts")})).MIGRATIONS.push(${JSON.stringify(endless)})`,
+    );
+    await eventually(() => statSync(`${site.home.database}-wal`, { throwIfNoEntry: false })?.size > 1e6);
+    // A wait for the database's own lock would run out at once.
+    const patient = openAfter(`const { sleepSync } = Bun;
+    Object.assign(Bun, { sleep: async () => {}, sleepSync: (ms) => (console.log("waiting"), sleepSync(ms)) })`);
+    await patient.stdout.getReader().read();
+    doomed.kill("SIGKILL");
 
-  using killed = new Database(site.home.database);
-  expect(killed.query("PRAGMA user_version").get()).toEqual({ user_version: 1 });
-  await site.withStore((store) => {
-    expect(store.all("SELECT * FROM messages")).toMatchObject(messages);
-    expect(store.all("PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
-  });
-});
+    expect(await patient.exited).toBe(0);
+    await site.withStore((store) => {
+      expect(store.all("SELECT * FROM messages")).toMatchObject(messages);
+      expect(store.all("PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
+    });
+  },
+);
+
+function migrateTo(format: number, path: string) {
+  using database = new Database(path);
+  database.run(`${MIGRATIONS.slice(1, format).join("")}; PRAGMA user_version = ${format}`);
+}
 
 const canMount =
   Bun.which("unshare") && Bun.spawnSync(["unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).success;
 
-test.skipIf(!canMount).each([1, 2])(
+test.skipIf(!canMount).each([1, 2, 3])(
   "on a full disk, format %d can be exported and backed up, but not written",
   async (format) => {
     await using site = createSite();
-    const [{ session_id }] = loadFormat1(site.home.database);
-    if (format === 2) await site.withStore(() => {});
+    const [{ session_id }] = loadDump(1, site.home.database);
+    if (format > 1) migrateTo(format, site.home.database);
     mkdirSync(`${site.root}/disk`);
     const script = `
     mount -t tmpfs -o size=1m none disk && cp -r state disk/ || exit

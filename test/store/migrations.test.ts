@@ -1,7 +1,9 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
+import { joinAttachments, readAttachments } from "../../src/store/attachments.ts";
 import { MIGRATIONS } from "../../src/store/migrations/index.ts";
+import { listRecentTurns } from "../../src/store/transitions.ts";
 import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
 import { createSite } from "../support/site.ts";
 
@@ -13,14 +15,26 @@ function restore(format: number, path = ":memory:") {
   return database;
 }
 
-test.each(FORMATS)("the dump of format %d has the schema that the migrations make", (format) => {
-  using dumped = restore(format);
-  using migrated = new Database(":memory:");
-  for (const migration of MIGRATIONS.slice(0, format)) migrated.run(migration);
-  const schemaOf = (database) => database.query("SELECT type, name, sql FROM sqlite_schema ORDER BY name").all();
-  expect(schemaOf(dumped)).toEqual(schemaOf(migrated));
-  expect(dumped.query("PRAGMA user_version").get()).toEqual({ user_version: format });
-});
+test.each(FORMATS)(
+  "the dump of format %d has the schema that the migrations make (write-dump.ts writes it)",
+  (format) => {
+    using dumped = restore(format);
+    using migrated = new Database(":memory:");
+    for (const migration of MIGRATIONS.slice(0, format)) migrated.run(migration);
+    const schemaOf = (database) => database.query("SELECT type, name, sql FROM sqlite_schema ORDER BY name").all();
+    expect(schemaOf(dumped)).toEqual(schemaOf(migrated));
+    expect(dumped.query("PRAGMA user_version").get()).toEqual({ user_version: format });
+  },
+);
+
+/** Where the rows of the tables of format 2 that were dropped or reshaped are now, under their old column names. */
+const MOVED = {
+  audit_details: "audit WHERE coalesce(client, agent) IS NOT NULL",
+  turn_details: "(SELECT id AS turn_id, * FROM turns)",
+  attachments: "(SELECT *, content AS files FROM attachments JOIN contents ON id = content_id)",
+  note_clients: "notes WHERE client IS NOT NULL",
+  note_replacements: "notes WHERE successor IS NOT NULL",
+};
 
 test.each(FORMATS)("a database of format %d opens with every row", async (format) => {
   await using site = createSite();
@@ -30,9 +44,11 @@ test.each(FORMATS)("a database of format %d opens with every row", async (format
   expect(tables).toContain("messages");
   await site.withStore((store) => {
     for (const table of tables) {
-      const select = `SELECT * FROM ${table} ORDER BY 1`;
-      expect(store.all(select)).toMatchObject(original.query(select).all());
+      const rows = original.query(`SELECT * FROM ${table} ORDER BY 1`).all();
+      if (rows.length === 0) continue;
+      expect(store.all(`SELECT * FROM ${(format === 2 && MOVED[table]) || table} ORDER BY 1`)).toMatchObject(rows);
     }
+    expect(store.all("PRAGMA foreign_key_check")).toEqual([]);
     expect(store.all("PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
   });
 });
@@ -94,4 +110,29 @@ test("the files, summaries and corrections of format 2 are still in force", asyn
 
   expect(await peer.toolJson("memory_search", { query: "euros" })).toMatchObject([{ id: "note_3", client: "cursor" }]);
   expect(await peer.toolJson("memory_get", { id: "note_1" })).toMatchObject({ disputed_by: ["note_4"] });
+});
+
+test("format 2's copies of a file become one, and a different file of the same length stays apart", async () => {
+  await using site = createSite();
+  {
+    using released = restore(2, site.home.database);
+    released.run("INSERT INTO attachments SELECT 5, replace(files, '-', '+') FROM attachments WHERE message_id = 1");
+  }
+  await site.withStore((store) => {
+    const signs = [1, 2, 5].map((id) => /price (.)/.exec(joinAttachments(readAttachments(store, id)))[1]);
+    expect([signs, store.all("SELECT id FROM contents").length]).toEqual([["-", "-", "+"], 2]);
+  });
+});
+
+test("each turn of format 2 takes its cost from its own audit record", async () => {
+  await using site = createSite();
+  {
+    using released = restore(2, site.home.database);
+    released.run("UPDATE audit_details SET cost = iif(id % 4, id, NULL) WHERE agent = 'small'");
+  }
+  const { session_id } = (await site.audit("turn.finished")).find(({ agent }) => agent === "small");
+  const costs = (await site.audit("turn.finished")).filter((each) => each.session_id === session_id);
+  const turns = await site.withStore((store) => listRecentTurns(store, -1, session_id).turns.toReversed());
+  expect(turns.map(({ cost }) => cost)).toEqual(costs.map(({ cost }) => cost));
+  expect(new Set(turns.map(({ cost }) => cost)).size).toBeGreaterThan(2);
 });

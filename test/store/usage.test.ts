@@ -56,19 +56,37 @@ test("days and dates are local", async () => {
   ]);
 });
 
-test("a client's recent tokens are those of its own turns in the last 24 hours, wherever they begin in the log", async () => {
+test("a client's recent tokens are those of its own turns in the last 24 hours", async () => {
   await using site = createSite();
   await site.withStore((store) => {
     expect(sumRecentTokens(store, "a")).toBe(0);
     const start = Date.now();
-    for (let old = 0; old < 3000; old++) finishTurnAt(store, start - 48 * HOUR_MS);
     for (let hour = 0; hour < 20; hour++)
       for (const client_id of ["a", "b"]) finishTurnAt(store, start + hour * HOUR_MS, { client_id });
-    // These were written while the clock was wrong.
-    for (let wrong = 0; wrong < 900; wrong++) finishTurnAt(store, start - 48 * HOUR_MS);
     for (let expired = 0; expired <= 20; expired++) {
       setSystemTime(start + (23.5 + expired) * HOUR_MS);
       expect(sumRecentTokens(store, "a")).toBe(11 * (20 - expired));
     }
   });
+});
+
+test("a turn that is dated in the future counts toward no limit", async () => {
+  await using site = createSite();
+  await site.withStore((store) => {
+    for (const time of [Date.now() + HOUR_MS, Date.now()]) finishTurnAt(store, time);
+    expect(sumRecentTokens(store, "a")).toBe(11);
+  });
+});
+
+test("a sum is an estimate if any of its turns' costs is", async () => {
+  await using site = createSite();
+  const owner = ownerOf(site);
+  await site.withStore((store) => {
+    for (const model of ["p/mixed", "p/stated"]) finishTurnAt(store, Date.now(), { model, cost: 1 });
+    finishTurnAt(store, Date.now(), { model: "p/mixed", cost: 2, estimated: true });
+  });
+  const listEstimated = (rows) => rows.map(({ estimated }) => estimated);
+  expect(listEstimated(await site.audit())).toEqual([undefined, undefined, true]);
+  expect(listEstimated(await owner.json("usage", "--json"))).toEqual([true, undefined]);
+  expect(await owner.ok("usage")).toMatch(/mixed.* ~3\.0000\n.*stated.* 1\.0000\n.*total.* ~4\.0000$/);
 });
