@@ -70,7 +70,7 @@ CREATE TABLE notes (
     trusted INTEGER NOT NULL,
     created_at REAL NOT NULL,
     text TEXT NOT NULL,
-    folded TEXT NOT NULL, -- the text as search sees it
+    folded TEXT NOT NULL, client TEXT, agent TEXT, successor INTEGER REFERENCES notes ON DELETE SET NULL, files INTEGER, scanned INTEGER, -- the text as search sees it
     UNIQUE (scope, digest)
   ) STRICT;
 CREATE INDEX notes_by_age ON notes (created_at);
@@ -91,15 +91,6 @@ CREATE TABLE active_branches (
 CREATE VIRTUAL TABLE message_words USING fts5 (folded, tokenize = porter);
 CREATE TABLE message_index (next_key INTEGER NOT NULL) STRICT;
 CREATE TABLE deleted_messages (id INTEGER PRIMARY KEY) STRICT;
-CREATE TABLE note_clients (
-    id INTEGER PRIMARY KEY REFERENCES notes ON DELETE CASCADE,
-    client TEXT NOT NULL -- the name of the token that the note was written with
-  ) STRICT;
-CREATE TABLE note_replacements (
-    id INTEGER PRIMARY KEY REFERENCES notes ON DELETE CASCADE,
-    successor INTEGER NOT NULL REFERENCES notes ON DELETE CASCADE
-  ) STRICT;
-CREATE INDEX note_replacements_by_successor ON note_replacements (successor);
 CREATE TABLE note_disputes (
     id INTEGER NOT NULL REFERENCES notes ON DELETE CASCADE,
     challenger INTEGER NOT NULL REFERENCES notes ON DELETE CASCADE,
@@ -109,7 +100,7 @@ CREATE INDEX note_disputes_by_challenger ON note_disputes (challenger);
 CREATE TABLE note_sources (
     id INTEGER NOT NULL REFERENCES notes ON DELETE CASCADE,
     source TEXT NOT NULL, -- the real path of a file that the note was imported from
-    gone INTEGER NOT NULL, -- a note that is gone from all its files is retired
+    gone INTEGER NOT NULL, version TEXT, -- a note that is gone from all its files is retired
     PRIMARY KEY (id, source)
   ) STRICT, WITHOUT ROWID;
 CREATE INDEX note_sources_by_source ON note_sources (source);
@@ -138,109 +129,122 @@ CREATE TABLE attachments (
   ) STRICT, WITHOUT ROWID;
 CREATE INDEX attachments_by_session ON attachments (session_id);
 CREATE INDEX attachments_by_content ON attachments (content_id);
+CREATE INDEX notes_by_successor ON notes (successor) WHERE successor IS NOT NULL;
+CREATE INDEX current_notes ON notes (scope, created_at) WHERE successor IS NULL AND files IS NOT 0;
+CREATE INDEX written_notes ON notes (scope, trusted, created_at, id, length(CAST(text AS BLOB)))
+  WHERE successor IS NULL AND files IS NULL;
+CREATE TABLE imports (
+    path TEXT PRIMARY KEY, -- the real path of a file or folder that the owner imported as documents
+    scope TEXT, -- the scope that the owner named for it
+    forgotten INTEGER NOT NULL -- 1 if its notes were forgotten, so that a refresh of its folder leaves it out
+  ) STRICT, WITHOUT ROWID;
+CREATE TABLE project_names (
+    repository TEXT NOT NULL, -- the inode and birth time of its git folder, or empty for a scope from before format 3
+    name TEXT NOT NULL, -- a name that it has claimed or written notes under
+    path TEXT NOT NULL, -- where its git folder was at that time
+    PRIMARY KEY (repository, name)
+  ) STRICT, WITHOUT ROWID;
+CREATE INDEX project_names_by_name ON project_names (name);
 
 INSERT INTO installation VALUES
-  ('owner/install/356df1e28cab5190');
+  ('owner/install/63a221f6df59490d');
 
 INSERT INTO sessions VALUES
-  ('mcp_7991e9344fb8424f9850fbe03a99ad83', 'Is the total right?', 'main', 'mcp', 3, 1798696788.0773673, 1798696788.1153634, NULL, NULL, NULL),
-  ('mcp_0ab11725e6c946b29f2d7169b86e6064', 'Is the total right?', 'critic', 'mcp', 4, 1798696788.0778132, 1798696788.1201246, NULL, NULL, NULL),
-  ('mcp_fea280d2c2904e8ba4eecbd846899fc7', 'How long do refunds take?', 'main', 'mcp', 10, 1798696788.1271915, 1798696788.1632531, NULL, NULL, NULL);
+  ('mcp_438b26e351f6480484e0e988a53f6622', 'Is the total right?', 'main', 'mcp', 3, 1798696822.5887678, 1798696822.6190326, NULL, NULL, NULL),
+  ('mcp_450a091fce30483e9c0d55b82a825921', 'Is the total right?', 'critic', 'mcp', 4, 1798696822.5891349, 1798696822.6245427, NULL, NULL, NULL),
+  ('mcp_fb6965b5afe5405fa20d481fb546eba8', 'How long do refunds take?', 'main', 'mcp', 10, 1798696822.6320288, 1798696822.6705666, NULL, NULL, NULL);
 
 INSERT INTO turns VALUES
-  (1, 'mcp_7991e9344fb8424f9850fbe03a99ad83', 'answered', '1fb33e51-2102-4272-aeed-356cbcd18d4e', '76b055185f636009', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/76b055185f636009","speaker_display":"MCP client","principal_id":"owner/install/356df1e28cab5190"}', 1798696788.0789285, 1798696788.1153822, 11, 5, NULL, 'local/test', NULL, 1798696788.0422225, NULL, NULL, NULL, NULL),
-  (2, 'mcp_0ab11725e6c946b29f2d7169b86e6064', 'answered', '1fb33e51-2102-4272-aeed-356cbcd18d4e', '76b055185f636009', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/76b055185f636009","speaker_display":"MCP client","principal_id":"owner/install/356df1e28cab5190"}', 1798696788.0816381, 1798696788.1201408, 11, 5, NULL, 'local/other', 1, 1798696788.0422225, NULL, NULL, NULL, NULL),
-  (3, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', 'answered', '1fb33e51-2102-4272-aeed-356cbcd18d4e', '76b055185f636009', 2, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/76b055185f636009","speaker_display":"MCP client","principal_id":"owner/install/356df1e28cab5190"}', 1798696788.127419, 1798696788.1483557, 22, 10, NULL, 'local/test', NULL, 1798696788.1260517, NULL, NULL, NULL, NULL),
-  (4, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', 'failed', '1fb33e51-2102-4272-aeed-356cbcd18d4e', '76b055185f636009', 3, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/76b055185f636009","speaker_display":"MCP client","principal_id":"owner/install/356df1e28cab5190"}', 1798696788.1520071, 1798696788.1632717, NULL, NULL, NULL, 'local/test', NULL, 1798696788.1509728, NULL, 'HTTP_401', NULL, NULL);
+  (1, 'mcp_438b26e351f6480484e0e988a53f6622', 'answered', '7c12934e-8bd2-4670-9d9f-3819cba3575f', '24f0230e92ef4d04', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/24f0230e92ef4d04","speaker_display":"MCP client","principal_id":"owner/install/63a221f6df59490d"}', 1798696822.5901179, 1798696822.6190617, 11, 5, NULL, 'local/test', NULL, 1798696822.5575752, NULL, NULL, NULL, NULL),
+  (2, 'mcp_450a091fce30483e9c0d55b82a825921', 'answered', '7c12934e-8bd2-4670-9d9f-3819cba3575f', '24f0230e92ef4d04', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/24f0230e92ef4d04","speaker_display":"MCP client","principal_id":"owner/install/63a221f6df59490d"}', 1798696822.5913205, 1798696822.6245673, 11, 5, NULL, 'local/other', 1, 1798696822.5575752, NULL, NULL, NULL, NULL),
+  (3, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 'answered', '7c12934e-8bd2-4670-9d9f-3819cba3575f', '24f0230e92ef4d04', 2, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/24f0230e92ef4d04","speaker_display":"MCP client","principal_id":"owner/install/63a221f6df59490d"}', 1798696822.6322889, 1798696822.6566286, 22, 10, NULL, 'local/test', NULL, 1798696822.6307237, NULL, NULL, NULL, NULL),
+  (4, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 'failed', '7c12934e-8bd2-4670-9d9f-3819cba3575f', '24f0230e92ef4d04', 3, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/24f0230e92ef4d04","speaker_display":"MCP client","principal_id":"owner/install/63a221f6df59490d"}', 1798696822.6602364, 1798696822.6705842, NULL, NULL, NULL, 'local/test', NULL, 1798696822.6593382, NULL, 'HTTP_401', NULL, NULL);
 
 INSERT INTO messages VALUES
-  (1, 'mcp_7991e9344fb8424f9850fbe03a99ad83', NULL, 1, 'user', 'Is the total right?', NULL, 1798696788.0791295),
-  (2, 'mcp_0ab11725e6c946b29f2d7169b86e6064', NULL, 2, 'user', 'Is the total right?', NULL, 1798696788.082053),
-  (3, 'mcp_7991e9344fb8424f9850fbe03a99ad83', 1, 1, 'assistant', 'It looks right.', NULL, 1798696788.1153333),
-  (4, 'mcp_0ab11725e6c946b29f2d7169b86e6064', 2, 2, 'assistant', 'It looks right.', NULL, 1798696788.1201022),
-  (5, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', NULL, 3, 'user', 'How long do refunds take?', NULL, 1798696788.1280298),
-  (6, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', 5, 3, 'assistant', '', '{"model":"local/test","parts":[{"type":"call","id":"call_1","name":"file_read","input":"{\"path\":\"/srv/shop/NOTES.md\"}"}]}', 1798696788.1332555),
-  (7, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', 6, 3, 'tool', '1	# Shop
+  (1, 'mcp_438b26e351f6480484e0e988a53f6622', NULL, 1, 'user', 'Is the total right?', NULL, 1798696822.5903418),
+  (2, 'mcp_450a091fce30483e9c0d55b82a825921', NULL, 2, 'user', 'Is the total right?', NULL, 1798696822.5916603),
+  (3, 'mcp_438b26e351f6480484e0e988a53f6622', 1, 1, 'assistant', 'It looks right.', NULL, 1798696822.6190004),
+  (4, 'mcp_450a091fce30483e9c0d55b82a825921', 2, 2, 'assistant', 'It looks right.', NULL, 1798696822.6244826),
+  (5, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, 3, 'user', 'How long do refunds take?', NULL, 1798696822.6329908),
+  (6, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 5, 3, 'assistant', '', '{"model":"local/test","parts":[{"type":"call","id":"call_1","name":"file_read","input":"{\"path\":\"/srv/shop/NOTES.md\"}"}]}', 1798696822.6392996),
+  (7, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 6, 3, 'tool', '1	# Shop
 2	
-3	Refunds take five days.', '{"callId":"call_1","name":"file_read","isError":false,"images":[],"ran":true}', 1798696788.1408422),
-  (8, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', 7, 3, 'assistant', 'Five days.', NULL, 1798696788.1483164),
-  (9, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', 8, 4, 'user', 'Fail.', NULL, 1798696788.1520865),
-  (10, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', 9, 4, 'assistant', '[failed: The provider local rejected the key (HTTP 401: no). Run `openprogram config set providers.local.api_key <key>`, then restart the server.]', NULL, 1798696788.1632283);
+3	Refunds take five days.', '{"callId":"call_1","name":"file_read","isError":false,"images":[],"ran":true}', 1798696822.6476209),
+  (8, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 7, 3, 'assistant', 'Five days.', NULL, 1798696822.6565683),
+  (9, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 8, 4, 'user', 'Fail.', NULL, 1798696822.6603134),
+  (10, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 9, 4, 'assistant', '[failed: The provider local rejected the key (HTTP 401: no). Run `openprogram config set providers.local.api_key <key>`, then restart the server.]', NULL, 1798696822.6705296);
 
 INSERT INTO transitions VALUES
-  (1, 1, 1798696788.0864317, 'prompt', 'running.fitting', NULL, NULL),
-  (2, 2, 1798696788.0887282, 'prompt', 'running.fitting', NULL, NULL),
-  (3, 1, 1798696788.0970135, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (4, 2, 1798696788.0983331, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (5, 1, 1798696788.1104641, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (6, 2, 1798696788.111954, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (7, 1, 1798696788.114166, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (8, 1, 1798696788.1186342, 'commit', 'done', NULL, 'answered'),
-  (9, 2, 1798696788.119554, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (10, 2, 1798696788.1217094, 'commit', 'done', NULL, 'answered'),
-  (11, 3, 1798696788.1296549, 'prompt', 'running.fitting', NULL, NULL),
-  (12, 3, 1798696788.1304267, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (13, 3, 1798696788.1345623, 'xstate.done.actor.model', 'running.next', NULL, NULL),
-  (14, 3, 1798696788.1347947, 'xstate.done.actor.model', 'running.gate', 'file_read', NULL),
-  (15, 3, 1798696788.1373377, 'xstate.done.actor.gate', 'running.tool', 'file_read', NULL),
-  (16, 3, 1798696788.141494, 'result', 'running.next', NULL, NULL),
-  (17, 3, 1798696788.1420703, 'result', 'running.fitting', NULL, NULL),
-  (18, 3, 1798696788.1427133, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (19, 3, 1798696788.1468432, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (20, 3, 1798696788.1477802, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (21, 3, 1798696788.1502223, 'commit', 'done', NULL, 'answered'),
-  (22, 4, 1798696788.1530097, 'prompt', 'running.fitting', NULL, NULL),
-  (23, 4, 1798696788.1543341, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (24, 4, 1798696788.1616819, 'xstate.done.actor.model', 'running.recovering', NULL, 'HTTP_401'),
-  (25, 4, 1798696788.1624627, 'xstate.done.actor.model', 'running.settling', NULL, 'HTTP_401'),
-  (26, 4, 1798696788.1627121, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (27, 4, 1798696788.1645742, 'commit', 'done', NULL, 'failed');
+  (1, 1, 1798696822.5960915, 'prompt', 'running.fitting', NULL, NULL),
+  (2, 2, 1798696822.5980156, 'prompt', 'running.fitting', NULL, NULL),
+  (3, 1, 1798696822.6060307, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (4, 2, 1798696822.6072424, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (5, 1, 1798696822.61518, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (6, 2, 1798696822.61637, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (7, 1, 1798696822.6176603, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (8, 1, 1798696822.6224701, 'commit', 'done', NULL, 'answered'),
+  (9, 2, 1798696822.6237769, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (10, 2, 1798696822.626533, 'commit', 'done', NULL, 'answered'),
+  (11, 3, 1798696822.6343486, 'prompt', 'running.fitting', NULL, NULL),
+  (12, 3, 1798696822.6359885, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (13, 3, 1798696822.640702, 'xstate.done.actor.model', 'running.next', NULL, NULL),
+  (14, 3, 1798696822.6409736, 'xstate.done.actor.model', 'running.gate', 'file_read', NULL),
+  (15, 3, 1798696822.6436064, 'xstate.done.actor.gate', 'running.tool', 'file_read', NULL),
+  (16, 3, 1798696822.648474, 'result', 'running.next', NULL, NULL),
+  (17, 3, 1798696822.6495934, 'result', 'running.fitting', NULL, NULL),
+  (18, 3, 1798696822.6511765, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (19, 3, 1798696822.654623, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (20, 3, 1798696822.6556559, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (21, 3, 1798696822.6585054, 'commit', 'done', NULL, 'answered'),
+  (22, 4, 1798696822.660774, 'prompt', 'running.fitting', NULL, NULL),
+  (23, 4, 1798696822.6613472, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (24, 4, 1798696822.6691554, 'xstate.done.actor.model', 'running.recovering', NULL, 'HTTP_401'),
+  (25, 4, 1798696822.6696432, 'xstate.done.actor.model', 'running.settling', NULL, 'HTTP_401'),
+  (26, 4, 1798696822.6698885, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (27, 4, 1798696822.672354, 'commit', 'done', NULL, 'failed');
 
 INSERT INTO audit VALUES
-  (1, 1798696788.0461099, 'mcp.connection.opened', '76b055185f636009', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (2, 1798696788.0465629, 'tool.called', '76b055185f636009', 1, NULL, 'agent_ask', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (3, 1798696788.0815272, 'turn.started', '76b055185f636009', 1, 'mcp_7991e9344fb8424f9850fbe03a99ad83', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (4, 1798696788.0821571, 'turn.started', '76b055185f636009', 1, 'mcp_0ab11725e6c946b29f2d7169b86e6064', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (5, 1798696788.1154628, 'turn.finished', '76b055185f636009', 1, 'mcp_7991e9344fb8424f9850fbe03a99ad83', NULL, NULL, 'answered', 11, 5, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (6, 1798696788.1201673, 'turn.finished', '76b055185f636009', 1, 'mcp_0ab11725e6c946b29f2d7169b86e6064', NULL, NULL, 'answered', 11, 5, NULL, 'critic', 'local/other', NULL, NULL, NULL),
-  (7, 1798696788.1281104, 'turn.started', '76b055185f636009', 2, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (8, 1798696788.1368618, 'tool.called', '76b055185f636009', 2, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', 'file_read', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (9, 1798696788.1483827, 'turn.finished', '76b055185f636009', 2, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', NULL, NULL, 'answered', 22, 10, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (10, 1798696788.1521294, 'turn.started', '76b055185f636009', 3, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (11, 1798696788.163301, 'turn.finished', '76b055185f636009', 3, 'mcp_fea280d2c2904e8ba4eecbd846899fc7', NULL, 'HTTP_401', 'failed', NULL, NULL, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (12, 1798696788.1668594, 'tool.called', '76b055185f636009', 4, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (13, 1798696788.1821661, 'tool.called', '76b055185f636009', 5, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (14, 1798696788.1872373, 'tool.called', '76b055185f636009', 6, NULL, 'session_search', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+  (1, 1798696822.5611696, 'mcp.connection.opened', '24f0230e92ef4d04', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (2, 1798696822.5615039, 'tool.called', '24f0230e92ef4d04', 1, NULL, 'agent_ask', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (3, 1798696822.5912271, 'turn.started', '24f0230e92ef4d04', 1, 'mcp_438b26e351f6480484e0e988a53f6622', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (4, 1798696822.5918028, 'turn.started', '24f0230e92ef4d04', 1, 'mcp_450a091fce30483e9c0d55b82a825921', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (5, 1798696822.6191504, 'turn.finished', '24f0230e92ef4d04', 1, 'mcp_438b26e351f6480484e0e988a53f6622', NULL, NULL, 'answered', 11, 5, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (6, 1798696822.624603, 'turn.finished', '24f0230e92ef4d04', 1, 'mcp_450a091fce30483e9c0d55b82a825921', NULL, NULL, 'answered', 11, 5, NULL, 'critic', 'local/other', NULL, NULL, NULL),
+  (7, 1798696822.6332762, 'turn.started', '24f0230e92ef4d04', 2, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (8, 1798696822.6433978, 'tool.called', '24f0230e92ef4d04', 2, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 'file_read', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (9, 1798696822.6566672, 'turn.finished', '24f0230e92ef4d04', 2, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, NULL, 'answered', 22, 10, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (10, 1798696822.6603558, 'turn.started', '24f0230e92ef4d04', 3, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (11, 1798696822.6706157, 'turn.finished', '24f0230e92ef4d04', 3, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, 'HTTP_401', 'failed', NULL, NULL, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (12, 1798696822.6745763, 'tool.called', '24f0230e92ef4d04', 4, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (13, 1798696822.6914628, 'tool.called', '24f0230e92ef4d04', 5, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (14, 1798696822.7004385, 'tool.called', '24f0230e92ef4d04', 6, NULL, 'session_search', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO notes VALUES
-  (1, 'global', 'pRkSruPWWll+ssQ3zjCKXHWioW3UKTME+g0XmFT3ij8=', 'mcp/76b055185f636009', 0, 1798696788.1755142, 'Prices are in dollars.', 'prices are in dollars.'),
-  (2, 'global', 'KFLqpM0DXHaISkqgITtim/eDWLrFuBq4MCaSmk4gWG4=', 'mcp/76b055185f636009', 0, 1798696788.1835265, 'Prices are in euros.', 'prices are in euros.'),
-  (3, 'global', 'FKNPoW3H2CdJLh3WS/cbVvGd2fLemEMDB3/lyJKlqUE=', 'owner/install/356df1e28cab5190', 0, 1798696788.2844515, 'Shop: Refunds take five days.', 'shop: refunds take five days.');
+  (1, 'global', 'pRkSruPWWll+ssQ3zjCKXHWioW3UKTME+g0XmFT3ij8=', 'mcp/24f0230e92ef4d04', 0, 1798696822.6830297, 'Prices are in dollars.', 'prices are in dollars.', NULL, NULL, 2, NULL, NULL),
+  (2, 'global', 'KFLqpM0DXHaISkqgITtim/eDWLrFuBq4MCaSmk4gWG4=', 'mcp/24f0230e92ef4d04', 0, 1798696822.6920869, 'Prices are in euros.', 'prices are in euros.', NULL, NULL, NULL, NULL, NULL),
+  (3, 'global', 'FKNPoW3H2CdJLh3WS/cbVvGd2fLemEMDB3/lyJKlqUE=', 'owner/install/63a221f6df59490d', 0, 1798696822.7750342, 'Shop: Refunds take five days.', 'shop: refunds take five days.', NULL, NULL, NULL, 1, NULL);
 
 INSERT INTO active_branches VALUES
-  ('mcp_0ab11725e6c946b29f2d7169b86e6064', 2, '[]'),
-  ('mcp_7991e9344fb8424f9850fbe03a99ad83', 2, '[]'),
-  ('mcp_fea280d2c2904e8ba4eecbd846899fc7', 4, '[]');
+  ('mcp_438b26e351f6480484e0e988a53f6622', 2, '[]'),
+  ('mcp_450a091fce30483e9c0d55b82a825921', 2, '[]'),
+  ('mcp_fb6965b5afe5405fa20d481fb546eba8', 4, '[]');
 
 INSERT INTO message_index VALUES
   (45056);
 
-INSERT INTO note_replacements VALUES
-  (1, 2);
-
 INSERT INTO note_sources VALUES
-  (3, '/srv/shop/NOTES.md', 0);
+  (3, '/srv/shop/NOTES.md', 0, NULL);
 
 INSERT INTO contents VALUES
-  (1, X'6B895E8B87F16897E03BE873F8326CFDA9859893898E019849312EEA3DF4D33B', '<file path="/srv/shop/cart.ts">
+  (1, X'AA86E147DCD27DA1D45EEDA40F99F4F187EB348C38EEC91D35FE51070D76E56C', '<file path="/srv/shop/cart.ts">
 1	export const total = price - discount;
 </file>
 
 ');
 
 INSERT INTO attachments VALUES
-  (1, 0, 'mcp_7991e9344fb8424f9850fbe03a99ad83', 1, '{"type":"text","path":"/srv/shop/cart.ts"}'),
-  (2, 0, 'mcp_0ab11725e6c946b29f2d7169b86e6064', 1, '{"type":"text","path":"/srv/shop/cart.ts"}');
+  (1, 0, 'mcp_438b26e351f6480484e0e988a53f6622', 1, '{"type":"text","path":"/srv/shop/cart.ts"}'),
+  (2, 0, 'mcp_450a091fce30483e9c0d55b82a825921', 1, '{"type":"text","path":"/srv/shop/cart.ts"}');
 
 INSERT INTO note_words (note_words) VALUES ('rebuild');
 
