@@ -5,7 +5,7 @@ import { OwnerError } from "./errors.ts";
  * A blob in memory is decoded at once, so `peek` can take the text without waiting.
  */
 export function decodeText(bytes: Uint8Array): { text: string; isValid: boolean } {
-  const text = Bun.peek(new Blob([bytes]).text()) as string;
+  const text = Bun.peek(new Blob([bytes as Uint8Array<ArrayBuffer>]).text()) as string;
   const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
   return {
     text,

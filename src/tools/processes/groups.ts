@@ -3,6 +3,9 @@ import type { SpawnOptions } from "../tool.ts";
 
 type Leader = Subprocess<"pipe", "pipe", "pipe">;
 
+/** With `ipc`, the process gets Bun's channel for messages. */
+type GroupOptions = SpawnOptions & { ipc?(message: unknown): void };
+
 const INHERITED = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
 const STOP_TIMEOUT_MS = 200;
 
@@ -33,13 +36,14 @@ function updateReaper(): void {
 }
 
 /** Starts a process as the leader of a new group, with none of our secrets and none of our stdio. */
-export function startGroup(argv: string[], { cwd = "/", env }: SpawnOptions): Leader {
+export function startGroup(argv: string[], { cwd = "/", env, ipc }: GroupOptions): Leader {
   if (!reaper) updateReaper();
   const child = spawn(argv, {
     cwd,
     env: { ...getMinimalEnvironment(), ...env },
     detached: true,
     stdio: ["pipe", "pipe", "pipe"],
+    ipc,
   });
   groups.set(child.pid, child);
   updateReaper();

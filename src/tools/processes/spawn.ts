@@ -45,12 +45,12 @@ export function createSpawner(): { spawn: ToolContext["spawn"]; stop(signal: "SI
   const leaders: number[] = [];
   let stopped = false;
   return {
-    async spawn(argv, options = {}) {
+    async spawn(argv, { cwd = "/", env } = {}) {
       if (stopped) throw new Error("ctx.spawn: the call has ended");
       const [program = ""] = argv;
-      const search = { cwd: options.cwd ?? "/", PATH: options.env?.PATH ?? process.env.PATH };
+      const search = { cwd, PATH: env?.PATH ?? process.env.PATH };
       if (!Bun.which(program, search)) throw new Error(`ctx.spawn: there is no program "${program}"`);
-      const child = startGroup([...HOLD, ...argv], options);
+      const child = startGroup([...HOLD, ...argv], { cwd, env });
       void Promise.allSettled([child.stdin.write("\n"), child.stdin.end()]);
       leaders.push(child.pid);
       const [stdout, stderr] = [collectOutput(child.stdout), collectOutput(child.stderr)];
