@@ -14,7 +14,10 @@ export function ownerOf(site) {
     using _warn = spyOn(console, "warn").mockImplementation(into("stderr"));
     const before = process.env.OPENPROGRAM_HOME;
     process.env.OPENPROGRAM_HOME = site.home.directory;
+    const cwd = process.cwd();
+    process.chdir(site.cwd ?? site.root);
     result.code = await dispatch(args);
+    process.chdir(cwd);
     if (before === undefined) delete process.env.OPENPROGRAM_HOME;
     else process.env.OPENPROGRAM_HOME = before;
     return result;
@@ -23,7 +26,7 @@ export function ownerOf(site) {
   /** The output of a command that must succeed. */
   async function ok(...args: string[]) {
     const { stdout, stderr, code } = await run(...args);
-    expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+    expect({ code, stderr: stderr.replace(/^Stored in the scope .*\n/, "") }).toEqual({ code: 0, stderr: "" });
     return stdout.trimEnd();
   }
 
