@@ -1,83 +1,206 @@
-import type { Attachment } from "../store/attachments.ts";
+import type { Stats } from "node:fs";
+import { getErrorCode } from "../base/errors.ts";
+import { statQuietly } from "../base/paths.ts";
+import type { Attachment, AttachmentSource } from "../store/attachments.ts";
 import { ToolError } from "../tools/result.ts";
-import { expectFileError, FileError } from "./errors.ts";
-import type { Entry } from "./sharing.ts";
-import { numberLine, readText, splitLines } from "./text.ts";
-import type { FileContext } from "./walk.ts";
-import { openSharedView, type SharedView, walkFolder } from "./walk.ts";
+import { readContent } from "./open.ts";
+import { catchRefusal, type Entry, findEntry, isNotShared } from "./sharing.ts";
+import { findBulkKind, mayBeNamed, NOT_UTF8, numberLine, redactText, splitLines, toText } from "./text.ts";
+import { type FileContext, findIfShared, findPath, openSharedView, type SharedView, toAbsolute } from "./view.ts";
+import { createGlobTest, walkFolder } from "./walk.ts";
+
+export type Skipped = { path: string; reason: string };
 
 /** What the models get, and what the caller is told of it. */
 export type Attached = {
   attachments: Attachment[];
   /** The first 50 shared files that were left out. */
-  skipped: { path: string; reason: string }[];
+  skipped: Skipped[];
   heldBack: number;
   redacted: number;
 };
 
+const MIB = 1024 * 1024;
 const MAX_FILES = 500;
-const MAX_BYTES = 4 * 1024 * 1024;
+const MAX_TEXT_BYTES = 4 * MIB;
+const MAX_IMAGE_BYTES = 3.75 * MIB;
+const MAX_BASE64_BYTES = 20 * MIB;
+const MAX_SKIPPED = 50;
 
-/** A file as the model gets it, and its size on disk. */
-type FileText = { text: string; bytes: number };
+/** An image is known by its first bytes in hex, because providers refuse one whose stated type is wrong. */
+const IMAGE_TYPES = {
+  "image/png": /^89504e470d0a1a0a/,
+  "image/jpeg": /^ffd8ff/,
+  "image/webp": /^52494646.{8}57454250/,
+};
 
-/** Every line starts with its number, so no file's text can pose as the end of its element. */
-async function readAttachment({ pace }: SharedView, file: Entry): Promise<FileText> {
-  let body = "";
-  let length = 0;
-  const bytes = await readText(file, pace, (text, firstLine) => {
-    length += text.length;
-    // The call will be refused by now, unless the rest of the file shows that it is to be skipped.
-    if (length > 2 * MAX_BYTES) return;
-    body += splitLines(text)
-      .map((line, index) => `${numberLine(line, firstLine + index)}\n`)
-      .join("");
-  });
-  return { text: `<file path=${JSON.stringify(file.path)}>\n${body}</file>\n\n`, bytes };
+/** A file as the model gets it, with what it counts toward the limit of its type. */
+type AttachedFile = { attachment: Attachment; bytes: number; redacted: number };
+
+const createTooLargeError = (limit: string): ToolError =>
+  new ToolError("FILES_TOO_LARGE", `${limit}. Name fewer or smaller ones.`);
+
+const TEXT_LIMIT = "One call takes up to 500 files and 4 MiB of text";
+
+/** A version is this stamp and a hash of the attachment. While the stamp stays the same, the file need not be read. */
+const stamp = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino}-${size}-${mtimeMs}-${ctimeMs}`;
+
+async function readAttachment({ pace }: SharedView, file: Entry, takesImage = true): Promise<AttachedFile> {
+  const { path } = file;
+  const content = readContent(file, MAX_IMAGE_BYTES);
+  const getVersion = (sent: string): string => `${stamp(content.stats)} ${Bun.hash(sent).toString(36)}`;
+  const decoded = catchRefusal(() => toText(content, path));
+  const [mimeType] =
+    Object.entries(IMAGE_TYPES).find(([, start]) => start.test(content.bytes.toString("hex", 0, 12))) ?? [];
+  if (mimeType && takesImage && !isNotShared(decoded)) {
+    if (content.size > MAX_IMAGE_BYTES) throw createTooLargeError("An image may have up to 3.75 MiB");
+    const data = content.bytes.toBase64();
+    const attachment: Attachment = { type: "image", path, version: getVersion(data), data, mimeType };
+    return { attachment, bytes: data.length, redacted: 0 };
+  }
+  if (decoded instanceof ToolError) throw decoded;
+  // A notebook counts without the images that were taken out of it.
+  const bytes = Math.min(content.size, Buffer.byteLength(decoded.text));
+  if (bytes > MAX_TEXT_BYTES) throw createTooLargeError(TEXT_LIMIT);
+  const redacted = await redactText(decoded, pace);
+  // Every line starts with its number, so no file's text can pose as the end of its element.
+  const lines = splitLines(redacted.text).map((line, index) => `${numberLine(line, index + 1)}\n`);
+  const notice = decoded.isValid ? "" : `[This file ${NOT_UTF8}.]\n`;
+  const text = `<file path=${JSON.stringify(path)}>\n${notice}${lines.join("")}</file>\n\n`;
+  return { attachment: { type: "text", path, version: getVersion(text), text }, bytes, redacted: redacted.count };
 }
 
 /**
- * Reads the files and folders that a call names. Returns the text that goes ahead of the prompt, which ends in a blank
- * line, or the error that refuses the call. A file that is named twice is attached once.
+ * Splits a glob into the folder to walk and the pattern below it. Returns nothing for a path: one without wildcards,
+ * or one that exists. Whether a path that is held back exists must make no difference.
  */
-export async function attachFiles(
-  { files: paths = [] }: { diff?: string; files?: string[] },
-  context: FileContext,
-): Promise<Attached> {
-  const view = openSharedView(context);
-  const texts = new Map<string, string>();
-  const seen = new Set<string>();
-  let totalBytes = 0;
+function parseGlob(view: SharedView, given: string): { folder: Entry; pattern: string } | undefined {
+  const names = given.split("/");
+  let start = names.findIndex((name) => /[*?[{]/.test(name));
+  if (start < 0) return undefined;
+  const literal = catchRefusal(() => findEntry(view, toAbsolute(view, given)));
+  if (literal instanceof ToolError ? !/[*?]/.test(given) : literal.kind !== "missing") return undefined;
+  if (names.length === 1) return { folder: findPath(view, "."), pattern: given };
+  const getFolder = (count: number): string => toAbsolute(view, [...names.slice(0, count), "."].join("/"));
+  // A folder such as `app/[id]` is taken as it is written, too.
+  while (start < names.length - 1 && findIfShared(view, getFolder(start + 1), "folder")) start++;
+  return { folder: findPath(view, getFolder(start)), pattern: `./${names.slice(start).join("/")}` };
+}
 
-  async function attachFile(file: Entry): Promise<void> {
-    if (texts.has(file.path)) return;
-    const { text, bytes } = await readAttachment(view, file);
-    texts.set(file.path, text);
-    totalBytes += bytes;
-    if (texts.size > MAX_FILES || totalBytes > MAX_BYTES)
-      throw new FileError("FILES_TOO_LARGE", "One call takes up to 500 files and 4 MiB. Name fewer or smaller ones.");
+/** Reads the files, folders and globs that a call names. A file that is named twice is attached once. */
+async function readFiles(view: SharedView, paths: string[]): Promise<Attached> {
+  const attached = new Map<string, Attachment>();
+  const skipped = new Map<string, string>();
+  const heldBack = new Set<string>();
+  const bytes = { text: 0, image: 0 };
+  let redacted = 0;
+
+  async function addFile(entry: Entry, takesImage = true): Promise<void> {
+    if (attached.has(entry.path)) return;
+    const file = await readAttachment(view, entry, takesImage);
+    attached.set(entry.path, file.attachment);
+    redacted += file.redacted;
+    bytes[file.attachment.type] += file.bytes;
+    if (attached.size > MAX_FILES || bytes.text > MAX_TEXT_BYTES) throw createTooLargeError(TEXT_LIMIT);
+    if (bytes.image > MAX_BASE64_BYTES) throw createTooLargeError("One call takes up to 20 MiB of images in base64");
   }
 
-  /** Skips what is not shared or not text. */
-  async function attachFolder(folder: Entry): Promise<void> {
-    for await (const file of walkFolder(view, folder, seen)) {
-      try {
-        await attachFile(file);
-      } catch (error) {
-        if (expectFileError(error).code === "FILES_TOO_LARGE") throw error;
-      }
+  /** Attaches or skips what was found below a folder. Returns false if it turns out to be held back. */
+  async function addFound(path: string, entry: Entry): Promise<boolean> {
+    let reason = entry.kind === "folder" ? "a link to a folder" : findBulkKind(entry.path);
+    if (reason && !mayBeNamed(entry)) return false;
+    try {
+      if (!reason) await addFile(entry, false);
+    } catch (error) {
+      if (isNotShared(error)) return false;
+      if (getErrorCode(error) !== "FILE_NOT_TEXT") throw error;
+      reason = "binary";
     }
+    if (reason) skipped.set(path, reason);
+    return true;
+  }
+
+  async function addFolder(folder: Entry): Promise<void> {
+    for (const { path, entry } of walkFolder(view, folder)) {
+      await view.pace();
+      if (!entry || !(await addFound(path, entry))) heldBack.add(path);
+    }
+  }
+
+  /** What a glob holds back is not counted, or a caller could find out a private name letter by letter. */
+  async function addGlob(folder: Entry, pattern: string): Promise<void> {
+    const matches = createGlobTest(pattern, [folder.path]);
+    let count = 0;
+    for (const { path, entry } of walkFolder(view, folder)) {
+      await view.pace();
+      if (entry && matches(path) && (await addFound(path, entry))) count++;
+    }
+    if (count === 0)
+      throw new ToolError("FILE_NOT_FOUND", `No shared file in ${folder.path} matches that. Check its spelling.`);
   }
 
   for (const [index, path] of paths.entries()) {
+    await view.pace();
     try {
-      const target = await view.find(path);
-      await (target.kind === "folder" ? attachFolder(target) : attachFile(target));
+      const glob = parseGlob(view, path);
+      const target = glob?.folder ?? findPath(view, path);
+      await (glob ? addGlob(target, glob.pattern) : target.kind === "folder" ? addFolder(target) : addFile(target));
     } catch (error) {
-      const { code, message } = expectFileError(error);
-      throw new ToolError(code, `files[${index}]: ${message}`);
+      throw error instanceof ToolError ? new ToolError(error.code, `files[${index}]: ${error.message}`) : error;
     }
   }
-  const attachments = [...texts].map(([path, text]): Attachment => ({ type: "text", path, text }));
-  return { attachments, skipped: [], heldBack: 0, redacted: 0 };
+  const leftOut = [...skipped].filter(([path]) => !attached.has(path)).map(([path, reason]) => ({ path, reason }));
+  return { attachments: [...attached.values()], skipped: leftOut, heldBack: heldBack.size, redacted };
+}
+
+/** Tells the model what the folders and globs left out. A diff says that of itself. */
+function createNotice({ skipped, heldBack }: Attached): Attachment[] {
+  const lines = skipped.slice(0, MAX_SKIPPED).map(({ path, reason }) => `Left out, as it is ${reason}: ${path}`);
+  if (skipped.length > MAX_SKIPPED)
+    lines.push(`More files that were left out in this way: ${skipped.length - MAX_SKIPPED}.`);
+  if (heldBack > 0) lines.push(`Files and folders that are held back as private, and cannot be read: ${heldBack}.`);
+  return lines.length > 0 ? [{ type: "text", text: `<not_attached>\n${lines.join("\n")}\n</not_attached>\n\n` }] : [];
+}
+
+/** Reads what goes ahead of a prompt: the diff from the revision `diff`, then the files. Throws a `ToolError`. */
+export async function attachFiles(
+  { diff, files = [] }: { diff?: string; files?: string[] },
+  context: FileContext,
+): Promise<Attached> {
+  const view = await openSharedView(context);
+  const parts: Attached[] = [];
+  void diff;
+  const named = await readFiles(view, files);
+  parts.push(named);
+  return {
+    attachments: [...parts.flatMap(({ attachments }) => attachments), ...createNotice(named)],
+    skipped: parts.flatMap(({ skipped }) => skipped).slice(0, MAX_SKIPPED),
+    heldBack: parts.reduce((sum, { heldBack }) => sum + heldBack, 0),
+    redacted: parts.reduce((sum, { redacted }) => sum + redacted, 0),
+  };
+}
+
+async function hasChanged(view: SharedView, path: string, version: string): Promise<boolean> {
+  const [oldStamp, oldHash] = version.split(" ");
+  const file = findIfShared(view, path, "file");
+  const stats = file && statQuietly(file.path);
+  if (!stats) return true;
+  if (stamp(stats) === oldStamp) return false;
+  try {
+    return (await readAttachment(view, file)).attachment.version?.split(" ")[1] !== oldHash;
+  } catch (error) {
+    if (error instanceof ToolError) return true;
+    throw error;
+  }
+}
+
+/** The attached files that have since changed, gone or ceased to be shared. Of each path, the last source counts. */
+export async function findChangedFiles(sources: AttachmentSource[], context: FileContext): Promise<string[]> {
+  const view = await openSharedView(context);
+  const changed: string[] = [];
+  for (const [path, version] of new Map(sources.map(({ path, version }) => [path, version]))) {
+    await view.pace();
+    if (path && version && (await hasChanged(view, path, version))) changed.push(path);
+  }
+  return changed;
 }

@@ -1,8 +1,14 @@
-import { closeSync, constants, fstatSync, openSync, readlinkSync } from "node:fs";
-import { createNotSharedError } from "./errors.ts";
+import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { ToolError } from "../tools/result.ts";
 import type { Entry } from "./sharing.ts";
 
-export type OpenEntry = Disposable & { descriptor: number };
+/** The start of a file that is too large or is binary, and all of any other. `size` is that of the whole. */
+export type Content = { bytes: Buffer; size: number };
+
+export const MAX_FILE_BYTES = 64 * 1024 * 1024;
+
+/** As much as is read of a file before it is known to be text. */
+export const HEAD_BYTES = 256 * 1024;
 
 const IS_MACOS = process.platform === "darwin";
 
@@ -17,7 +23,7 @@ const FLAGS =
  * Opens an entry, and throws unless what was opened is what the rules allowed. The entry or any folder above it may
  * have been swapped for a link since then.
  */
-export function openEntry({ path, kind }: Entry): OpenEntry {
+export function openEntry({ path, kind }: Entry): Disposable & { descriptor: number; stats: Stats } {
   let descriptor: number | undefined;
   try {
     const opened = openSync(path, FLAGS);
@@ -25,10 +31,31 @@ export function openEntry({ path, kind }: Entry): OpenEntry {
     const stats = fstatSync(opened);
     const isSameKind = kind === "folder" ? stats.isDirectory() : stats.isFile();
     if (isSameKind && (IS_MACOS || readlinkSync(`/proc/self/fd/${opened}`) === path))
-      return { descriptor: opened, [Symbol.dispose]: () => closeSync(opened) };
+      return { descriptor: opened, stats, [Symbol.dispose]: () => closeSync(opened) };
   } catch {
     // What cannot be opened and checked is refused like anything else.
   }
   if (descriptor !== undefined) closeSync(descriptor);
-  throw createNotSharedError();
+  throw new ToolError("FILE_NOT_SHARED", "That path is not shared, because the server cannot open it.");
+}
+
+function readStart(descriptor: number, size: number): Buffer {
+  const bytes = Buffer.allocUnsafe(size);
+  let length = 0;
+  for (let count = 1; count > 0 && length < size; length += count)
+    count = readSync(descriptor, bytes, length, size - length, length);
+  return bytes.subarray(0, length);
+}
+
+/** UTF-16 has NUL bytes too, but starts with its BOM. */
+const isBinary = (head: Buffer): boolean => head.includes(0) && !(head[0] === 0xff && head[1] === 0xfe);
+
+/** Reads a shared file. A binary one is read whole only if it has at most `binaryBytes`. */
+export function readContent(file: Entry, binaryBytes = 0): Content & { stats: Stats } {
+  using opened = openEntry(file);
+  const { descriptor, stats } = opened;
+  const { size } = stats;
+  const head = readStart(descriptor, Math.min(size, HEAD_BYTES));
+  const readsOn = size > HEAD_BYTES && size <= (isBinary(head) ? binaryBytes : MAX_FILE_BYTES);
+  return { bytes: readsOn ? readStart(descriptor, size) : head, size, stats };
 }

@@ -1,4 +1,4 @@
-import { byteLength } from "../base/clip.ts";
+import { byteLength, clipText } from "../base/clip.ts";
 
 /** Room for the note that ends a full page. */
 const NOTE_BYTES = 100;
@@ -9,7 +9,7 @@ export type Page = { lines: string[]; room: number; isFull: boolean };
 export const createPage = (resultBytes: number): Page => ({ lines: [], room: resultBytes - NOTE_BYTES, isFull: false });
 
 /** Adds a line if it fits. A first line that is too long is clipped instead, so that every page makes progress. */
-export function addLine(page: Page, line: string, clip: (bytes: number) => string): void {
+export function addLine(page: Page, line: string, clip = (bytes: number): string => clipText(line, bytes)): void {
   const size = byteLength(line) + 1;
   page.isFull ||= size > page.room && page.lines.length > 0;
   if (page.isFull) return;

@@ -1,52 +1,39 @@
-import { clipText } from "../base/clip.ts";
+import { basename } from "node:path";
 import type { BuiltInContext } from "../tools/built-in.ts";
-import type { ToolResult } from "../tools/tool.ts";
-import { expectFileError, toFileErrorResult } from "./errors.ts";
-import { openEntry } from "./open.ts";
 import { addLine, createPage, formatPage } from "./page.ts";
-import type { Entry } from "./sharing.ts";
-import { numberLine, readText, splitLines } from "./text.ts";
-import { listFolder, openSharedView, type SharedView } from "./walk.ts";
-
-/** A file with a private key in it is not even listed, so each file has to be read. A binary file is listed. */
-async function isListed({ pace }: SharedView, entry: Entry): Promise<boolean> {
-  try {
-    if (entry.kind === "folder") openEntry(entry)[Symbol.dispose]();
-    else await readText(entry, pace, () => {});
-    return true;
-  } catch (error) {
-    return expectFileError(error).code === "FILE_NOT_TEXT";
-  }
-}
+import { listBlocks, mayBeNamed, NOT_UTF8, numberLine, readText } from "./text.ts";
+import { findPath, openSharedView } from "./view.ts";
+import { listFolder } from "./walk.ts";
 
 /** `file_read`: up to `limit` numbered lines of a file, or entries of a folder, from the one at `offset`. */
 export async function readPath(
   { path, offset, limit }: { path: string; offset: number; limit: number },
   context: BuiltInContext,
-): Promise<string | ToolResult> {
-  const view = openSharedView(context);
-  const page = createPage(context.resultBytes);
+): Promise<string> {
+  const view = await openSharedView(context);
+  const target = findPath(view, path);
+  const file = target.kind === "file" ? readText(target) : undefined;
+  const notice = file?.isValid === false ? `[This file ${NOT_UTF8}.]\n` : "";
+  const page = createPage(context.resultBytes - Buffer.byteLength(notice));
   const isDone = (): boolean => page.isFull || page.lines.length >= limit;
-  const add = (line: string): void => addLine(page, line, (bytes) => clipText(line, bytes));
   let count = 0;
-  try {
-    const target = await view.find(path);
-    if (target.kind === "folder") {
-      for await (const { name, entry } of listFolder(view, target)) {
-        if ((await isListed(view, entry)) && ++count >= offset) add(entry.kind === "folder" ? `${name}/` : name);
-        if (isDone()) break;
-      }
-    } else {
-      await readText(target, view.pace, (text) => {
-        for (const line of isDone() ? [] : splitLines(text))
-          if (++count >= offset && !isDone()) add(numberLine(line, count));
-      });
+
+  if (file) {
+    for (const { firstLine, lineCount, readLines } of listBlocks(file, view.pace)) {
+      await view.pace();
+      count += lineCount;
+      for (const [index, line] of count >= offset ? (await readLines()).entries() : [])
+        if (firstLine + index >= offset && !isDone()) addLine(page, numberLine(line, firstLine + index));
+      if (isDone()) break;
     }
-    return formatPage(page, {
-      empty: target.kind === "folder" ? `Shared entries in this folder: ${count}.` : `Lines in this file: ${count}.`,
-      rest: `continue with offset ${offset + page.lines.length}`,
-    });
-  } catch (error) {
-    return toFileErrorResult(error, context.services.config.shared_dirs);
+  } else {
+    for (const { path, entry } of listFolder(view, target)) {
+      await view.pace();
+      if (entry && mayBeNamed(entry) && ++count >= offset)
+        addLine(page, basename(path) + (entry.kind === "folder" ? "/" : ""));
+      if (isDone()) break;
+    }
   }
+  const empty = file ? `Lines in this file: ${count}.` : `Shared entries in this folder: ${count}.`;
+  return notice + formatPage(page, { empty, rest: `continue with offset ${offset + page.lines.length}` });
 }

@@ -1,83 +1,49 @@
-import { isUtf8 } from "node:buffer";
-import { readSync } from "node:fs";
 import type { Pacer } from "../base/async.ts";
-import { redact } from "../base/log.ts";
-import { createNotSharedError, FileError } from "./errors.ts";
-import { openEntry } from "./open.ts";
-import type { Entry } from "./sharing.ts";
+import { decodeText } from "../base/text.ts";
+import { holdsPrivateKey, redactSecrets } from "../policy/secrets.ts";
+import { ToolError } from "../tools/result.ts";
+import { renderNotebook } from "./notebook.ts";
+import { type Content, MAX_FILE_BYTES, openEntry, readContent } from "./open.ts";
+import { catchRefusal, createHeldBackError, type Entry, isNotShared } from "./sharing.ts";
 
-/** Takes whole lines of a file, with their line ends, and the number of the first of them. */
-export type BlockReader = (text: string, firstLine: number) => void;
+/** The text of a shared file, which is not yet redacted. `isValid` is false if a byte in it was not UTF-8. */
+export type FileText = { path: string; text: string; isValid: boolean };
 
-const CHUNK_BYTES = 256 * 1024;
+export const NOT_UTF8 = "is not UTF-8, so \ufffd stands for each byte that could not be decoded";
 
-/** A line is held in memory whole. */
-const MAX_LINE_LENGTH = 32 * 1024 * 1024;
-
-const PRIVATE_KEY_HEADER = /---- ?BEGIN [A-Z\d ]{0,40}PRIVATE KEY/;
-
-/** One buffer serves all reads, as each chunk is decoded before anything else can run. */
-const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-
-/** Decoding has two steps, because UTF-8 can be told from Latin-1 only on whole lines and not on any chunk of bytes. */
-type Decoder = { decodeChunk(bytes: Buffer): string; decodeLines(text: string): string };
-
-function createDecoder([first, second]: Buffer): Decoder {
-  const encoding = first === 0xff && second === 0xfe ? "utf-16le" : first === 0xfe && second === 0xff && "utf-16be";
-  if (encoding) {
-    const decoder = new TextDecoder(encoding as Bun.Encoding);
-    return { decodeChunk: (bytes) => decoder.decode(bytes, { stream: true }), decodeLines: (text) => text };
-  }
-  return {
-    decodeChunk: (bytes) => bytes.toString("latin1"),
-    decodeLines(text) {
-      const bytes = Buffer.from(text, "latin1");
-      return isUtf8(bytes) ? bytes.toString("utf8") : text;
-    },
-  };
+/** Decodes a file, or one side of a diff. Throws a `ToolError` if it holds a private key, is binary or is too large. */
+export function toText({ bytes, size }: Content, path: string): FileText {
+  const { text, isValid } = decodeText(bytes);
+  if (holdsPrivateKey(text)) throw createHeldBackError("privateKey");
+  if (text.includes("\0"))
+    throw new ToolError(
+      "FILE_NOT_TEXT",
+      "That file is binary. Only text in UTF-8, or in UTF-16 with a BOM, can be read.",
+    );
+  if (size > MAX_FILE_BYTES) throw new ToolError("FILES_TOO_LARGE", "That file has over 64 MiB. Split it.");
+  // Inside a notebook's JSON the quotes are escaped, which would hide its secrets from the scanner.
+  const cells = /\.ipynb$/i.test(path) ? renderNotebook(text) : undefined;
+  if (cells !== undefined && holdsPrivateKey(cells)) throw createHeldBackError("privateKey");
+  return { path, text: cells ?? text, isValid };
 }
 
-function countLineEnds(text: string): number {
-  let count = 0;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
-  return count;
+export const readText = (file: Entry): FileText => toText(readContent(file), file.path);
+
+/** Whether an entry may be named in a list. A binary file may, but not one with a private key, so each has to be read. */
+export function mayBeNamed(entry: Entry): boolean {
+  const result = catchRefusal(() => (entry.kind === "folder" ? openEntry(entry)[Symbol.dispose]() : readText(entry)));
+  return !isNotShared(result);
 }
 
-/**
- * Passes a file's redacted text to `onBlock`, block by block, and returns the file's size in bytes. A private key or a
- * NUL may turn up in the last block, so the caller must discard all that it was given if this throws.
- */
-export async function readText(entry: Entry, pace: Pacer, onBlock: BlockReader): Promise<number> {
-  using file = openEntry(entry);
-  let decoder: Decoder | undefined;
-  let pending = "";
-  let line = 1;
-  for (let size = 0; ; await pace()) {
-    const bytes = buffer.subarray(0, readSync(file.descriptor, buffer));
-    size += bytes.length;
-    decoder ??= createDecoder(bytes);
-    const chunk = decoder.decodeChunk(bytes);
-    pending += chunk;
-    if (chunk.includes("\0")) {
-      if (PRIVATE_KEY_HEADER.test(pending)) throw createNotSharedError();
-      throw new FileError("FILE_NOT_TEXT", "That file is binary. Only text can be read.");
-    }
-    if (pending.length > MAX_LINE_LENGTH)
-      throw new FileError("FILES_TOO_LARGE", "That file has a line of over 32 MiB.");
-
-    const atEnd = bytes.length === 0;
-    if (!atEnd && (pending.length < CHUNK_BYTES || !chunk.includes("\n"))) continue;
-    const cut = atEnd ? pending.length : pending.lastIndexOf("\n") + 1;
-    const text = decoder.decodeLines(pending.slice(0, cut));
-    pending = pending.slice(cut);
-    if (PRIVATE_KEY_HEADER.test(text)) throw createNotSharedError();
-    if (text) onBlock(redact(line === 1 ? text.replace(/^\ufeff/, "") : text), line);
-    if (atEnd) return size;
-    line += countLineEnds(text);
-  }
+/** Why a reviewer does not want the lines of a file that it did not ask for by name, if that is so. */
+export function findBulkKind(path: string): string | undefined {
+  if (/(\.lock|\.lockfile|[-.]lock\.(json|ya?ml|hcl)|\/npm-shrinkwrap\.json|\/go\.sum)$/i.test(path))
+    return "a lock file";
+  if (/[.-]min\.([cm]?js|css|json|html|svg)$|\.([cm]?js|css)\.map$/i.test(path)) return "minified";
+  return /\.(png|jpe?g|webp|gif|ico|avif|bmp|heic|tiff?)$/i.test(path) ? "an image" : undefined;
 }
 
-/** Splits a block into its lines, without their line ends. */
+/** Splits a text into its lines, without their line ends. */
 export function splitLines(text: string): string[] {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
@@ -85,3 +51,40 @@ export function splitLines(text: string): string[] {
 }
 
 export const numberLine = (line: string, number: number): string => `${number}\t${line}`;
+
+export async function redactText({ path, text }: FileText, pace: Pacer): Promise<{ text: string; count: number }> {
+  await pace();
+  return redactSecrets(text, path);
+}
+
+/** A run of whole lines. `text` is not redacted, and serves only to decide whether to call `readLines`. */
+export type Block = { text: string; firstLine: number; lineCount: number; readLines(): Promise<string[]> };
+
+const BLOCK_LENGTH = 256 * 1024;
+
+/** A secret may stand on another line than the name that gives it away, so a block is redacted with its neighbours. */
+const CONTEXT_LENGTH = 32 * 1024;
+
+function countLineEnds(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
+/** Divides a file into blocks, so that a page or a hit in a long file costs the redaction of only its own part. */
+export function* listBlocks(file: FileText, pace: Pacer): Generator<Block> {
+  for (let start = 0, firstLine = 1; start < file.text.length; ) {
+    const end = file.text.indexOf("\n", start + BLOCK_LENGTH) + 1 || file.text.length;
+    const text = file.text.slice(start, end);
+    const before = file.text.slice(Math.max(0, start - CONTEXT_LENGTH), start);
+    const lineCount = countLineEnds(text) + (text.endsWith("\n") ? 0 : 1);
+    async function readLines(): Promise<string[]> {
+      const after = file.text.slice(end, end + CONTEXT_LENGTH);
+      const redacted = await redactText({ ...file, text: before + text + after }, pace);
+      return splitLines(redacted.text).splice(countLineEnds(before), lineCount);
+    }
+    yield { text, firstLine, lineCount, readLines };
+    start = end;
+    firstLine += lineCount;
+  }
+}

@@ -11,36 +11,48 @@ const literal = v.pipe(
 
 const PATH_FORMS = "Absolute, under ~/, or relative to the project folder.";
 
-export const fileTools: BuiltInTool[] = [
-  defineBuiltIn({
-    name: "file_read",
-    description:
-      "Read a text file in the owner's shared folders as numbered lines, or list a folder. " +
-      "A result that is cut short ends with the offset to continue from.",
-    usage: "Read a shared file, or list a shared folder.",
-    capability: "memory.read",
-    readOnly: true,
-    input: strictObject({
-      path: withDescription(text, `The file or folder. ${PATH_FORMS}`),
-      offset: v.nullish(withDescription(positiveInteger, "The first line or entry to return. The default is 1.")),
-      limit: v.nullish(
-        withDescription(positiveInteger, "The most lines or entries to return. The default is all that fit."),
-      ),
-    }),
-    execute: async ({ path, offset, limit }, context) =>
-      (await import("./read.ts")).readPath({ path, offset: offset ?? 1, limit: limit ?? Infinity }, context),
+const fileRead = defineBuiltIn({
+  name: "file_read",
+  description:
+    "Read a text file in the owner's shared folders as numbered lines, or list a folder. " +
+    "A result that is cut short ends with the offset to continue from.",
+  usage: "Read a shared file or folder.",
+  capability: "memory.read",
+  readOnly: true,
+  input: strictObject({
+    path: withDescription(text, `The file or folder. ${PATH_FORMS}`),
+    offset: v.nullish(withDescription(positiveInteger, "The first line or entry to return. The default is 1.")),
+    limit: v.nullish(
+      withDescription(positiveInteger, "The most lines or entries to return. The default is all that fit."),
+    ),
   }),
-  defineBuiltIn({
-    name: "file_search",
-    description: "Find the lines that hold a text in the owner's shared folders. Each hit is `path:line: text`.",
-    usage: "Find where a name or phrase occurs in the shared folders.",
-    capability: "memory.read",
-    readOnly: true,
-    input: strictObject({
-      text: withDescription(literal, "The literal text, in any case. It is not a pattern."),
-      path: v.nullish(withDescription(text, `A file or folder to search, instead of all. ${PATH_FORMS}`)),
-    }),
-    execute: async ({ text, path }, context) =>
-      (await import("./search.ts")).searchFiles({ text, path: path ?? undefined }, context),
+  execute: async ({ path, offset, limit }, context) =>
+    (await import("./read.ts")).readPath({ path, offset: offset ?? 1, limit: limit ?? Infinity }, context),
+});
+
+const fileSearch = defineBuiltIn({
+  name: "file_search",
+  description:
+    "Find the lines that hold a text in the owner's shared folders. Each hit is `path:line: text`. " +
+    "With only a glob, list the files that match it.",
+  usage: "Find literal text, or files by glob.",
+  capability: "memory.read",
+  readOnly: true,
+  input: strictObject({
+    text: v.nullish(withDescription(literal, "The literal text, in any case. It is not a pattern.")),
+    path: v.nullish(
+      withDescription(text, `A file or folder to search. The default is the project, or else all. ${PATH_FORMS}`),
+    ),
+    glob: v.nullish(
+      withDescription(literal, "Only files that match, as in `src/**/*.ts`. `*.ts` matches at any depth."),
+    ),
   }),
-];
+  execute: async (args, context) => (await import("./search.ts")).searchFiles(args, context),
+});
+
+// Providers refuse a schema with `anyOf` at its top, so this rule is checked apart from the schema.
+const checkSchema = fileSearch.check;
+fileSearch.check = (args) =>
+  checkSchema(args) ?? (args.text || args.glob ? undefined : "text or glob is required; add one");
+
+export const fileTools: BuiltInTool[] = [fileRead, fileSearch];

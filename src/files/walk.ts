@@ -1,63 +1,56 @@
-import { readdir } from "node:fs/promises";
-import { isAbsolute, join } from "node:path";
-import { createPacer, type Pacer, raceAbort } from "../base/async.ts";
-import { expandTilde } from "../base/paths.ts";
-import type { BuiltInContext } from "../tools/built-in.ts";
-import { createNotSharedError, expectFileError, FileError } from "./errors.ts";
-import { type Entry, findChild, findEntry, resolveShares, type Shares } from "./sharing.ts";
+import { resolveLinks } from "../base/paths.ts";
+import { ToolError } from "../tools/result.ts";
+import { catchRefusal, type Entry, findChild, findEntry, readFolder, type Shares } from "./sharing.ts";
 
-/** One call's view of the shared folders. Nothing is cached between calls, so a changed rule applies at once. */
-export type SharedView = { shares: Shares; pace: Pacer; find(path: string): Promise<Entry> };
+/** A name below a folder, and the entry that it leads to, which is elsewhere if the name is a link. */
+export type Child = { path: string; entry?: Entry };
 
-export type FileContext = Pick<BuiltInContext, "services" | "caller" | "signal">;
-
-export function openSharedView({ services: { config, home }, caller, signal }: FileContext): SharedView {
-  const shares = resolveShares(config.shared_dirs, home.directory);
-  const pace = createPacer(signal);
-
-  async function find(given: string): Promise<Entry> {
-    await pace();
-    const path = expandTilde(given);
-    if (isAbsolute(path)) return findEntry(shares, path);
-    const folder = (await raceAbort(signal, caller.findProject()))?.folder;
-    // `join` would collapse `link/..` as text, which is not where the kernel goes.
-    if (folder) return findEntry(shares, `${folder}/${path}`);
-    throw new FileError("FILE_NOT_SHARED", "This connection has no project folder. Give an absolute path.");
+/** The names in a folder, in order. One that is held back has no `entry`. Open a file before showing even its name. */
+export function* listFolder(shares: Shares, folder: Entry): Generator<Child> {
+  for (const child of readFolder(shares, folder.path)) {
+    if (child.name === ".git") continue;
+    const entry = catchRefusal(() => findChild(shares, folder, child));
+    yield { path: `${folder.path}/${child.name}`, entry: entry instanceof ToolError ? undefined : entry };
   }
-
-  return { shares, pace, find };
 }
 
-/** Returns nothing where `work` is refused, for the entries of a folder, which are skipped in silence. */
-export async function skipRefused<Result>(work: () => Result | Promise<Result>): Promise<Result | undefined> {
+/**
+ * All that lies below a folder, in order, without the folders that it enters. Like git, it enters no link to a folder.
+ * It passes over the paths in `seen`, which gains the others.
+ */
+export function* walkFolder(shares: Shares, folder: Entry, seen = new Set<string>()): Generator<Child> {
   try {
-    return await work();
-  } catch (error) {
-    expectFileError(error);
-    return undefined;
-  }
-}
-
-/** The names in a folder that the rules allow, in order. Open an entry before showing anything of it, even its name. */
-export async function* listFolder(view: SharedView, folder: Entry): AsyncGenerator<{ name: string; entry: Entry }> {
-  const names = await readdir(folder.path).catch(() => Promise.reject(createNotSharedError()));
-  for (const name of names.sort()) {
-    await view.pace();
-    const entry = await skipRefused(() => findChild(view.shares, folder, name));
-    if (entry) yield { name, entry };
-  }
-}
-
-/** The files below a folder that are not in `seen`, which gains them. Like git, it enters no link to a folder. */
-export async function* walkFolder(view: SharedView, folder: Entry, seen: Set<string>): AsyncGenerator<Entry> {
-  try {
-    for await (const { name, entry } of listFolder(view, folder)) {
-      if (seen.has(entry.path) || (entry.kind === "folder" && entry.path !== join(folder.path, name))) continue;
-      seen.add(entry.path);
-      if (entry.kind === "folder") yield* walkFolder(view, entry, seen);
-      else yield entry;
+    for (const child of listFolder(shares, folder)) {
+      if (seen.has(child.path)) continue;
+      seen.add(child.path);
+      if (child.entry?.kind === "folder" && child.entry.path === child.path)
+        yield* walkFolder(shares, child.entry, seen);
+      else yield child;
     }
   } catch (error) {
-    expectFileError(error);
+    if (!(error instanceof ToolError)) throw error;
+    yield { path: folder.path };
   }
+}
+
+/**
+ * For an import: the real paths of the files that sharing `folder` would allow, and how many it would hold back.
+ * Whoever reads these files must still hold back one with a private key.
+ */
+export function listFolderFiles(folder: string, stateDirectory: string): { files: string[]; heldBack: number } {
+  const root = resolveLinks(folder);
+  const shares: Shares = { roots: [root], stateDirectory: resolveLinks(stateDirectory), judged: new Map() };
+  const top = catchRefusal(() => findEntry(shares, root));
+  const entries = top instanceof ToolError ? [undefined] : [...walkFolder(shares, top)].map(({ entry }) => entry);
+  const files = new Set(entries.flatMap((entry) => (entry?.kind === "file" ? entry.path : [])));
+  return { files: [...files], heldBack: entries.filter((entry) => !entry).length };
+}
+
+/** Returns a test of whether a path matches a glob from one of `folders`. A glob with no slash matches any file's name. */
+export function createGlobTest(pattern: string, folders: string[]): (path: string) => boolean {
+  const glob = new Bun.Glob(pattern.replace(/^(\.\/)+/, "").normalize());
+  const matches = (text: string): boolean => glob.match(text.normalize());
+  if (!pattern.includes("/")) return (path) => matches(path.slice(path.lastIndexOf("/") + 1));
+  if (pattern.startsWith("/")) return matches;
+  return (path) => folders.some((folder) => path.startsWith(`${folder}/`) && matches(path.slice(folder.length + 1)));
 }

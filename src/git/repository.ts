@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { getErrorCode } from "../base/errors.ts";
 import { resolveLinks, statQuietly } from "../base/paths.ts";
+import { decodeText } from "../base/text.ts";
 
 // Nothing in this folder runs git, because a repository's own config can make git run a program.
 
@@ -18,7 +19,7 @@ export function readGitFile(path: string): string {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats?.isFile()) return "";
-    if (stats.size <= MAX_FILE_BYTES) return readFileSync(path, "utf8");
+    if (stats.size <= MAX_FILE_BYTES) return decodeText(readFileSync(path)).text;
   } catch (error) {
     if (getErrorCode(error) === "ENOTDIR") return "";
     throw new GitFileError("cannot be read");
@@ -51,6 +52,12 @@ export function isLinkedWorktree({ top, gitFolder, commonFolder }: Repository): 
   return resolveLinks(resolve(gitFolder, readGitFile(join(gitFolder, "gitdir")).trim())) === join(top, ".git");
 }
 
+/** The top of the checkout that git linked this worktree to. A bare repository has none. */
+export function findMainCheckout(worktree: Repository): string | undefined {
+  const main = isLinkedWorktree(worktree) ? readRepository(dirname(worktree.commonFolder)) : undefined;
+  return main?.gitFolder === worktree.commonFolder ? main.top : undefined;
+}
+
 /** The branch that is checked out in the repository of `folder`. A detached HEAD has none. */
 export function readBranchName(folder: string): string | undefined {
   try {
@@ -61,20 +68,4 @@ export function readBranchName(folder: string): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-export const isRepositoryTop = (folder: string): boolean => statQuietly(join(folder, ".git")) !== undefined;
-
-export function findRepositoryTop(folder: string): string | undefined {
-  if (isRepositoryTop(folder)) return folder;
-  return folder === "/" ? undefined : findRepositoryTop(dirname(folder));
-}
-
-export function findGitFolder(top: string): string {
-  return resolve(top, /^gitdir: (.+)/.exec(readGitFile(join(top, ".git")))?.[1] ?? ".git");
-}
-
-export function findExcludeFile(top: string): string {
-  const gitFolder = findGitFolder(top);
-  return resolve(gitFolder, readGitFile(join(gitFolder, "commondir")).trim(), "info/exclude");
 }

@@ -31,7 +31,7 @@ export function checkWritePath(
       if (isWithin(target, state) || isWithin(state, target)) return "must be outside the state directory";
       if (!allowed.some((folder) => isWithin(target, folder))) return "must be inside one of the owner's working_dirs";
       if (shared_dirs.some((folder) => reachesIgnoreRules(target, folder)))
-        return "must not reach a .gitignore or .git in a shared folder's repository, as they decide what is shared";
+        return "must not reach a shared folder's .gitignore, .git, git config or global ignore list, as they decide what is shared";
     }
     return undefined;
   } catch {

@@ -42,8 +42,8 @@ test("no path or link gets anything private out, and every path that the kernel 
       }
       for (const path of paths) {
         const results = [
-          await readPath({ path, offset: 1, limit: Infinity }, context),
-          await searchFiles({ text: "needle", path }, context),
+          await readPath({ path, offset: 1, limit: Infinity }, context).catch(String),
+          await searchFiles({ text: "needle", path }, context).catch(String),
           await site.attach(path),
         ];
         expect(JSON.stringify(results)).not.toContain("HIDDEN");

@@ -33,8 +33,6 @@ test.each([
   ["UTF-8", (text) => Buffer.from(text)],
   ["UTF-8 with a BOM", (text) => Buffer.from(`\ufeff${text}`)],
   ["UTF-16LE", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
-  ["UTF-16BE", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
-  ["Latin-1", (text) => Buffer.from(text, "latin1")],
 ])("a file in %s is decoded and numbered across the chunks that it is read in", async (_, encode) => {
   await using site = await createSharedSite({ "a.txt": encode(`${"éééééé\r\n".repeat(70_000)}the café`) });
   expect((await site.read("a.txt", { limit: 40_000 })).match(/^\d+\téééééé$/gm)).toHaveLength(40_000);
@@ -54,20 +52,20 @@ test("file_search finds a literal in any case, once for each line, with the text
   expect(minified).toMatch(/^lib\/min.js:1: …x{240,}SUM\(A\.\*B\)y{240,}…$/);
   expect(minified.split(": ")[1]).toHaveLength(500);
   expect(await site.search("axxb", "a.ts")).toBe("a.ts:1: sum(axxb)");
-  expect(await site.search("absent")).toBe("[No line holds that text.]");
+  expect(await site.search("absent")).toStartWith("[No line holds that text in ");
   expect(await site.search("sum", "lib/blob.bin")).toStartWith("[error] FILE_NOT_TEXT");
 });
 
 test("a search with more hits than fit returns the first of them whole, and says so", async () => {
   await using site = await createSharedSite({ "a.txt": "hit\n".repeat(100) }, { resultBytes: 400 });
-  expect(await site.search("hit")).toMatch(/^(a\.txt:\d: hit\n)+\[clipped: more lines match\./);
+  expect(await site.search("hit")).toMatch(/^(a\.txt:\d: hit\n)+\[clipped: there are more\./);
 });
 
 test("the token is redacted before a file is searched", async () => {
   await using site = await createSharedSite({});
   writeFiles(site.repo, { "a.txt": `token ${site.token}` });
   expect(await site.read("a.txt")).toBe("1\ttoken [redacted]");
-  expect(await site.search(site.token.slice(0, 10))).toBe("[No line holds that text.]");
+  expect(await site.search(site.token.slice(0, 10))).toStartWith("[No line holds that text in ");
 });
 
 test("a relative path starts at the project folder, and is refused without one", async () => {

@@ -1,9 +1,9 @@
-import { resolveLinks, statQuietly } from "../../../base/paths.ts";
+import { isWithin, resolveLinks, statQuietly } from "../../../base/paths.ts";
 import type { Home } from "../../../config/home.ts";
 import type { Config } from "../../../config/schema.ts";
-import { expectFileError } from "../../../files/errors.ts";
 import { checkSharedDirs } from "../../../files/paths.ts";
-import { findEntry, resolveShares } from "../../../files/sharing.ts";
+import { catchRefusal, findEntry, resolveShares } from "../../../files/sharing.ts";
+import { ToolError } from "../../../tools/result.ts";
 import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import type { Finding } from "../../output.ts";
 
@@ -11,12 +11,11 @@ import type { Finding } from "../../output.ts";
 export function findShareProblem(home: Home, folder: string): string | undefined {
   checkSharedDirs([folder]);
   if (!statQuietly(resolveLinks(folder))?.isDirectory()) return `${folder} is not a folder.`;
-  try {
-    findEntry(resolveShares([folder], home.directory), folder);
-  } catch (error) {
-    expectFileError(error);
-    return `${folder} is ignored by git or lies in the state directory, so nothing in it can be shared.`;
-  }
+  const shares = resolveShares([folder], home.directory);
+  if (isWithin(resolveLinks(folder), shares.stateDirectory))
+    return `${folder} lies in the state directory, so nothing in it can be shared.`;
+  const entry = catchRefusal(() => findEntry(shares, folder));
+  return entry instanceof ToolError ? `Nothing in ${folder} can be shared. ${entry.message}` : undefined;
 }
 
 export function checkSharedFolders(home: Home, { shared_dirs, mcp_server }: Config): Finding[] {
@@ -26,7 +25,7 @@ export function checkSharedFolders(home: Home, { shared_dirs, mcp_server }: Conf
     return ["ok", "shared", `${folder} can be read by every client and its models.`];
   });
   const isAnyExposed = (names: string[]): boolean => names.some((name) => mcp_server.exposed_tools.includes(name));
-  if (shared_dirs.length > 0 && !isAnyExposed([...TOOL_GROUPS.files, "agent_ask"]))
+  if (shared_dirs.length > 0 && !isAnyExposed([...TOOL_GROUPS.files, "git_diff", "agent_ask"]))
     findings.push(["note", "shared", "No exposed tool reads these folders. Run `openprogram tools expose files`."]);
   if (shared_dirs.length === 0 && isAnyExposed(TOOL_GROUPS.files))
     findings.push([

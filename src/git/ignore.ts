@@ -1,0 +1,61 @@
+import { join } from "node:path";
+import ignore, { type Ignore } from "ignore";
+import { readGitConfig } from "./config.ts";
+import { GitFileError, readGitFile, readRepository } from "./repository.ts";
+
+/** The patterns of one ignore file. `base` is the folder that they are relative to, in NFC and with a trailing slash. */
+type RuleFile = { base: string; patterns: Ignore; isGlobal: boolean };
+
+/** The ignore files that apply in a folder, the deepest first, and the `core.ignoreCase` of its repository. */
+export type IgnoreRules = { files: RuleFile[]; ignoreCase: boolean };
+
+/** Every path is tested against every rule. */
+const MAX_RULES = 10_000;
+
+function readRuleFile(path: string, base: string, ignoreCase: boolean, isGlobal = false): RuleFile[] {
+  const text = readGitFile(path).normalize();
+  const count = text.match(/^(?!#).*\S/gm)?.length ?? 0;
+  if (count > MAX_RULES) throw new GitFileError("has over 10,000 rules");
+  return count === 0 ? [] : [{ base, patterns: ignore({ ignoreCase }).add(text), isGlobal }];
+}
+
+/** The deepest file with a verdict wins. A folder's `path` must end in a slash. */
+export function isIgnored({ files }: IgnoreRules, path: string): boolean {
+  for (const { base, patterns } of files) {
+    const { ignored, unignored } = patterns.test(path.normalize().slice(base.length));
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+/**
+ * A deeper file can bring back a folder that this one ignores, but the library would still ignore all that is in it.
+ * A further pattern that brings back the folders at that depth stops it from doing so.
+ */
+function allowFolder(file: RuleFile, folder: string): RuleFile {
+  const name = folder.slice(file.base.length);
+  if (!file.patterns.ignores(name)) return file;
+  return { ...file, patterns: ignore().add([file.patterns, `!/${name.replace(/[^/]+/g, "*")}`]) };
+}
+
+/**
+ * Returns the rules that apply inside `folder`, given those of its parent, under which it must not be ignored.
+ * It throws a `GitFileError` if a file cannot be used, as nobody then knows what that file hides.
+ */
+export function readIgnoreRules(folder: string, parent?: IgnoreRules): IgnoreRules {
+  const base = join(folder, "/").normalize();
+  const inherited = parent?.files.map((file) => allowFolder(file, base)) ?? [];
+  const repository = readRepository(folder);
+  if (parent && !repository)
+    return { ...parent, files: [...readRuleFile(`${folder}/.gitignore`, base, parent.ignoreCase), ...inherited] };
+
+  // A repository has a config of its own, which may name another global list than the one that applied above it.
+  const { excludesFile, ignoreCase } = readGitConfig(repository);
+  const files = [
+    ...readRuleFile(`${folder}/.gitignore`, base, ignoreCase),
+    ...(repository ? readRuleFile(`${repository.commonFolder}/info/exclude`, base, ignoreCase) : []),
+    ...readRuleFile(excludesFile, base, ignoreCase, true),
+    ...inherited.filter(({ isGlobal }) => !isGlobal),
+  ];
+  return { files, ignoreCase };
+}
