@@ -1,6 +1,7 @@
-import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { type Node, type ParseError, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import { OwnerError } from "../base/errors.ts";
 
+const MAX_DEPTH = 128;
 const FIXES: Record<string, string> = {
   CommaExpected: "a comma is missing before this point",
   ColonExpected: "a colon is missing after the key",
@@ -41,6 +42,12 @@ export function parseJsonc(text: string, path: string): unknown {
     }
     return Object.fromEntries(members);
   };
+
+  // The parser recurses, so the depth is checked on the way down, before the stack can overflow.
+  let depth = 0;
+  const enter = (offset: number): boolean =>
+    ++depth <= MAX_DEPTH || fail(offset, `this is nested more than ${MAX_DEPTH} levels deep; flatten it`);
+  visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: () => depth--, onArrayEnd: () => depth-- });
 
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });

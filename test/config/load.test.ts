@@ -86,3 +86,10 @@ test("the configuration page has a row for every key and no other, and its examp
   expect([...documented].sort()).toEqual(keysOf(configSchema).sort());
   expect(parseConfig(/```jsonc\n(.*?)```/s.exec(page)[1], "the example").agents.main.model).toBe("local/qwen3");
 });
+
+test("a config may be nested 128 levels deep, and a deeper one is refused with that limit", () => {
+  const nest = (levels) => `{"agents":{"main":{"options":${'{"a":'.repeat(levels - 3)}1${"}".repeat(levels)}`;
+  expect(parseConfig(nest(128), "c").agents.main.options).toHaveProperty("a.a");
+  for (const text of [nest(129), nest(100_000), "[".repeat(100_000)])
+    expect(() => parseConfig(text, "c")).toThrow("more than 128 levels");
+});
