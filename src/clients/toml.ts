@@ -1,5 +1,4 @@
-import { parse, TomlError } from "smol-toml";
-import { type AST, getStaticTOMLValue, parseTOML } from "toml-eslint-parser";
+import { type AST, getStaticTOMLValue, ParseError, parseTOML } from "toml-eslint-parser";
 import { OwnerError } from "../base/errors.ts";
 import { getAtPath, hasPrefix, isObject, type JsonObject } from "../base/json.ts";
 import type { Change } from "../config/jsonc-edit.ts";
@@ -7,15 +6,14 @@ import type { Change } from "../config/jsonc-edit.ts";
 /** A table header, or a key with its value. `path` is its full path, and `table` is the path of the header above it. */
 type Statement = { path: string[]; table: string[]; start: number; valueStart?: number; end: number };
 
-const parseValues = (text: string): JsonObject => parse(text, { integersAsBigInt: "asNeeded" });
+const parseValues = (text: string): JsonObject => getStaticTOMLValue(parseTOML(text));
 
 export function parseToml(text: string, path: string): JsonObject {
   try {
     return parseValues(text);
   } catch (error) {
-    if (!(error instanceof TomlError)) throw error;
-    // The rest of the message quotes the file, which may hold keys.
-    throw new OwnerError(`${path}, line ${error.line}, column ${error.column}: ${error.message.split("\n")[0]}.`);
+    if (!(error instanceof ParseError)) throw error;
+    throw new OwnerError(`${path}, line ${error.lineNumber}, column ${error.column + 1}: ${error.message}.`);
   }
 }
 
@@ -43,6 +41,7 @@ const formatKey = (path: string[]): string =>
   path.map((key) => (/^[\w-]+$/.test(key) ? key : formatString(key))).join(".");
 
 function formatValue(value: unknown): string {
+  if (Number.isInteger(value) && !Number.isSafeInteger(value)) throw new RangeError("it would lose its last digits");
   if (Array.isArray(value)) return `[${value.map(formatValue).join(", ")}]`;
   if (!isObject(value)) return typeof value === "string" ? formatString(value) : String(value);
   const members = Object.entries(value).map(([key, member]) => `${formatKey([key])} = ${formatValue(member)}`);

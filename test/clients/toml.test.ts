@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { parse, stringify } from "smol-toml";
 import { editToml, parseToml } from "../../src/clients/toml.ts";
 
 test.each([
@@ -28,8 +27,8 @@ test("any string goes into any document and comes back with all the rest", async
   const table = fc.dictionary(text, fc.oneof(text, fc.array(text), fc.dictionary(text, text)), { maxKeys: 3 });
   await fc.assert(
     fc.property(table, table, text, (top, servers, value) => {
-      const before = stringify({ ...top, servers });
-      const after = parse(editToml(before, { path: ["servers", "ours", "key"], value }));
+      const before = Bun.TOML.stringify({ ...top, servers });
+      const after = Bun.TOML.parse(editToml(before, { path: ["servers", "ours", "key"], value }));
       expect(after).toEqual({ ...top, servers: { ...servers, ours: { key: value } } });
     }),
     { seed: 1, numRuns: 50 },
