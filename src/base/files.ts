@@ -1,4 +1,14 @@
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fchmodSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, resolve } from "node:path";
 import { getErrorMessage, OwnerError } from "./errors.ts";
 import { resolveLinks } from "./paths.ts";
@@ -8,17 +18,23 @@ const LOCK_EX = 2;
 const LOCK_NB = 4;
 const LOCK_POLL_MS = 5;
 
+/** Creates a file that must not exist yet, at mode 0600 whatever the umask, and returns once it is on the disk. */
+export function createPrivateFile(path: string, content: string | Uint8Array): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const file = openSync(path, "wx", 0o600);
+  using _ = { [Symbol.dispose]: () => closeSync(file) };
+  fchmodSync(file, 0o600);
+  writeFileSync(file, content);
+  fsyncSync(file);
+}
+
 /** Replaces a file in one step, at mode 0600. A symbolic link stays, and its target is replaced. */
 export function writePrivateFile(path: string, content: string | Uint8Array): void {
   let temporary = "";
   try {
     const target = resolveLinks(resolve(path));
     temporary = `${target}.${crypto.randomUUID()}.tmp`;
-    mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
-    const file = openSync(temporary, "wx", 0o600);
-    writeFileSync(file, content);
-    fsyncSync(file);
-    closeSync(file);
+    createPrivateFile(temporary, content);
     renameSync(temporary, target);
   } catch (error) {
     if (existsSync(temporary)) rmSync(temporary);

@@ -2,19 +2,16 @@ import {
   closeSync,
   constants,
   existsSync,
-  fchmodSync,
   fstatSync,
-  fsyncSync,
   linkSync,
-  mkdirSync,
   openSync,
   readFileSync,
   rmSync,
   unlinkSync,
-  writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
 import { getErrorCode, getErrorMessage, OwnerError } from "../base/errors.ts";
+import { createPrivateFile } from "../base/files.ts";
 import { createHome, type Home } from "../config/home.ts";
 import { DEFAULT_TOKEN_NAME, getTokenPath, listTokenNames, readTokenFiles } from "../store/token-files.ts";
 
@@ -35,12 +32,7 @@ export function createToken(home: Home, name = DEFAULT_TOKEN_NAME): string | und
   const temporary = `${path}.${generateRandomText(9)}.tmp`;
   createHome(home);
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    const file = openSync(temporary, "wx", 0o600);
-    fchmodSync(file, 0o600);
-    writeFileSync(file, `${generateRandomText(32)}\n`);
-    fsyncSync(file);
-    closeSync(file);
+    createPrivateFile(temporary, `${generateRandomText(32)}\n`);
     // A rename would overwrite a token that another process has just made, and a link fails instead.
     linkSync(temporary, path);
   } catch (error) {
@@ -105,15 +97,17 @@ function describeMismatch(given: string): string {
     : "does not match any stored token";
 }
 
+/** The name of the token file that holds this token, whether or not that file is usable. */
+export function findTokenName(home: Home, token = ""): string | undefined {
+  return [...readTokenFiles(home)].find(([, stored]) => isSameToken(stored, String(token).trim()))?.[0];
+}
+
 /** Returns the identity that belongs to the presented token, or throws. */
 export function authenticate(home: Home, presented = ""): Identity {
   const token = presented.trim();
   try {
     // The file is found first and checked second, so that a refusal names the problem of this client's own file.
-    const [name] =
-      readTokenFiles(home)
-        .entries()
-        .find(([, stored]) => isSameToken(stored, token)) ?? [];
+    const name = findTokenName(home, token);
     if (name && isSameToken(readToken(home, name), token))
       return { token, clientId: deriveClientId(token), name: name === DEFAULT_TOKEN_NAME ? undefined : name };
     // With no named token, a missing or unusable default token is the cause to report.
@@ -126,10 +120,10 @@ export function authenticate(home: Home, presented = ""): Identity {
   }
 }
 
-/** Whether a running server has lost its access. A server with the default token keeps it until it exits. */
+/** Whether a running server has lost its access, because its token's file is gone, unusable or holds another. */
 export function isRevoked(home: Home, { name, token }: Identity): boolean {
   try {
-    return name !== undefined && !isSameToken(readToken(home, name), token);
+    return !isSameToken(readToken(home, name), token);
   } catch {
     return true;
   }

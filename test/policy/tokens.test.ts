@@ -39,14 +39,13 @@ test("token create leaves an existing token as it is", async () => {
   expect(readdirSync(site.home.directory).sort()).toEqual(["config.json", "mcp_server_token"]);
 });
 
-test("after revoke a running server goes on, and no new one starts", async () => {
+test("after default is revoked its running server exits without serving, and no new one starts", async () => {
   await using site = createSite();
   const running = await site.spawn();
-  expect(await site.cli("mcp", "token", "revoke")).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining("until they exit"),
-  });
-  expect(await running.json("sessions_list")).toEqual([]);
+  await ownerOf(site).ok("mcp", "token", "revoke", "default");
+  const request = running.begin("sessions_list");
+  await running.exited;
+  expect([request.responses(), running.stderr()]).toEqual([[], expect.stringContaining("default was revoked")]);
   expect(await site.launch().exited).toBe(1);
 });
 

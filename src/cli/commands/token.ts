@@ -1,4 +1,5 @@
 import { getErrorMessage, OwnerError } from "../../base/errors.ts";
+import { statQuietly } from "../../base/paths.ts";
 import { findHome, type Home } from "../../config/home.ts";
 import { createToken, deriveClientId, revokeToken } from "../../policy/tokens.ts";
 import { DEFAULT_TOKEN_NAME, getTokenPath, listTokenNames, readTokenFiles } from "../../store/token-files.ts";
@@ -7,19 +8,13 @@ import { type Command, defineCommand } from "../command.ts";
 import { formatLocalTime, JSON_FLAG, print, printList } from "../output.ts";
 import { withStore } from "../with-store.ts";
 
-function describeRevocation(name: string): string {
-  return name === DEFAULT_TOKEN_NAME
-    ? "The default token is revoked. Its running servers keep their access until they exit, so restart your clients."
-    : `The token ${name} is revoked. Its running servers will exit at their next request.`;
-}
-
 /** Returns the lines to print. A token that cannot be deleted does not stop the others from being revoked. */
 function revokeAll(home: Home, names: string[]): string {
   let failed = false;
   const lines = names.map((name) => {
     try {
       revokeToken(home, name);
-      return describeRevocation(name);
+      return `The token ${name} is revoked. Its running servers will exit at their next request.`;
     } catch (error) {
       failed = true;
       return getErrorMessage(error);
@@ -70,15 +65,14 @@ export const commands: Command[] = [
   defineCommand({
     name: "mcp token revoke",
     summary: "Delete one token or, without a name, all of them.",
-    details:
-      "A named token's servers exit at their next request. Those of `default` keep their access until they exit.",
+    details: "Its running servers exit at their next request.",
     operands: ["[name]"],
     run([name]) {
       const home = findHome();
       const names = listTokenNames(home);
       if (names.length === 0) throw new OwnerError(`There is no token in ${home.directory}, so nothing was revoked.`);
       if (name === undefined) return print(revokeAll(home, names));
-      if (revokeToken(home, name)) return print(describeRevocation(name));
+      if (statQuietly(getTokenPath(home, name))) return print(revokeAll(home, [name]));
       throw new OwnerError(`There is no token named ${name}, only ${names.join(", ")}. Nothing was revoked.`);
     },
   }),
