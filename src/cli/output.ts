@@ -89,7 +89,9 @@ export async function withProgress<Result>(
   work: (update: (status: string) => void) => Promise<Result>,
 ): Promise<Result> {
   const live = isatty(2) && process.env.TERM !== "dumb";
-  const update = (text: string): void => void (live && process.stderr.write(`\r\x1b[K${toOneLine(text)}\r`));
+  // A line that wrapped could not be erased again.
+  const fit = (text: string): string => Bun.sliceAnsi(toOneLine(text), 0, (process.stderr.columns || 80) - 1, "…");
+  const update = (text: string): void => void (live && process.stderr.write(`\r\x1b[K${fit(text)}\r`));
   update(status);
   try {
     return await work(update);
@@ -97,6 +99,10 @@ export async function withProgress<Result>(
     update("");
   }
 }
+
+/** Printed by whatever exposes `git_diff`. */
+export const GIT_DIFF_WARNING =
+  "git_diff also shows lines that were removed, back to the start of a shared repository.";
 
 /** Printed after every change of the config, because a server reads the config only once. */
 export const RESTART = "Restart running clients to apply it.";

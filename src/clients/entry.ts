@@ -1,31 +1,36 @@
+import { join } from "node:path";
 import { OwnerError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
+import { getAtPath, isObject, type JsonObject } from "../base/json.ts";
 import { getDefaultDirectory, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
-import { readToken, revokeToken, TOKEN_VARIABLE } from "../policy/tokens.ts";
-import { listTokenNames, readTokenFiles } from "../store/token-files.ts";
-import { findStableBun, isCached } from "./bun-path.ts";
-import { type ClientApp, findClient } from "./catalogue.ts";
-import type { Launch } from "./launch.ts";
-import { upgradeFlags } from "./serve-flags.ts";
-import { buildServerCommand } from "./server-command.ts";
-import { addEntry, deleteEntry, readEntry, writeEntry } from "./settings.ts";
+import { createToken, findTokenName, readToken, revokeToken, TOKEN_VARIABLE } from "../policy/tokens.ts";
+import { listTokenNames } from "../store/token-files.ts";
+import { type ClientApp, findClient, type Launch } from "./catalogue.ts";
+import { listHookChanges } from "./hook.ts";
+import { findStableBun, getOwnCommand, isCached } from "./own-command.ts";
+import { changeFiles, editSettings, type FileChange, listChanges, readSettings } from "./settings.ts";
 
 export const MASKED_TOKEN = "<token>";
 
 /** The server's time limit must expire before the client's, because only the server's answer explains why. */
 const TIMEOUT_MARGIN_SECONDS = 60;
 
-/** The words that stand for `openprogram`, whether or not that is on the PATH. */
-export function getOwnCommand(): string[] {
-  const { command, args } = buildServerCommand();
-  return [findStableBun(command, false), ...args.slice(0, args.indexOf("mcp"))];
-}
+const getEntryPath = (client: ClientApp): string[] => [client.section, "openprogram"];
 
 export function buildLaunch(home: Home, token: string, flags: string[] = []): Launch {
-  const env: Launch["env"] = { [TOKEN_VARIABLE]: token };
-  if (home.directory !== getDefaultDirectory()) env.OPENPROGRAM_HOME = home.directory;
-  return { ...buildServerCommand(flags), env };
+  const [command, ...program] = getOwnCommand();
+  // The key is there even without a value, so that a renewal removes a state directory that an earlier entry named.
+  const OPENPROGRAM_HOME = home.directory === getDefaultDirectory() ? undefined : home.directory;
+  const env = { [TOKEN_VARIABLE]: token, OPENPROGRAM_HOME } as Launch["env"];
+  return { command, args: [...program, "mcp", "serve", ...flags], env };
+}
+
+/** The client's entry, if its file has one, with its command line and variables in our form. */
+export function readEntry(client: ClientApp): (Launch & JsonObject) | undefined {
+  const entry = getAtPath(readSettings(client.file()), getEntryPath(client));
+  if (!isObject(entry)) return undefined;
+  const [command = "", ...args] = [entry.command ?? [], entry.args ?? []].flat().map(String);
+  return { ...entry, command, args, env: { ...((entry.env ?? entry.environment) as Launch["env"]) } };
 }
 
 /** The installed entry, if there is one. A file that cannot be read is reported when it is written. */
@@ -37,74 +42,79 @@ export function findInstalledEntry(client: ClientApp): Launch | undefined {
   }
 }
 
-/** The name of the stored token that an entry holds, if it holds one. */
-export function findHeldTokenName(home: Home, entry: Launch | undefined): string | undefined {
-  const held = entry?.env[TOKEN_VARIABLE]?.trim();
-  return readTokenFiles(home)
-    .entries()
-    .find(([, token]) => token === held)?.[0];
-}
-
-/** A client gets the token of its own name. Without one it keeps the token that it has, or gets the default one. */
-export function readClientToken(home: Home, name: string): string {
-  if (listTokenNames(home).includes(name)) return readToken(home, name);
+/** The name of the token that a client has: the one of its own name, or else the one in its installed entry. */
+export function findClientTokenName(home: Home, name: string): string | undefined {
+  if (listTokenNames(home).includes(name)) return name;
   const client = findClient(name);
-  return readToken(home, client && findHeldTokenName(home, findInstalledEntry(client)));
+  return client && findTokenName(home, findInstalledEntry(client)?.env[TOKEN_VARIABLE]);
 }
 
-function buildEntry(home: Home, client: ClientApp | undefined, token: string, installing: boolean): JsonObject {
+/** The `serve` flags for an entry: every flag of the installed one, and `--client`. */
+function listServeFlags(client: ClientApp): string[] {
+  const args = findInstalledEntry(client)?.args ?? [];
+  const serve = args.findIndex((arg, at) => arg === "serve" && args[at - 1] === "mcp");
+  const flags = serve < 0 ? [] : args.slice(serve + 1);
+  return flags.some((flag) => /^--client(=|$)/.test(flag)) ? flags : ["--client", client.name, ...flags];
+}
+
+function buildLaunchOrWarn(home: Home, token: string, flags?: string[]): Launch {
+  const launch = buildLaunch(home, token, flags);
+  const cached = [launch.command, ...launch.args].find(isCached);
+  if (cached) console.warn(`${cached} lies in a cache that may be cleaned up. Install it, and make the entry again.`);
+  return launch;
+}
+
+function listEntryChanges(home: Home, client: ClientApp, token: string): FileChange[] {
   const seconds = Math.ceil(loadConfig(home).limits.turn_seconds) + TIMEOUT_MARGIN_SECONDS;
-  const launch = buildLaunch(home, token, client && upgradeFlags(client.name, findInstalledEntry(client)?.args ?? []));
-  launch.command = findStableBun(launch.command, installing);
-  if (isCached(launch.command))
-    console.warn("This Bun lies in a cache that may be cleaned up. Install Bun, or use --install, which keeps a copy.");
-  if (launch.args.some(isCached))
-    console.warn("This openprogram lies in a cache that may be cleaned up. Install it, and make the entry again.");
-  return client ? client.toEntry(launch, seconds) : launch;
+  const entry = client.toEntry(buildLaunchOrWarn(home, token, listServeFlags(client)), seconds);
+  return listChanges(client.file(), getEntryPath(client), entry);
 }
 
 /** The text of a file that holds only the entry. */
 export function formatEntry(home: Home, client: ClientApp | undefined, token: string): string {
-  const entry = buildEntry(home, client, token, false);
-  return client ? addEntry(client, entry).trimEnd() : JSON.stringify(entry, null, 2);
+  if (!client) return JSON.stringify(buildLaunchOrWarn(home, token), null, 2);
+  return listEntryChanges(home, client, token).reduce(editSettings, "").trimEnd();
 }
 
-/** Installs or renews the entry, and returns a report for the owner. */
-export function installEntry(home: Home, client: ClientApp): string {
-  const entry = buildEntry(home, client, readClientToken(home, client.name), true);
-  // A state directory that an earlier entry named must go, or the client would look for this token there.
-  const variables = (entry.env ?? entry.environment) as JsonObject;
-  variables.OPENPROGRAM_HOME ??= undefined;
+/** Returns a line for each backup. A backup holds tokens, so it never lies beside a file that may be in a repository. */
+function changeClientFiles(home: Home, client: ClientApp, advice: string, list: () => FileChange[]): string[] {
   try {
-    const backup = writeEntry(client, entry);
-    const done = `The entry is in ${client.file()}. Restart ${client.title} to use it.`;
-    return backup ? `${done}\nThe previous file is in ${backup}.` : done;
+    const backups = changeFiles(list(), join(home.directory, "client-settings", client.name));
+    return backups.map((backup) => `The previous file is in ${backup}.`);
   } catch (error) {
     if (!(error instanceof OwnerError)) throw error;
-    throw new OwnerError(
-      `${error.message}\nThe file is unchanged. Fix it and try again, or paste in what \`openprogram mcp config ${client.name} --show-token\` prints.`,
-    );
+    throw new OwnerError(`${error.message}\nThe file is unchanged. Fix it and try again. ${advice}`);
   }
 }
 
-/** Revokes the client's own token and takes its entry out, and returns a report for the owner. */
+/** Installs or renews the entry, and returns a report for the owner. The token is made if there is none of that name. */
+export function installEntry(home: Home, client: ClientApp, { hook = false, tokenName = client.name }): string {
+  createToken(home, tokenName);
+  findStableBun(process.execPath, true);
+  const token = readToken(home, tokenName);
+  const advice = `Or paste in what \`openprogram mcp config ${client.name} --show-token\` prints.`;
+  const lines = changeClientFiles(home, client, advice, () => [
+    ...listEntryChanges(home, client, token),
+    ...listHookChanges(home, client, hook ? "add" : "renew"),
+  ]);
+  if (hook) lines.unshift(`The hook is in ${client.hook?.file()}. ${client.hook?.notice ?? ""}`.trimEnd());
+  return [`The entry is in ${client.file()}. Restart ${client.title} to use it.`, ...lines].join("\n");
+}
+
+/** Revokes the client's own token, takes its entry and its hook out, and returns a report for the owner. */
 export function removeEntry(home: Home, name: string): string {
   const client = findClient(name);
   // The token goes first, so that access ends even if the client's file cannot be edited.
-  const revoked = revokeToken(home, name);
-  const lines = [revoked ? `The token ${name} is revoked.` : `There is no token named ${name}.`];
-  if (!client) return lines.join("\n");
-  try {
-    const entry = readEntry(client);
-    if (!entry) return [...lines, `There is no entry in ${client.file()}.`].join("\n");
-    const backup = deleteEntry(client);
-    lines.push(`The entry is removed from ${client.file()}. Restart ${client.title}.`);
-    lines.push(`The previous file is in ${backup}.`);
-    const held = findHeldTokenName(home, entry);
-    if (held) lines.push(`The entry held the token ${held}, which other clients may use, so it stays valid.`);
-    return lines.join("\n");
-  } catch (error) {
-    if (!(error instanceof OwnerError)) throw error;
-    throw new OwnerError(`${error.message}\nThe file is unchanged. Fix it and try again. ${lines[0]}`);
-  }
+  const revoked = revokeToken(home, name) ? `The token ${name} is revoked.` : `There is no token named ${name}.`;
+  if (!client) return revoked;
+  const held = findClientTokenName(home, name);
+  const lines = changeClientFiles(home, client, revoked, () => [
+    ...(readEntry(client) ? [{ file: client.file(), path: getEntryPath(client), value: undefined }] : []),
+    ...listHookChanges(home, client, "remove"),
+  ]);
+  lines.unshift(
+    lines.length > 0 ? `It is removed. Restart ${client.title}.` : `There is no entry in ${client.file()}.`,
+  );
+  if (held) lines.push(`The entry held the token ${held}, which other clients may use, so it stays valid.`);
+  return [revoked, ...lines].join("\n");
 }

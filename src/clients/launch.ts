@@ -4,9 +4,7 @@ import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.j
 import { version } from "../../package.json";
 import { getErrorMessage, OwnerError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
-
-/** All that a client is told about starting the server. */
-export type Launch = { command: string; args: string[]; env: Record<string, string> };
+import type { Launch } from "./catalogue.ts";
 
 export type ServerConnection = AsyncDisposable & {
   /** The names of its MCP tools. */
@@ -18,9 +16,9 @@ export type ServerConnection = AsyncDisposable & {
 /** All the variables that the server gets: the few that a client passes on, and the entry's. */
 export const getLaunchEnvironment = ({ env }: Launch): Launch["env"] => ({ ...getDefaultEnvironment(), ...env });
 
-/** Starts the real server as a client does: under the SDK, in `/`, and with that environment. */
-export async function launchServer(launch: Launch): Promise<ServerConnection> {
-  const transport = new StdioClientTransport({ ...launch, cwd: "/", stderr: "pipe" });
+/** Starts the real server as a client does: under the SDK, by default in `/`, and with that environment. */
+export async function launchServer({ command, args, env }: Launch, cwd = "/"): Promise<ServerConnection> {
+  const transport = new StdioClientTransport({ command, args, env, cwd, stderr: "pipe" });
   let stderr = "";
   transport.stderr?.on("data", (chunk) => {
     stderr += chunk;
@@ -33,7 +31,7 @@ export async function launchServer(launch: Launch): Promise<ServerConnection> {
       async call(name, args, options) {
         const { content, isError } = await client.callTool({ name, arguments: args }, undefined, options);
         const [{ text }] = content as [{ text: string }];
-        if (isError) throw new OwnerError(`${name} failed: ${text}`);
+        if (isError) throw new OwnerError(text);
         return JSON.parse(text);
       },
       [Symbol.asyncDispose]: () => client.close(),

@@ -2,6 +2,7 @@ import {
   applyEdits,
   createScanner,
   findNodeAtLocation,
+  getNodeValue,
   modify,
   type Node,
   parseTree,
@@ -81,7 +82,7 @@ function replaceValue(text: string, path: (string | number)[], value: unknown): 
 function editList(text: string, path: string[], wanted: unknown[]): string {
   const list = findNode(text, path) as Node;
   const items = list.children ?? [];
-  const stale = items.find((item, at) => at >= wanted.length || item.value !== wanted[at] || item.children);
+  const stale = items.find((item, at) => !Bun.deepEquals(getNodeValue(item), wanted[at]));
   if (stale) return editList(removeMember(text, stale), path, wanted);
   return wanted.slice(items.length).reduce((edited: string, value) => {
     const grown = findNode(edited, path) as Node;

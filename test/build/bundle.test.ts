@@ -28,7 +28,7 @@ const COPIED = "jsonc-parser";
 // As a tarball installs it: with no dist/, beside its dependencies. One of them is a copy, which a test may change.
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "openprogram-build-")));
 const root = join(folder, "node_modules/openprogram-mcp");
-const { buildServerCommand } = await install();
+const { buildLaunch } = await install();
 
 async function install() {
   for (const part of ["src", "machines", "package.json"])
@@ -38,7 +38,7 @@ async function install() {
     if (name === COPIED) cpSync(from, to, { recursive: true });
     else symlinkSync(from, to);
   }
-  return import(join(root, "src/clients/server-command.ts"));
+  return import(join(root, "src/clients/entry.ts"));
 }
 
 async function build() {
@@ -66,7 +66,7 @@ const where = tool(
 
 async function start(site) {
   const server = await connect({
-    ...buildServerCommand(),
+    ...buildLaunch(site.home, site.token),
     env: { ...site.env, OPENPROGRAM_MCP_TOKEN: site.token },
     cwd: "/",
   });

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { writePrivateFile } from "../../src/base/files.ts";
-import { buildServerCommand } from "../../src/clients/server-command.ts";
+import { buildLaunch } from "../../src/clients/entry.ts";
 import { createToken, revokeToken } from "../../src/policy/tokens.ts";
 import { listSessions } from "../../src/store/sessions.ts";
 import { createSite, tool } from "../support/site.ts";
@@ -11,7 +11,7 @@ const REMOTE = { command: process.execPath, args: [join(import.meta.dir, "../sup
 
 function writeEntry(site, file: string, overrides = {}) {
   const env = { OPENPROGRAM_MCP_TOKEN: site.token, OPENPROGRAM_HOME: site.home.directory, ...overrides.env };
-  const openprogram = { ...buildServerCommand(), ...overrides, env };
+  const openprogram = { ...buildLaunch(site.home, site.token), ...overrides, env };
   writePrivateFile(join(site.root, file), JSON.stringify({ mcpServers: { openprogram } }));
 }
 
@@ -28,7 +28,7 @@ test.concurrent("a sound installation passes, and keeps no session of the trial"
   const subjects = marked(stdout, "✓").map((line) => line.split(" ")[1]);
   expect(subjects).toEqual(["token", "config", "database", "server", "tools", "agent", "client"]);
   expect(stdout).toMatch(/^! memory .*words alone/m);
-  expect(stdout).toMatch(/with the token cursor.*\n! client .*lacks --client cursor/);
+  expect(stdout).toMatch(/with the token cursor\.\n\nNo problems/);
   expect([code, site.model.requests.length]).toEqual([0, 1]);
   expect(await site.withStore((store) => listSessions(store, 1))).toEqual([]);
 });

@@ -46,27 +46,31 @@ test.concurrent("a repeat changes nothing and asks no model, and one client's br
   const { code, stdout } = await site.cli("init", "--model", "local/test", "--client", "cursor", "--client", "gemini");
   expect([code, state(), site.model.requests]).toEqual([1, before, []]);
   expect(stdout).toMatch(/✗ cursor .*line 1[\s\S]*✓ gemini/);
+  expect(stdout).not.toContain("Restart running clients");
 });
 
-test.concurrent("a model that fails neither undoes nor hides the set-up", async () => {
+test.concurrent("a model that fails makes --try exit 1, but neither undoes nor hides the set-up", async () => {
   await using site = createSite();
   site.model.script(reject(401));
   const { code, stdout } = await site.cli("init", "--try");
-  expect(code).toBe(0);
+  expect(code).toBe(1);
   expect(stdout).toMatch(/providers\.local\.api_key[\s\S]*"<token>"[\s\S]*--show-token/);
 });
 
-test.concurrent("on a terminal it offers a second model, and Enter alone does not get past the clients", async () => {
+test.concurrent("on a terminal it offers a second model, a folder, all tools and the hook, and Enter alone does not get past the clients", async () => {
   await using site = createSite();
+  mkdirSync(join(site.root, "code"));
   const [UP, ENTER] = ["\x1b[A", "\r"];
   const script = [
     ["second model", UP + UP + ENTER],
     ["model's id", `large${ENTER}`],
     ["ask it by", `critic${ENTER}`],
-    ["each model by name", ENTER],
-    ["shared memory?", ENTER],
+    ["Share a folder", `~${ENTER}`],
+    ["home", `/code${ENTER}`],
+    ["Which tools", ENTER],
     ["which clients", ENTER],
-    ["at least one", `${UP} ${ENTER}`],
+    ["at least one", `${UP}${UP}${UP} ${ENTER}`],
+    ["Add a hook", "y"],
   ];
   let screen = "";
   const data = (terminal, bytes) => {
@@ -76,9 +80,10 @@ test.concurrent("on a terminal it offers a second model, and Enter alone does no
   const child = Bun.spawn([...OPENPROGRAM, "init"], { env: site.env, terminal: { cols: 120, rows: 40, data } });
   expect([await child.exited, script]).toEqual([0, []]);
   child.terminal.close();
-  const { agents, mcp_server } = loadConfig(site.home);
-  expect([agents.critic.model, mcp_server.exposed_tools]).toEqual(["local/large", TOOL_GROUPS.agents]);
-  expect(screen).toContain("None has an entry yet");
+  const { agents, mcp_server, shared_dirs } = loadConfig(site.home);
+  expect([agents.critic.model, mcp_server.exposed_tools]).toEqual(["local/large", TOOL_GROUPS.all]);
+  expect(shared_dirs).toEqual([join(site.root, "code")]);
+  expect(screen).toMatch(/lines that were removed.*The hook is in .*\.gemini.*Restart running clients/s);
 });
 
 test.each([
@@ -92,6 +97,8 @@ test.each([
   ["init --expose everything"],
   ["init --client emacs"],
   ["mcp config emacs"],
+  ["mcp config cursor --install --hook"],
+  ["mcp config codex --hook"],
   ["mcp config generic --install"],
 ])("`%s` is wrong usage", async (line) => {
   await using site = createSite();
@@ -141,6 +148,51 @@ test("each model's key in the environment is stored, unless the owner declines o
   expect(changes({ agents, providers }, flags, env, { keys: new Map([["google", false]]) })).toEqual({});
 });
 
+test.each([
+  ["openai", "OPENAI", `${ADDRESS}/v1/`, `${ADDRESS}/v1`],
+  ["anthropic", "ANTHROPIC", `${ADDRESS}/relay/`, `${ADDRESS}/relay/v1`],
+  ["anthropic", "ANTHROPIC", `${ADDRESS}/v1`, `${ADDRESS}/v1`],
+])("the key of %s is copied with the address in %s_BASE_URL, %s", (name, vendor, given, stored) => {
+  const env = { [`${vendor}_API_KEY`]: "one", [`${vendor}_BASE_URL`]: given };
+  expect(changes({ agents: { main: { model: `${name}/m` } } }, {}, env)).toEqual({
+    [`providers.${name}.base_url`]: stored,
+    [`providers.${name}.api_key`]: "one",
+  });
+});
+
+test("a key in the environment never goes to another address, and an address there never moves a stored key", () => {
+  const agents = { main: { model: "openai/m" } };
+  const env = { OPENAI_API_KEY: "one", OPENAI_BASE_URL: ADDRESS };
+  const other = "http://127.0.0.1:2";
+  expect(changes({ agents, providers: { openai: { base_url: other } } }, {}, env)).toEqual({});
+  expect(changes({ agents, providers: { openai: { api_key: "stored" } } }, {}, env)).toEqual({});
+  expect(changes({ agents }, {}, { ...env, OPENAI_BASE_URL: "gateway" })).toEqual({});
+  expect(changes({ agents }, { model: "openai/m", "base-url": other }, env)).toEqual({
+    "providers.openai.base_url": other,
+  });
+});
+
+test("--base-url never moves a provider that has a key, or that an unnamed agent uses", () => {
+  const agents = { main: { model: "mine/m" } };
+  const move = (mine, flags) =>
+    changes(
+      { agents, providers: { mine: { base_url: "http://127.0.0.1:2", ...mine } } },
+      { "base-url": ADDRESS, ...flags },
+    );
+  for (const key of [{ api_key: "one" }, { api_key_env: "MY_KEY" }, { headers: { "X-Key": "one" } }])
+    expect(() => move(key, { model: "mine/m" })).toThrow("has a stored key");
+  expect(() => move({}, { agent: ["critic=mine/m"] })).toThrow("serves the agent main");
+  expect(move({}, { model: "mine/m" })).toEqual({ "providers.mine.base_url": ADDRESS });
+  expect(move({ api_key: "one", base_url: ADDRESS }, { model: "mine/m" })).toEqual({});
+});
+
+test("NO_PROXY is copied only beside the proxy that it belongs to", () => {
+  const env = { HTTPS_PROXY: ADDRESS, NO_PROXY: ".corp.invalid" };
+  expect(changes({}, {}, env)).toEqual({ "network.proxy": ADDRESS, "network.no_proxy": ".corp.invalid" });
+  expect(changes({ network: { proxy: ADDRESS } }, {}, env)).toEqual({ "network.no_proxy": ".corp.invalid" });
+  expect(changes({ network: { proxy: "http://127.0.0.1:2" } }, {}, env)).toEqual({});
+});
+
 test("a usable proxy and certificate file are copied from the environment, but never over stored ones", () => {
   const env = { HTTPS_PROXY: "127.0.0.1:1", NODE_EXTRA_CA_CERTS: import.meta.path };
   expect(changes({}, {}, env)).toEqual({ "network.proxy": ADDRESS, "network.ca_file": import.meta.path });
@@ -160,7 +212,7 @@ test.concurrent("--share adds a folder once under any spelling, keeps ~ in the o
   for (const folder of ["old", "new"]) mkdirSync(join(site.root, folder));
   symlinkSync("old", join(site.root, "link"));
   const { stdout } = await site.cli("init", "--share", "new", "--share", "link", "--share", "~/new/");
-  expect(stdout).toContain("any other secret in a file gets out");
+  expect(stdout).toMatch(/Every client.*can read these files.*Restart running clients/s);
   expect(JSON.parse(readFileSync(site.home.config, "utf8"))).toMatchObject({
     shared_dirs: ["~/old", join(site.root, "new")],
     mcp_server: { exposed_tools: TOOL_GROUPS.files },

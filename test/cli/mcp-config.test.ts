@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
-import { chmodSync, existsSync, readFileSync, renameSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { writePrivateFile } from "../../src/base/files.ts";
 import { launchServer } from "../../src/clients/launch.ts";
-import { createToken } from "../../src/policy/tokens.ts";
+import { createToken, readToken } from "../../src/policy/tokens.ts";
 import { listTokenNames } from "../../src/store/token-files.ts";
 import { createSite } from "../support/site.ts";
 
@@ -30,30 +30,39 @@ test.concurrent("an install is never led into the working directory, and drops a
   site.env.CODEX_HOME = "repository";
   const variables = () =>
     Bun.TOML.parse(readFileSync(join(site.root, ".codex/config.toml"), "utf8")).mcp_servers.openprogram.env;
-  expect((await site.cli("mcp", "config", "codex", "--install")).stdout).not.toContain(site.token);
-  expect(variables()).toEqual({ OPENPROGRAM_MCP_TOKEN: site.token, OPENPROGRAM_HOME: site.home.directory });
+  const { stdout } = await site.cli("mcp", "config", "codex", "--install");
+  const token = readToken(site.home, "codex");
+  expect(stdout).not.toContain(token);
+  expect(variables()).toEqual({ OPENPROGRAM_MCP_TOKEN: token, OPENPROGRAM_HOME: site.home.directory });
 
   renameSync(site.home.directory, join(site.root, ".openprogram-mcp"));
   delete site.env.OPENPROGRAM_HOME;
   await site.cli("mcp", "config", "codex", "--install");
-  expect(variables()).toEqual({ OPENPROGRAM_MCP_TOKEN: site.token });
+  expect(variables()).toEqual({ OPENPROGRAM_MCP_TOKEN: token });
 });
 
 test.concurrent("a renewal keeps the owner's flags and a longer timeout, and doctor notes one that is too short", async () => {
   await using site = createSite();
   const file = join(site.root, ".gemini/settings.json");
-  const openprogram = { command: "/gone", args: ["mcp", "serve", "--result-bytes", "30000"], timeout: 5_000_000 };
+  const openprogram = {
+    command: "/gone",
+    args: ["mcp", "serve", "--lenient", "--result-bytes", "36000"],
+    timeout: 5_000_000,
+  };
   writePrivateFile(file, JSON.stringify({ mcpServers: { openprogram } }));
   await site.cli("mcp", "config", "gemini", "--install");
   const { args, timeout } = JSON.parse(readFileSync(file, "utf8")).mcpServers.openprogram;
-  expect([args.slice(-5), timeout]).toEqual([["serve", "--client", "gemini", "--result-bytes", "30000"], 5_000_000]);
+  expect([args.slice(-6).join(" "), timeout]).toEqual([
+    "serve --client gemini --lenient --result-bytes 36000",
+    5_000_000,
+  ]);
 
   site.configure({ limits: { turn_seconds: 6000 } });
   chmodSync(site.home.config, 0o644);
   expect((await site.cli("doctor")).stdout).toMatch(/^! privacy .*chmod.*^! client .*timeout/ms);
 });
 
-test.concurrent("an installed entry keeps its token until one has the client's name, and --remove revokes only that", async () => {
+test.concurrent("init leaves an entry its token, --install gives it one of its own name, and --remove revokes only that", async () => {
   await using site = createSite();
   const file = join(site.root, ".cursor/mcp.json");
   const readServers = () => JSON.parse(readFileSync(file, "utf8")).mcpServers;
@@ -62,11 +71,12 @@ test.concurrent("an installed entry keeps its token until one has the client's n
   await site.cli("init", "--client", "cursor");
   expect(readServers().openprogram.env).toMatchObject(env);
 
-  const own = createToken(site.home, "cursor");
   await site.cli("mcp", "config", "cursor", "--install");
-  expect(readServers().openprogram.env.OPENPROGRAM_MCP_TOKEN).toBe(own);
+  expect(readServers().openprogram.env.OPENPROGRAM_MCP_TOKEN).toBe(readToken(site.home, "cursor"));
   expect((await site.cli("mcp", "config", "cursor", "--remove")).code).toBe(0);
   expect([readServers(), listTokenNames(site.home)]).toEqual([{ theirs: {} }, ["default", "work"]]);
+  expect(readdirSync(join(site.root, ".cursor"))).toEqual(["mcp.json"]);
+  expect(readFileSync(join(site.home.directory, "client-settings/cursor/mcp.json"), "utf8")).toContain("openprogram");
 });
 
 test.concurrent("--remove ends a client's access even if its file cannot be edited", async () => {

@@ -13,7 +13,8 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { CLIENTS, findClient } from "../../src/clients/catalogue.ts";
-import { addEntry, deleteEntry, readEntry, writeEntry } from "../../src/clients/settings.ts";
+import { readEntry } from "../../src/clients/entry.ts";
+import { changeFiles, listChanges } from "../../src/clients/settings.ts";
 
 const root = mkdtempSync(join(tmpdir(), "openprogram-test-"));
 afterAll(() => rmSync(root, { recursive: true }));
@@ -25,7 +26,8 @@ function clientWith(name: string, content?: string | Uint8Array) {
   const file = join(mkdtempSync(`${root}/`), name === "codex" ? "config.toml" : "mcp.json");
   if (content !== undefined) writeFileSync(file, content, { mode: 0o644 });
   const client = { ...findClient(name), file: () => file };
-  return { client, file, install: (launch = LAUNCH) => writeEntry(client, client.toEntry(launch, 960)) };
+  const write = (entry) => changeFiles(listChanges(file, [client.section, "openprogram"], entry), `${file}.old`)[0];
+  return { client, file, install: (launch = LAUNCH) => write(client.toEntry(launch, 960)), remove: () => write() };
 }
 
 test.each([
@@ -44,16 +46,17 @@ test.each([
     },
   ],
 ])("the entry of %s has that client's shape", (name, settings) => {
-  const { client } = clientWith(name);
+  const { file, install } = clientWith(name);
+  install();
   const parse = name === "codex" ? Bun.TOML.parse : JSON.parse;
-  expect(parse(addEntry(client, client.toEntry(LAUNCH, 960)))).toEqual(settings);
+  expect(parse(readFileSync(file, "utf8"))).toEqual(settings);
 });
 
 test.each(CLIENTS.map(({ name }) => name))("what is installed for %s is read back", (name) => {
   const { client, install } = clientWith(name);
   expect(readEntry(client)).toBeUndefined();
   expect(install()).toBeUndefined();
-  expect(readEntry(client)).toEqual(LAUNCH);
+  expect(readEntry(client)).toMatchObject(LAUNCH);
 });
 
 test.each([
@@ -68,7 +71,7 @@ test.each([
   const backup = install();
   const after = readFileSync(file, "utf8");
   expect(after.split("\n")).toEqual(expect.arrayContaining(before.split("\n")));
-  expect(readEntry(client)).toEqual(LAUNCH);
+  expect(readEntry(client)).toMatchObject(LAUNCH);
   expect([file, backup].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o600]);
 
   expect(install()).toBeUndefined();
@@ -84,7 +87,8 @@ test.each([
 ])("a renewal for %s keeps what the owner added to the entry", (name, before) => {
   const { client, file, install } = clientWith(name, before);
   install({ ...LAUNCH, env: { TOKEN: "new", GONE: undefined } });
-  expect(readEntry(client)).toEqual({ ...LAUNCH, env: { TOKEN: "new", PROXY: "p" } });
+  expect(readEntry(client)).toMatchObject({ ...LAUNCH, env: { TOKEN: "new", PROXY: "p" } });
+  expect(readEntry(client).env).not.toHaveProperty("GONE");
   expect(readFileSync(file, "utf8")).toMatch(/trust.*true.*mine/);
 });
 
@@ -103,6 +107,7 @@ test.each([
   ["cursor", '{"mcpServers": ["theirs"]}', "no place"],
   ["codex", "a = 1\n[b", "line 2"],
   ["codex", 'mcp_servers = "theirs"', "no place"],
+  ["codex", "mcp_servers = { theirs = { id = 1234567890123456789 } }", "no place"],
   ["codex", '[[mcp_servers]]\nname = "theirs"', "no place"],
 ])("the %s file %j is left alone", (name, before, cause) => {
   const { file, install } = clientWith(name, before);
@@ -118,7 +123,7 @@ test("a file that is a symbolic link stays one", () => {
   symlinkSync(join(root, "dotfiles/mcp.json"), file);
   install();
   expect(lstatSync(file).isSymbolicLink()).toBe(true);
-  expect(readEntry(client)).toEqual(LAUNCH);
+  expect(readEntry(client)).toMatchObject(LAUNCH);
 });
 
 test.each([
@@ -128,8 +133,8 @@ test.each([
   ["codex", 'mcp_servers = { theirs = { command = "x" } } # why\n'],
   ["codex", ""],
 ])("removing the entry of %s restores %j", (name, before) => {
-  const { client, file, install } = clientWith(name, before);
+  const { file, install, remove } = clientWith(name, before);
   install();
-  deleteEntry(client);
+  remove();
   expect(readFileSync(file, "utf8")).toBe(before);
 });

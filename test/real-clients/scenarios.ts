@@ -1,7 +1,7 @@
 // What each real client is made to do. A scenario's `calls` yields each call, and is resumed with the result's text.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { CLIENT_PROFILES } from "../../src/clients/profiles.ts";
+import { findClient } from "../../src/clients/catalogue.ts";
 import { say } from "../support/model.ts";
 
 const QUESTION = "Which river is longest?";
@@ -51,7 +51,7 @@ export const SCENARIOS = [
       const answer = parse(yield ["prompt_send", { prompt: QUESTION }]);
       const { session_id } = answer;
       assert.match(answer.text, /^The Nile\..*That is all\.$/s);
-      const limit = CLIENT_PROFILES[client].resultBytes ?? LONG_ANSWER.length;
+      const limit = findClient(client).profile.resultBytes ?? LONG_ANSWER.length;
       assert.ok(JSON.stringify(answer).length > limit - 100, "The client cut the answer further.");
 
       assert.equal(parse(yield ["sessions_list", {}])[0].id, session_id);

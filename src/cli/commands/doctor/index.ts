@@ -9,6 +9,7 @@ import { findHome, type Home } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import { readToken } from "../../../policy/tokens.ts";
 import { assertIntact, openStore, type Store } from "../../../store/database.ts";
+import { listHiddenSessions } from "../../../store/sessions.ts";
 import { DEFAULT_TOKEN_NAME, getTokenPath, listTokenNames } from "../../../store/token-files.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { type Finding, formatCount, print, report, withProgress } from "../../output.ts";
@@ -18,36 +19,37 @@ import { checkMemory } from "./memory.ts";
 import { checkSharedFolders } from "./shared-folders.ts";
 import { checkMount, checkTools } from "./tools.ts";
 
+const STALE_BUNDLE = `It is missing or stale, so starts are slower. Run \`bun run build\` in ${resolve(ROOT)}.`;
+const UNFINISHED_DELETION =
+  "A deletion of sessions was interrupted. Run `openprogram memory index` to erase their text.";
+
 /** Runs every check whose prerequisites passed, and returns the number of problems. */
 async function runChecks(home: Home): Promise<number> {
   let failures = 0;
 
-  /** Reports what `toFindings` makes of the result of `work`, or the error that it throws. */
-  async function check<Result>(
-    subject: string,
-    work: () => Result | Promise<Result>,
-    toFindings: (result: Result) => Finding[],
-  ): Promise<Result | undefined> {
-    let result: Result | undefined;
-    let findings: Finding[];
-    try {
-      result = await withProgress(`Checking the ${subject}…`, async () => work());
-      findings = toFindings(result as Result);
-    } catch (error) {
-      if (!(error instanceof OwnerError)) throw error;
-      findings = [["failed", subject, error.message]];
-    }
+  /** Reports the findings of `work`, or the error that it throws. */
+  async function run(subject: string, work: () => Promise<Finding[]>): Promise<void> {
+    const findings = await withProgress(`Checking the ${subject}…`, work).catch((error): Finding[] => {
+      if (error instanceof OwnerError) return [["failed", subject, error.message]];
+      throw error;
+    });
     for (const finding of findings) await report(...finding);
     failures += findings.filter(([mark]) => mark === "failed").length;
-    return result;
   }
-  const obtain = <Result>(
+
+  /** Runs a check whose result the later ones need. */
+  async function obtain<Result>(
     subject: string,
     good: string,
-    work: () => Result | Promise<Result>,
-  ): Promise<Result | undefined> => check(subject, work, () => [["ok", subject, good]]);
-  const run = (subject: string, work: () => Promise<Finding[]>): Promise<unknown> =>
-    check(subject, work, (findings) => findings);
+    work: () => Result,
+  ): Promise<Awaited<Result> | undefined> {
+    let result: Awaited<Result> | undefined;
+    await run(subject, async () => {
+      result = await work();
+      return [["ok", subject, good]];
+    });
+    return result;
+  }
 
   const tokens: (string | undefined)[] = [];
   const tokenNames = listTokenNames(home);
@@ -59,6 +61,7 @@ async function runChecks(home: Home): Promise<number> {
   await run("privacy", async () => checkPrivacy(home));
   const store = await obtain("database", home.database, () => openChecked(home));
   using _ = { [Symbol.dispose]: () => store?.close() };
+  if (await store?.read(() => listHiddenSessions(store).length)) await report("note", "database", UNFINISHED_DELETION);
   if (!token || !config || !store) return failures;
   await run("memory", () => checkMemory(home, config, store));
   await run("shared", async () => checkSharedFolders(home, config));
@@ -66,12 +69,7 @@ async function runChecks(home: Home): Promise<number> {
   const launch = buildLaunch(home, token);
   await using server = await obtain("server", "It starts in a client's environment.", () => launchServer(launch));
   if (!server) return failures;
-  if (!Bun.isStandaloneExecutable && !findFreshBundle())
-    await report(
-      "note",
-      "bundle",
-      `It is missing or stale, so starts are slower. Run \`bun run build\` in ${resolve(ROOT)}.`,
-    );
+  if (!Bun.isStandaloneExecutable && !findFreshBundle()) await report("note", "bundle", STALE_BUNDLE);
   for (const name of Object.keys(config.mcp_servers)) await run("mount", async () => [await checkMount(config, name)]);
   await run("tools", () => checkTools(launch, server));
   for (const name of new Set(["main", ...Object.keys(config.agents)]))

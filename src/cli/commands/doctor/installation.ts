@@ -2,15 +2,13 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { getErrorMessage } from "../../../base/errors.ts";
 import { expandTilde } from "../../../base/paths.ts";
-import { isCached } from "../../../clients/bun-path.ts";
 import type { ClientApp } from "../../../clients/catalogue.ts";
-import { findHeldTokenName } from "../../../clients/entry.ts";
-import { type Launch, launchServer } from "../../../clients/launch.ts";
-import { hasClientFlag } from "../../../clients/serve-flags.ts";
-import { hasTimeoutOfAtLeast, readEntry } from "../../../clients/settings.ts";
+import { readEntry } from "../../../clients/entry.ts";
+import { launchServer } from "../../../clients/launch.ts";
+import { isCached } from "../../../clients/own-command.ts";
 import { getDefaultDirectory, type Home } from "../../../config/home.ts";
 import type { Config } from "../../../config/schema.ts";
-import { TOKEN_VARIABLE } from "../../../policy/tokens.ts";
+import { findTokenName, TOKEN_VARIABLE } from "../../../policy/tokens.ts";
 import type { Finding } from "../../output.ts";
 
 /** We make these private, but a folder or a config that was there before may not be. */
@@ -22,7 +20,7 @@ export function checkPrivacy({ directory, config }: Home): Finding[] {
 /** Starts the server from the client's installed entry, if that is for this state directory. `token` is a valid one. */
 export async function checkEntry(home: Home, { limits }: Config, token: string, client: ClientApp): Promise<Finding[]> {
   const renew = `Run \`openprogram mcp config ${client.name} --install\`.`;
-  let entry: Launch | undefined;
+  let entry: ReturnType<typeof readEntry>;
   try {
     entry = readEntry(client);
   } catch (error) {
@@ -40,7 +38,7 @@ export async function checkEntry(home: Home, { limits }: Config, token: string, 
   // The client would replace a placeholder by the value of a variable in the owner's shell.
   const hasPlaceholder = /^(\$|\{env:)/.test(entry.env[TOKEN_VARIABLE] ?? "");
   if (hasPlaceholder) entry.env[TOKEN_VARIABLE] = token;
-  const tokenName = findHeldTokenName(home, entry);
+  const tokenName = findTokenName(home, entry.env[TOKEN_VARIABLE]);
   if (!tokenName) return [toFinding("failed", `The entry's token is missing or revoked. ${renew}`)];
   try {
     await (await launchServer(entry))[Symbol.asyncDispose]();
@@ -48,10 +46,11 @@ export async function checkEntry(home: Home, { limits }: Config, token: string, 
     return [toFinding("failed", `${getErrorMessage(error)}\n${renew}`)];
   }
 
+  const timeouts = Object.entries(client.toEntry({ command: "", args: [], env: {} }, limits.turn_seconds));
   const notes = [
     words.some(isCached) && "The entry points into a cache that may be cleaned up.",
-    !hasTimeoutOfAtLeast(client, limits.turn_seconds) && "Its timeout is below limits.turn_seconds.",
-    !hasClientFlag(entry.args) && `The entry lacks --client ${client.name}, which fits the server to this client.`,
+    timeouts.some(([key, least]) => typeof least === "number" && !(Number(entry[key]) >= least)) &&
+      "Its timeout is below limits.turn_seconds.",
   ].filter(Boolean);
   const started = hasPlaceholder
     ? toFinding("note", "The entry starts the server, if the client fills in its token.")

@@ -1,5 +1,6 @@
-import { getOwnCommand } from "../../../clients/entry.ts";
-import { getLaunchEnvironment, type Launch, type ServerConnection } from "../../../clients/launch.ts";
+import type { Launch } from "../../../clients/catalogue.ts";
+import { getLaunchEnvironment, type ServerConnection } from "../../../clients/launch.ts";
+import { getOwnCommand } from "../../../clients/own-command.ts";
 import type { Config, MountConfig } from "../../../config/schema.ts";
 import { listRemoteTools } from "../../../tools/mounts/connection.ts";
 import type { Finding } from "../../output.ts";

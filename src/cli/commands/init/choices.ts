@@ -4,7 +4,7 @@ import { OwnerError, UsageError } from "../../../base/errors.ts";
 import { expandTilde } from "../../../base/paths.ts";
 import { findClient } from "../../../clients/catalogue.ts";
 import type { Home } from "../../../config/home.ts";
-import { splitModel } from "../../../config/providers.ts";
+import { findProvider, splitModel } from "../../../config/providers.ts";
 import { type Config, configSchema } from "../../../config/schema.ts";
 import { isToolGroup, TOOL_GROUPS, type ToolGroup } from "../../../tools/tool-groups.ts";
 import { findShareProblem } from "../doctor/shared-folders.ts";
@@ -21,6 +21,8 @@ export type Choices = {
   /** Absolute paths of folders to share. */
   shares: string[];
   clients: string[];
+  /** Whether those of the clients that have hooks get ours. */
+  hook?: boolean;
 };
 
 type InitFlags = {
@@ -65,14 +67,33 @@ function parseModels({ model, agent = [] }: InitFlags): Choices["models"] {
   return models;
 }
 
+export const isSameAddress = (a: string, b = ""): boolean => a.replace(/\/+$/, "") === b.replace(/\/+$/, "");
+
+/** A key must never follow its provider to another address, and nor must the prompts of an agent that was not named. */
+function assertMayMove(config: Config, models: Choices["models"], name: string, url: string): void {
+  const current = findProvider(config, name, {})?.baseUrl;
+  if (!current || isSameAddress(current, url)) return;
+  const { api_key, api_key_env, headers } = config.providers[name] ?? {};
+  const [user] = Object.entries(config.agents).filter(
+    ([agent, { model }]) => model && splitModel(model).provider === name && !models.has(agent),
+  );
+  const reason = api_key || api_key_env || headers ? "has a stored key" : user && `serves the agent ${user[0]}`;
+  if (!reason) return;
+  throw new OwnerError(
+    `The provider ${name} ${reason}, so nothing was changed. Give the new address another provider's name, or move this one with \`openprogram config set providers.${name}.base_url <url>\`.`,
+  );
+}
+
 /** The address belongs to the provider of `--model`, else to that of `--agent`, else to that of the configured `main`. */
 function parseBaseUrls(config: Config, models: Choices["models"], url: string | undefined): Choices["baseUrls"] {
   if (url === undefined) return new Map();
   if (validateUrl(url)) throw new UsageError(`--base-url ${validateUrl(url)}.`);
   const main = models.size > 0 ? models.get("main") : config.agents.main?.model;
   const [provider, another] = new Set((main ? [main] : [...models.values()]).map((each) => splitModel(each).provider));
-  if (provider && !another) return new Map([[provider, url]]);
-  throw new UsageError("--base-url needs --model <provider>/<model>, or --agent flags that name one provider.");
+  if (!provider || another)
+    throw new UsageError("--base-url needs --model <provider>/<model>, or --agent flags that name one provider.");
+  assertMayMove(config, models, provider, url);
+  return new Map([[provider, url]]);
 }
 
 function parseGroup(name: string): ToolGroup {
@@ -80,12 +101,12 @@ function parseGroup(name: string): ToolGroup {
   throw new UsageError(`--expose takes ${GROUP_NAMES}. For one tool, run \`openprogram tools expose <name>\`.`);
 }
 
-function parseShare(home: Home, flag: string): string {
+export function parseShare(home: Home, flag: string): string {
   // An unset shell variable must not come to mean the working directory.
   if (flag.trim() === "") throw new UsageError("--share needs a folder. Use . for this one.");
   const folder = resolve(expandTilde(flag));
   const problem = findShareProblem(home, folder);
-  if (problem) throw new OwnerError(`${problem} Give --share another path.`);
+  if (problem) throw new OwnerError(`${problem} Name another folder.`);
   return folder;
 }
 

@@ -6,40 +6,36 @@ import { findFreshBundle, ROOT } from "../../../build/stamp.ts";
 import { CLIENT_NAMES, CLIENTS, findClient } from "../../../clients/catalogue.ts";
 import {
   buildLaunch,
+  findClientTokenName,
   findInstalledEntry,
   formatEntry,
-  getOwnCommand,
   installEntry,
   MASKED_TOKEN,
 } from "../../../clients/entry.ts";
 import { launchServer, type ServerConnection } from "../../../clients/launch.ts";
-import { readEntry } from "../../../clients/settings.ts";
+import { getOwnCommand, quoteForShell } from "../../../clients/own-command.ts";
 import { editConfig } from "../../../config/edit.ts";
 import { findHome, type Home } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import { createToken, readToken } from "../../../policy/tokens.ts";
 import { type Command, defineCommand } from "../../command.ts";
-import { paint, print, report, withProgress } from "../../output.ts";
+import { paint, print, RESTART, report, withProgress } from "../../output.ts";
 import { TRIAL_PROMPT, tryAgent } from "../../trial.ts";
 import { withStore } from "../../with-store.ts";
 import { computeChanges } from "./changes.ts";
-import { GROUP_NAMES, parseChoices } from "./choices.ts";
+import { type Choices, GROUP_NAMES, parseChoices } from "./choices.ts";
 import { summariseConfig } from "./summary.ts";
 
-/** A client that is new to this installation gets a token of its own. An installed entry keeps the one that it has. */
-function createClientToken(home: Home, name: string): void {
-  const client = findClient(name);
-  if (!client || !readEntry(client)) createToken(home, name);
-}
-
 /** Returns whether every client took its entry. One file that cannot be edited does not stop the others. */
-async function installEntries(home: Home, names: string[]): Promise<boolean> {
+async function installEntries(home: Home, { clients, hook }: Choices): Promise<boolean> {
   let all = true;
-  for (const name of names) {
+  for (const name of clients) {
     try {
-      createClientToken(home, name);
+      // A client that is new to this installation gets a token of its own. An installed entry keeps the one that it has.
+      const tokenName = findClientTokenName(home, name) ?? name;
       const client = findClient(name);
-      if (client) await report("ok", name, installEntry(home, client));
+      if (client) await report("ok", name, installEntry(home, client, { tokenName, hook: hook && !!client.hook }));
+      else createToken(home, name);
     } catch (error) {
       if (!(error instanceof OwnerError)) throw error;
       await report("failed", name, error.message);
@@ -59,12 +55,15 @@ async function buildIfInstalled(): Promise<void> {
   }
 }
 
-async function showTrial(server: ServerConnection): Promise<void> {
+/** Returns whether the model answered. */
+async function showTrial(server: ServerConnection): Promise<boolean> {
   const { text, failed } = await withProgress("Asking the model…", () =>
     withStore((store) => tryAgent(store, server, "main")),
   );
-  if (!failed) return report("ok", "prompt", `${TRIAL_PROMPT}\n← ${text.trim()}`);
-  await report("note", "prompt", `${text}\nThe set-up stands. \`openprogram doctor\` tries the model again.`);
+  if (failed)
+    await report("failed", "prompt", `${text}\nThe set-up stands. \`openprogram doctor\` tries the model again.`);
+  else await report("ok", "prompt", `${TRIAL_PROMPT}\n← ${text.trim()}`);
+  return !failed;
 }
 
 async function showGenericEntry(home: Home): Promise<void> {
@@ -75,10 +74,7 @@ async function showGenericEntry(home: Home): Promise<void> {
 }
 
 /** Our messages name the command `openprogram`, which a checkout does not put on the PATH. */
-function formatAlias(): string {
-  const quote = (word: string): string => (/^[\w./=@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  return `alias openprogram=${quote(getOwnCommand().map(quote).join(" "))}`;
-}
+const formatAlias = (): string => `alias openprogram=${quoteForShell(getOwnCommand().map(quoteForShell).join(" "))}`;
 
 export const commands: Command[] = [
   defineCommand({
@@ -111,15 +107,16 @@ export const commands: Command[] = [
         await report(
           "note",
           "token",
-          "Entries that hold an earlier one need `openprogram mcp config <client> --install`.",
+          "An entry with an earlier one needs `openprogram mcp config <client> --install`.",
         );
       for (const finding of summariseConfig(before, config, choices)) await report(...finding);
 
       await buildIfInstalled();
       await using server = await launchServer(buildLaunch(home, token));
       await report("ok", "server", `It starts, and serves ${server.tools.length} tools.`);
-      const installed = await installEntries(home, choices.clients);
-      if (flags.try && hasModel) await showTrial(server);
+      const installed = await installEntries(home, choices);
+      const answered = !flags.try || !hasModel || (await showTrial(server));
+      if (!Bun.deepEquals(before, config)) await report("note", "config", `It has changed. ${RESTART}`);
 
       const hasNoClient = choices.clients.length === 0 && !CLIENTS.some(findInstalledEntry);
       if (hasNoClient)
@@ -127,7 +124,7 @@ export const commands: Command[] = [
       if (choices.clients.length === 0 || choices.clients.includes("generic")) await showGenericEntry(home);
       if (!Bun.which("openprogram"))
         await print(toPrintable(`\nopenprogram is not on your PATH. To have it in this shell:\n${formatAlias()}`));
-      return installed ? 0 : 1;
+      return installed && answered ? 0 : 1;
     },
   }),
 ];

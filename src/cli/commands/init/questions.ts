@@ -1,11 +1,13 @@
-import { type ConfirmOptions, confirm, isCancel, multiselect, password, select, text } from "@clack/prompts";
-import { OwnerError } from "../../../base/errors.ts";
-import { CLIENTS } from "../../../clients/catalogue.ts";
+import { confirm, isCancel, multiselect, password, select, text } from "@clack/prompts";
+import { getErrorMessage, OwnerError } from "../../../base/errors.ts";
+import { CLIENTS, findClient } from "../../../clients/catalogue.ts";
 import { findInstalledEntry } from "../../../clients/entry.ts";
+import { findHome } from "../../../config/home.ts";
 import { BUILT_IN_PROVIDERS, findProvider, splitModel } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
 import { TOOL_GROUPS, type ToolGroup } from "../../../tools/tool-groups.ts";
-import { type Choices, isAgentName, listProviderNames, validateUrl } from "./choices.ts";
+import { findAmbientKey } from "./changes.ts";
+import { type Choices, isAgentName, listProviderNames, parseShare, validateUrl } from "./choices.ts";
 
 async function answer<Value>(question: Promise<Value>): Promise<Exclude<Value, symbol>> {
   const value = await question;
@@ -47,15 +49,18 @@ function askAddress(name: string): Promise<string> {
   return answer(text({ message: `The address of ${name}`, placeholder: "http://127.0.0.1:8080/v1", validate }));
 }
 
-async function askKey(config: Config, name: string): Promise<string | false> {
+async function askKey(config: Config, choices: Choices, name: string): Promise<string | false> {
   const provider = findProvider(config, name);
   if (config.providers[name]?.api_key || (provider && !provider.keyVariable)) return false;
-  if (provider?.key) {
-    const message = `Clients do not pass ${provider.keyVariable} on. Store its value in config.json, which only you can read?`;
-    return (await answer(confirm({ message }))) && provider.key;
+  const ambient = findAmbientKey(config, choices, name);
+  const host = URL.parse(ambient?.address ?? choices.baseUrls.get(name) ?? provider?.baseUrl ?? "")?.host ?? name;
+  if (!ambient) {
+    const message = `The key for ${host}, to store in config.json (Enter for none)`;
+    return (await answer(password({ message })))?.trim() || false;
   }
-  const message = `The key for ${name}, to store in config.json (Enter for none)`;
-  return (await answer(password({ message })))?.trim() || false;
+  if (ambient.address) choices.baseUrls.set(name, ambient.address);
+  const message = `Clients do not pass ${provider?.keyVariable} on. Store it for ${host} in config.json, which only you can read?`;
+  return (await answer(confirm({ message }))) && ambient.key;
 }
 
 /** Asks for the address and key of each provider that has not been asked about yet. */
@@ -63,7 +68,7 @@ async function askProviders(config: Config, choices: Choices): Promise<void> {
   for (const name of listProviderNames(config, choices).filter((name) => !choices.keys.has(name))) {
     if (!findProvider(config, name) && !choices.baseUrls.has(name))
       choices.baseUrls.set(name, (await askAddress(name)).trim());
-    choices.keys.set(name, await askKey(config, name));
+    choices.keys.set(name, await askKey(config, choices, name));
   }
 }
 
@@ -81,9 +86,29 @@ async function askSecondAgent(config: Config, choices: Choices): Promise<void> {
   await askProviders(config, choices);
 }
 
-async function askGroup(config: Config, choices: Choices, group: ToolGroup, question: ConfirmOptions): Promise<void> {
-  const isExposed = TOOL_GROUPS[group].some((tool) => config.mcp_server.exposed_tools.includes(tool));
-  if (!isExposed && !choices.groups.includes(group) && (await answer(confirm(question)))) choices.groups.push(group);
+async function askShares(): Promise<string[]> {
+  const parse = (typed = ""): string[] => (typed.trim() ? [parseShare(findHome(), typed.trim())] : []);
+  function validate(typed?: string): string | undefined {
+    try {
+      parse(typed);
+    } catch (error) {
+      return getErrorMessage(error);
+    }
+  }
+  const message = "Share a folder, such as ~/src, so that all clients and their models can read it? (Enter for none)";
+  return parse(await answer(text({ message, validate })));
+}
+
+async function askGroups({ models, shares }: Choices): Promise<ToolGroup[]> {
+  const options: { value: ToolGroup[]; label: string; hint?: string }[] = [
+    { value: ["all"], label: "All", hint: "agents, memory, shared files, and git_diff, which shows removed lines" },
+    { value: ["agents"], label: "The agents", hint: "ask each model by name, and search earlier sessions" },
+    { value: ["memory"], label: "The memory", hint: "add to and search the notes that all clients share" },
+    { value: [], label: "No further ones" },
+  ];
+  // Enter alone must not widen an installation that this run has not changed.
+  const initialValue = options.at(models.size + shares.length > 0 ? 0 : -1)?.value;
+  return answer(select({ message: "Which tools should your clients get?", options, initialValue }));
 }
 
 /** It is easy to press Enter on a client without marking it, so "none" is an option that must be marked too. */
@@ -109,12 +134,13 @@ export async function askChoices(config: Config, given: Choices): Promise<Choice
   await askProviders(config, choices);
   if (hasMain() && !hasOthers()) await askSecondAgent(config, choices);
 
-  if (hasOthers()) {
-    const message = "Let your clients ask each model by name, and search earlier sessions?";
-    await askGroup(config, choices, "agents", { message, initialValue: choices.models.size > 0 });
-  }
-  const message = "Let your clients add to and search one shared memory?";
-  await askGroup(config, choices, "memory", { message, initialValue: false });
+  if (config.shared_dirs.length + choices.shares.length === 0) choices.shares = await askShares();
+  const hasAll = TOOL_GROUPS.all.every((tool) => config.mcp_server.exposed_tools.includes(tool));
+  if (!hasAll && choices.groups.length === 0) choices.groups = await askGroups(choices);
   if (choices.clients.length === 0) choices.clients = await askClients();
+  if (choices.clients.some((name) => findClient(name)?.hook)) {
+    const message = "Add a hook that starts each of a client's sessions with the project's notes?";
+    choices.hook = await answer(confirm({ message, initialValue: false }));
+  }
   return choices;
 }

@@ -1,20 +1,21 @@
 import { findProvider } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
-import type { Finding } from "../../output.ts";
+import { type Finding, GIT_DIFF_WARNING } from "../../output.ts";
 import { type Choices, listProviderNames } from "./choices.ts";
 
 const SHARE_WARNING =
-  "Every client, and every model that it asks, can read these files. Dot files, keys and what git ignores are held back, but any other secret in a file gets out.";
+  "Every client, and every model that it asks, can read these files. Dot files, keys and what git ignores are held back, and the usual kinds of secret are redacted.";
 
 function describeKey(before: Config, config: Config, name: string): Finding[] {
   // The server will see no environment, so none is passed here.
-  const { key, keyVariable } = findProvider(config, name, {}) ?? {};
+  const { key, keyVariable, baseUrl = "" } = findProvider(config, name, {}) ?? {};
+  const host = URL.parse(baseUrl)?.host ?? "its address";
   const ambient = keyVariable && process.env[keyVariable]?.trim();
   const store = `\`openprogram config set providers.${name}.api_key <key>\``;
   if (!key && keyVariable)
-    return [["note", "key", `${name} has none. Run this again with ${keyVariable} set, or run ${store}.`]];
+    return [["note", "key", `${name} has none. Run this again with ${keyVariable} set for ${host}, or run ${store}.`]];
   if (key && !before.providers[name]?.api_key)
-    return [["ok", "key", `The key for ${name} is stored in config.json, as clients do not pass your environment on.`]];
+    return [["ok", "key", `The key for ${name} at ${host} is stored in config.json, as clients pass on no variables.`]];
   if (key && ambient && ambient !== key)
     return [["note", "key", `The stored key stays, though ${keyVariable} differs. To replace it, run ${store}.`]];
   return [];
@@ -46,7 +47,7 @@ function describeTools({ agents, mcp_server: { exposed_tools } }: Config): Findi
   const findings: Finding[] = [
     exposed_tools.length > 0
       ? ["ok", "tools", exposed_tools.join(", ")]
-      : ["note", "tools", "None. Add some with `openprogram init --expose memory --expose agents --share <folder>`."],
+      : ["note", "tools", "None. Add some with `openprogram init --expose all --share <folder>`."],
   ];
   const hasOtherAgents = Object.entries(agents).some(([name, { model }]) => name !== "main" && model);
   if (hasOtherAgents && !exposed_tools.includes("agent_ask"))
@@ -62,6 +63,7 @@ export function summariseConfig(before: Config, config: Config, choices: Choices
     ...describeNetwork(before, config),
     ...describeTools(config),
   ];
+  if (choices.groups.includes("all")) findings.push(["note", "tools", GIT_DIFF_WARNING]);
   if (config.shared_dirs.length > 0) findings.push(["ok", "shared", config.shared_dirs.join(", ")]);
   if (choices.shares.length > 0) findings.push(["note", "shared", SHARE_WARNING]);
   return findings;

@@ -12,7 +12,7 @@ import type { ToolProblem } from "../../../tools/registry.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { expandToolGroups, TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import { type Command, defineCommand } from "../../command.ts";
-import { formatTable, JSON_FLAG, print, printJson, RESTART, withProgress } from "../../output.ts";
+import { formatTable, GIT_DIFF_WARNING, JSON_FLAG, print, printJson, RESTART, withProgress } from "../../output.ts";
 import { withStore } from "../../with-store.ts";
 import { listGrantedNames, listToolStatuses, type ProblemStatus, type ToolStatus, toProblemStatus } from "./status.ts";
 
@@ -78,7 +78,8 @@ function addTools(given: string[], path: string[], getList: (config: Config) => 
     }
     const saved = editConfig(home, (current) => [{ path, value: union(getList(current), names) }]);
     const statuses = listToolStatuses(saved, { ...policy, permissions: saved.permissions }, tools);
-    return print(`${formatStatuses(statuses.filter(({ name }) => names.includes(name)))}\n\n${RESTART}`);
+    const warning = path === EXPOSED_PATH && names.includes("git_diff") ? `${GIT_DIFF_WARNING}\n` : "";
+    return print(`${formatStatuses(statuses.filter(({ name }) => names.includes(name)))}\n\n${warning}${RESTART}`);
   });
 }
 
@@ -120,14 +121,14 @@ export const commands: Command[] = [
   }),
   defineCommand({
     name: "tools expose",
-    summary: "Offer tools, or the groups memory, agents and files, to clients and their agents.",
+    summary: "Offer tools, or the groups memory, agents, files and all, to clients and their agents.",
     details: GROUPS_HELP,
     operands: ["<name…>"],
     run: ([names]) => addTools(names, EXPOSED_PATH, (config) => config.mcp_server.exposed_tools),
   }),
   defineCommand({
     name: "tools hide",
-    summary: "Stop offering tools, or the groups memory, agents and files.",
+    summary: "Stop offering tools, or the groups memory, agents, files and all.",
     operands: ["<name…>"],
     run: ([names]) => hideTools(names),
   }),
