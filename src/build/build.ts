@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { buildBundle } from "./bundle.ts";
-import { buildExecutable } from "./executable.ts";
+import { ROOT } from "./stamp.ts";
+import { trimming } from "./trim.ts";
 
 const flags = process.argv.slice(2);
 
@@ -10,4 +12,19 @@ if (flags.some((flag) => flag !== "--compile")) {
 
 await buildBundle();
 console.log("Built the server's bundle. Clients use it from their next start.");
-if (flags.length > 0) console.log(`Compiled ${await buildExecutable()}`);
+
+// Every command, and Bun itself, go into one file. It is a snapshot, which never looks at the source again.
+if (flags.includes("--compile")) {
+  const outfile = join(ROOT, "dist/openprogram");
+  await Bun.build({
+    entrypoints: [join(ROOT, "src/main.ts")],
+    plugins: [trimming],
+    format: "esm",
+    splitting: true,
+    bytecode: true,
+    minify: true,
+    // Nothing of the working directory's may run or load. An owner's module may still import a package beside it.
+    compile: { outfile, autoloadDotenv: false, autoloadBunfig: false, autoloadPackageJson: true },
+  });
+  console.log(`Compiled ${outfile}`);
+}

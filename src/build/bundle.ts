@@ -21,19 +21,6 @@ const KEEP_MS = 30 * 24 * 60 * 60 * 1000;
 const TIME_PRECISION_MS = 2000;
 
 const root = resolve(ROOT);
-const DISPATCH = join(root, "src/cli/dispatch.ts");
-
-/** The owner's other commands always run from source. */
-const serveOnly: BunPlugin = {
-  name: "serve only",
-  setup(build) {
-    build.onResolve({ filter: /^\.\// }, ({ path, importer, kind }) =>
-      importer === DISPATCH && kind === "dynamic-import" && path !== "./commands/serve.ts"
-        ? { path, external: true }
-        : undefined,
-    );
-  },
-};
 
 /** A chunk has no `import.meta`. It is always loaded by `main.ts`, so it finds the source from there. */
 const childPathFromMain: BunPlugin = {
@@ -99,10 +86,10 @@ function prepareForCommonJs(chunk: string): string {
 /** Bun splits only ES modules and keeps bytecode only for CommonJS, so we split first and then convert each chunk. */
 async function compileChunks(recording: BunPlugin): Promise<BuildArtifact[]> {
   const split = await Bun.build({
-    entrypoints: [DISPATCH],
+    entrypoints: [join(root, "src/cli/commands/serve.ts")],
     target: "bun",
     splitting: true,
-    plugins: [serveOnly, childPathFromMain, recording, trimming],
+    plugins: [childPathFromMain, recording, trimming],
   });
   const files: Record<string, string> = {};
   for (const chunk of split.outputs) files[`/${basename(chunk.path)}`] = prepareForCommonJs(await chunk.text());
@@ -146,7 +133,7 @@ export async function buildBundle(): Promise<void> {
   const hashes = Object.entries(inputs).map(([path, { hash }]) => `${path} ${hash}`);
   const fingerprint = hashContents([RUNTIME, ...hashes.sort()].join("\n"));
   const folder = `dist/${fingerprint}`;
-  const stamp: Stamp = { entry: `${folder}/dispatch.js`, runtime: RUNTIME, inputs, fingerprint, outputs: {} };
+  const stamp: Stamp = { entry: `${folder}/serve.js`, runtime: RUNTIME, inputs, fingerprint, outputs: {} };
   for (const chunk of chunks) {
     const path = `${folder}/${basename(chunk.path)}`;
     writeAtomically(join(root, path), new Uint8Array(await chunk.arrayBuffer()));

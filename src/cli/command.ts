@@ -1,4 +1,7 @@
-import { UsageError } from "../base/errors.ts";
+import { getErrorCode, getErrorMessage, OwnerError, UsageError } from "../base/errors.ts";
+import { log, redact, toPrintable, watchTokens } from "../base/log.ts";
+import { findHome } from "../config/home.ts";
+import { readTokenFiles } from "../store/token-files.ts";
 
 /** A flag with a `value` takes one, and its help shows that word in the value's place. */
 type Flag = { help: string; value?: string; repeats?: true };
@@ -31,49 +34,17 @@ type Definition<Operands extends readonly string[], Flags extends Record<string,
   run(operands: OperandValues<Operands>, flags: FlagValues<Flags>): unknown;
 };
 
-export type Command = {
-  name: string;
-  summary: string;
-  usage: string;
-  help: string;
-  run(argv: string[]): Promise<number>;
+export type Command = Omit<Definition<readonly string[], Record<string, Flag>>, "run"> & {
+  run(operands: unknown[], flags: object): unknown;
 };
 
-/** Lines of two columns, indented. */
-export function formatColumns(rows: [string, string][]): string {
-  const width = Math.max(...rows.map(([left]) => left.length));
-  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join("\n");
-}
-
-/** `parseArgs` would do, but loading `node:util` adds about 5 ms to every start of the server. */
-function parseFlags(
-  argv: string[],
-  flags: Record<string, Flag>,
-  fail: (problem: string) => never,
-): { words: string[]; values: object } {
-  const failUnknown = (flag: string): never =>
-    fail(`There is no flag ${flag}. If that is an argument, put -- before the arguments`);
-  const words: string[] = [];
-  const values: Record<string, string | string[] | true> = {};
-  for (const rest = [...argv]; rest.length > 0; ) {
-    const word = rest.shift() as string;
-    const [, name, inline] = /^--([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
-    if (word === "--") words.push(...rest.splice(0));
-    else if (/^-[a-z]$/i.test(word)) failUnknown(word);
-    else if (name === undefined) words.push(word);
-    else {
-      const flag = Object.hasOwn(flags, name) ? flags[name] : undefined;
-      if (!flag) return failUnknown(`--${name}`);
-      if (!flag.value && inline !== undefined) fail(`--${name} takes no value`);
-      if (flag.value && !flag.repeats && Object.hasOwn(values, name)) fail(`--${name} is given twice`);
-      const value =
-        flag.value &&
-        (inline ?? (rest[0]?.startsWith("--") ? undefined : rest.shift()) ?? fail(`--${name} needs a value`));
-      values[name] = value === undefined ? true : flag.repeats ? [...((values[name] as string[]) ?? []), value] : value;
-    }
-  }
-  return { words, values };
-}
+/** Declares one of the owner's commands, and gives `run` the types of its operands and flags. */
+export const defineCommand = <
+  const Operands extends readonly string[] = [],
+  const Flags extends Record<string, Flag> = Record<never, Flag>,
+>(
+  definition: Definition<Operands, Flags>,
+): Command => definition as Command;
 
 /** The value of a `--limit` flag. Without one there is no limit, which SQLite spells -1. */
 export function parseLimit(flag: string | undefined): number {
@@ -90,39 +61,19 @@ export async function readArgumentOrStdin(argument: string): Promise<string> {
   throw new UsageError("Standard input is empty. Pipe the text in, or give it as an argument.");
 }
 
-/** Declares one of the owner's commands. Its help and its usage errors follow from the declaration. */
-export function defineCommand<
-  const Operands extends readonly string[] = [],
-  const Flags extends Record<string, Flag> = Record<never, Flag>,
->(definition: Definition<Operands, Flags>): Command {
-  const { name, summary, details } = definition;
-  const operands: readonly string[] = definition.operands ?? [];
-  const flags: Record<string, Flag> = definition.flags ?? {};
-  const rows = Object.entries(flags).map(([flag, { value, help }]): [string, string] => [
-    `--${flag}${value ? ` ${value}` : ""}`,
-    help,
-  ]);
-  const usage = [name, ...rows.map(([flag]) => `[${flag}]`), ...operands].join(" ");
-  const help = [`Usage: openprogram ${usage}`, summary, details, formatColumns(rows)].filter(Boolean).join("\n\n");
-  const fail = (problem: string): never => {
-    throw new UsageError(`${problem}.\nUsage: openprogram ${usage}`);
-  };
-
-  async function run(argv: string[]): Promise<number> {
-    const own = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
-    if (own.includes("--help") || own.includes("-h")) {
-      console.log(help);
-      return 0;
-    }
-    const { words, values } = parseFlags(argv, flags, fail);
-    const given = operands.map((operand) => {
-      if (words.length === 0 && operand.startsWith("<")) fail(`${operand} is missing`);
-      return operand.includes("…") ? words.splice(0) : words.shift();
-    });
-    if (words.length > 0) fail("There are too many arguments");
-    const code = await definition.run(given as OperandValues<Operands>, values as FlagValues<Flags>);
-    return typeof code === "number" ? code : 0;
+/** Tells the owner why a command failed, and returns the exit code. */
+export function reportFailure(error: unknown): number {
+  try {
+    // An error may repeat an argument, and that may be a token which was pasted in the wrong place.
+    const home = findHome();
+    watchTokens(() => readTokenFiles(home).values());
+  } catch {
+    // Without a state directory there is no token.
   }
-
-  return { name, summary, usage, help, run };
+  // A `git pull` may bring a new dependency, and nothing installs it by itself.
+  const isUninstalled = getErrorCode(error).endsWith("MODULE_NOT_FOUND");
+  const fix = isUninstalled ? ". Run `bun install` in openprogram's folder, and try again." : "";
+  if (error instanceof OwnerError || fix) console.warn(toPrintable(redact(`Error: ${getErrorMessage(error)}${fix}`)));
+  else log("unexpected failure", error);
+  return error instanceof OwnerError ? error.exitCode : 1;
 }

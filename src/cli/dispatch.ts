@@ -1,16 +1,15 @@
+import type { Command as Parser } from "commander";
 import { version } from "../../package.json";
-import { getErrorCode, getErrorMessage, OwnerError, UsageError } from "../base/errors.ts";
+import { getErrorMessage, UsageError } from "../base/errors.ts";
 import { hasPrefix } from "../base/json.ts";
-import { log, redact, toPrintable, watchTokens } from "../base/log.ts";
-import { findHome } from "../config/home.ts";
-import { readTokenFiles } from "../store/token-files.ts";
-import { type Command, formatColumns } from "./command.ts";
+import { type Command, reportFailure } from "./command.ts";
 
 /** Each file of commands, by the words that lead to it. Only the one that is needed gets loaded. */
 const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
   init: () => import("./commands/init/index.ts"),
+  ask: () => import("./commands/ask.ts"),
   doctor: () => import("./commands/doctor/index.ts"),
-  demo: () => import("./commands/demo/index.ts"),
+  demo: () => import("./commands/demo/tour.ts"),
   "mcp config": () => import("./commands/mcp-config.ts"),
   "mcp serve": () => import("./commands/serve.ts"),
   "mcp token": () => import("./commands/token.ts"),
@@ -27,60 +26,85 @@ const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
   inspect: () => import("./commands/inspect.ts"),
 };
 
-export async function loadAllCommands(): Promise<Command[]> {
+/** Commander takes any word with a leading dash for a flag, but a note or a prompt may start like a list item. */
+const protectText = (word: string): string => (/^-(?!-|[a-z]$)./is.test(word) ? `\0${word}` : word);
+const restoreText = (word: string): string => word.replace("\0", "");
+
+/** The commands of the file that `argv` leads to. For a list or an unknown command it takes every file. */
+async function loadCommands(argv: string[]): Promise<Command[]> {
+  const isNamed = (name: string): boolean => hasPrefix(argv, name.split(" "));
+  const file = await Object.entries(FILES).find(([words]) => isNamed(words))?.[1]();
+  if (file?.commands.some(({ name }) => isNamed(name))) return file.commands;
   const files = new Set(await Promise.all(Object.values(FILES).map((load) => load())));
-  return [...files].flatMap((file) => file.commands);
+  return [...files].flatMap(({ commands }) => commands);
 }
 
-const startsWith = (argv: string[], name: string): boolean => hasPrefix(argv, name.split(" "));
+function addCommand(program: Parser, command: Command, onExit: (code: number) => void): void {
+  const findOrAdd = (group: Parser, word: string): Parser =>
+    group.commands.find((each) => each.name() === word) ?? group.command(word);
+  const parser = command.name.split(" ").reduce(findOrAdd, program).summary(command.summary);
+  // Commander wraps the text to the terminal, so the line ends inside a paragraph must go.
+  const details = command.details?.replace(/(?<=\S)\n(?=\S)/g, " ");
+  parser.description([command.summary, details].filter(Boolean).join("\n\n"));
+  for (const operand of command.operands ?? []) parser.argument(operand.replace("…", "..."));
 
-/** Lists the commands of the group that `argv` names, or all. It is an error unless help is what was asked for. */
-async function showHelp(argv: string[]): Promise<number> {
-  const words = argv.filter((word) => !["--help", "-h", "help"].includes(word));
-  const all = await loadAllCommands();
-  const under = (depth: number): Command[] =>
-    all.filter(({ name }) => startsWith(name.split(" "), words.slice(0, depth).join(" ")));
-  const group = [under(2), under(1)].find((commands) => commands.length > 0) ?? all;
-  const list = `Commands (each has --help):\n${formatColumns(group.map(({ name, summary }) => [name, summary]))}`;
-  const isGroup = words.length === 0 || under(words.length).length > 0;
-  if (!isGroup) throw new UsageError(`There is no command "${words.slice(0, 3).join(" ")}".\n\n${list}`);
-  if (words.length === argv.length) throw new UsageError(`Name a command.\n\n${list}`);
-  const named = all.find(({ name }) => name === words.join(" "));
-  console.log(named?.help ?? `openprogram ${version}: a durable agent and a shared memory for MCP clients.\n\n${list}`);
-  return 0;
+  const flags: Record<string, string | string[] | true> = {};
+  for (const [name, { help, value, repeats }] of Object.entries(command.flags ?? {})) {
+    parser.option(value ? `--${name} <${value}>` : `--${name}`, help).on(`option:${name}`, (given?: string) => {
+      if (given?.startsWith("--")) parser.error(`--${name} needs a value`);
+      if (value && !repeats && name in flags) parser.error(`--${name} is given twice`);
+      if (given === undefined) flags[name] = true;
+      else flags[name] = repeats ? [...((flags[name] as string[]) ?? []), restoreText(given)] : restoreText(given);
+    });
+  }
+  parser.action(async () => {
+    const operands = parser.processedArgs.map((each) => each?.map?.(restoreText) ?? (each && restoreText(each)));
+    const code = await command.run(operands, flags);
+    if (typeof code === "number") onExit(code);
+  });
 }
 
-/** An error may repeat an argument, and that may be a token which was pasted in the wrong place. */
-function redactTokensFromErrors(): void {
+/** Parses a command line for these commands, runs the one that it names, and returns the exit code. */
+export async function runCommand(commands: Command[], argv: string[]): Promise<number> {
+  const { Command: Parser, CommanderError } = await import("commander");
+  const listLeaves = (group: Parser): Parser[] =>
+    group.commands.flatMap((each) => (each.commands.length > 0 ? listLeaves(each) : each));
+  const getFullName = (each: Parser): string =>
+    each.parent ? `${getFullName(each.parent)} ${each.name()}`.trim() : "";
+  let exitCode = 0;
+  let help = "";
+  const program = new Parser("openprogram")
+    .description("Other models to consult, and a shared memory, for any MCP client. Each command has --help.")
+    .version(version, "--version", "Print the version.")
+    .enablePositionalOptions()
+    .exitOverride()
+    .showHelpAfterError()
+    .configureHelp({
+      visibleCommands: listLeaves,
+      subcommandTerm: getFullName,
+      visibleOptions: (each) => [...each.options],
+    })
+    .configureOutput({ writeOut: (text) => console.log(text.trimEnd()), writeErr: (text) => (help = text) });
+  for (const command of commands) addCommand(program, command, (code) => (exitCode = code));
   try {
-    const home = findHome();
-    watchTokens(() => readTokenFiles(home).values());
-  } catch {
-    // Without a state directory there is no token.
+    await program.parseAsync(argv.map(protectText), { from: "user" });
+    return exitCode;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return 0;
+    // A stray argument, or what follows an unknown flag's `=`, may be a key, so neither is repeated.
+    const problem = restoreText(getErrorMessage(error)).replace(/^error: | but got .*|=.*(?=')/gs, "");
+    throw new UsageError(`${error.code === "commander.help" ? "name a command" : problem}\n\n${help.trimEnd()}`);
   }
 }
 
-/** A `git pull` may bring a new dependency, and nothing installs it by itself. */
-function explainMissingPackage(error: unknown): OwnerError | undefined {
-  if (!getErrorCode(error).endsWith("MODULE_NOT_FOUND")) return undefined;
-  return new OwnerError(`${getErrorMessage(error)}. Run \`bun install\` in openprogram's folder, and try again.`);
-}
-
-/** Runs a command line and returns its exit code. */
-export async function dispatch(argv: string[]): Promise<number> {
+/** Runs one of the owner's command lines, and returns its exit code. */
+export async function dispatch(given: string[]): Promise<number> {
+  // Commander's own `help` command takes only one word.
+  const argv = given[0] === "help" ? [...given.slice(1), "--help"] : given;
   try {
-    if (argv[0] === "--version") {
-      console.log(version);
-      return 0;
-    }
-    const load = Object.entries(FILES).find(([words]) => startsWith(argv, words))?.[1];
-    const found = (await load?.())?.commands.find(({ name }) => startsWith(argv, name));
-    return await (found ? found.run(argv.slice(found.name.split(" ").length)) : showHelp(argv));
-  } catch (thrown) {
-    const error = explainMissingPackage(thrown) ?? thrown;
-    redactTokensFromErrors();
-    if (error instanceof OwnerError) console.warn(toPrintable(redact(`Error: ${error.message}`)));
-    else log("unexpected failure", error);
-    return error instanceof OwnerError ? error.exitCode : 1;
+    return await runCommand(await loadCommands(argv), argv);
+  } catch (error) {
+    return reportFailure(error);
   }
 }

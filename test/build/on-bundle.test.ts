@@ -8,7 +8,7 @@ test.if(process.env.ON_BUNDLE === "1")(
     const loaded = tool('return Object.keys(require.cache).join("\\n");');
     await using site = createSite({ tools: { loaded } });
     const files = textOf(await (await site.spawn()).tool("loaded"));
-    expect(files).toMatch(/\/dist\/\w+\/dispatch\.js/);
+    expect(files).toMatch(/\/dist\/\w+\/serve\.js/);
     expect(files).not.toContain("/src/mcp/");
   },
 );

@@ -11,8 +11,8 @@ test("with no model, --try tours a throwaway server and leaves only the page of 
   expect(code).toBe(0);
   for (const scene of [
     "The models are scripted",
-    "logic: Line 4 reads one item past the end",
-    "security: Line 2 puts a value into SQL",
+    "logic: The change drops a guard: if (!customer)",
+    "security: This puts a value into SQL: db.query",
     "You first said: Hello",
     "cancelled: true",
     "When do we ship invoicing updates?\n  ← A note says: Billing releases go out on Thursdays.",
@@ -27,6 +27,16 @@ test("with no model, --try tours a throwaway server and leaves only the page of 
   expect(readdirSync(dirname(page))).toEqual(["turns.html"]);
   expect(await site.audit("turn.started")).toEqual([]);
   expect(readdirSync(site.home.directory)).not.toContain("config.json");
+});
+
+test("without git the reviewers get the file alone", async () => {
+  await using site = createSite();
+  Object.assign(site.env, { TMPDIR: site.root, PATH: site.root });
+  const { code, stdout } = await site.cli("demo");
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringMatching(/Without git.*logic: I found nothing.*security: This puts/s),
+  ]);
 });
 
 test("nothing but the tour imports the scripted model", () => {

@@ -1,18 +1,20 @@
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import { UsageError } from "../../src/base/errors.ts";
-import { resolveConnectionOptions } from "../../src/cli/commands/serve.ts";
-import { CLIENT_PROFILES } from "../../src/clients/profiles.ts";
+import { resolveConnectionOptions, startServer } from "../../src/cli/commands/serve.ts";
+import { CLIENTS } from "../../src/clients/catalogue.ts";
+import { textOf } from "../support/peer.ts";
+import { createSite, tool } from "../support/site.ts";
 
-test("without flags a connection is strict, waits for every turn and has no project", () => {
+test("without flags a connection is strict, waits for every turn and finds its project", () => {
   expect(resolveConnectionOptions({})).toEqual({
     lenient: false,
     resultBytes: 1024 * 1024,
     waitSeconds: 0,
-    projectSource: { kind: "none" },
+    projectSource: { kind: "auto", startDirectory: process.cwd() },
   });
 });
 
-test.each(Object.keys(CLIENT_PROFILES))(
+test.each(CLIENTS.map(({ name }) => name))(
   "--client %s is lenient, finds its project, and has only its own quirks",
   (client) => {
     const options = resolveConnectionOptions({ client });
@@ -28,7 +30,7 @@ test("a flag wins over the client's profile", () => {
     projectSource: { kind: "none" },
   });
   expect(
-    resolveConnectionOptions({ client: "codex", "result-bytes": "50000", "wait-seconds": ".5", scope: "Shop" }),
+    resolveConnectionOptions({ client: "codex", "result-bytes": "50000", "wait-seconds": ".5", scope: " Shop " }),
   ).toMatchObject({ resultBytes: 50_000, waitSeconds: 0.5, projectSource: { kind: "named", name: "Shop" } });
 });
 
@@ -38,4 +40,24 @@ test.each([
   ...["*", " ", "x".repeat(201)].map((scope) => ({ scope })),
 ])("%j is wrong usage", (flags) => {
   expect(() => resolveConnectionOptions(flags)).toThrow(UsageError);
+});
+
+test.each(["stray", "--constructor x", "--lenient=no", "--scope", "--scope --lenient", "--scope a --scope=b"])(
+  "`mcp serve %s` is wrong usage",
+  async (line) => {
+    using warn = spyOn(console, "warn").mockImplementation(() => {});
+    expect(await startServer(["mcp", "serve", ...line.split(" ")])).toBe(2);
+    expect(warn.mock.calls).toEqual([[expect.stringContaining("mcp serve --help")]]);
+  },
+);
+
+test("the server never loads commander, and a result for VS Code stays under 8,000 bytes", async () => {
+  const tools = {
+    loaded: tool('return String(Object.keys(require.cache).filter((file) => file.includes("commander")).length);'),
+    long: tool('return "a line\\n".repeat(9000);'),
+  };
+  await using site = createSite({ tools });
+  const peer = await site.spawn("--client=vscode");
+  expect(textOf(await peer.tool("loaded"))).toBe("0");
+  expect(Buffer.byteLength(textOf(await peer.tool("long")))).toBeWithin(7000, 8000);
 });

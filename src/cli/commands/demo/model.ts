@@ -3,14 +3,14 @@ type Move = { say: string; stall?: true } | { call: string; args: object };
 
 /** This function is copied into a module as source text, so it may use nothing from outside itself. */
 function takeOverFetch(): void {
-  /** Each reviewer knows one mistake, and cites the line of the attached file in which it finds it. */
+  /** Each reviewer knows one mistake, and quotes the line of the diff or the file in which it finds it. */
   function review(model: string, request: string): string {
     const [mistake, advice] =
       model === "logic"
-        ? ["<= items.length", "reads one item past the end. Use <."]
-        : ["${", "puts a value into SQL. Pass it as a parameter."];
-    const line = request.split("\n").find((text) => text.includes(mistake));
-    return line ? `Line ${Number.parseInt(line, 10)} ${advice}` : "I found nothing.";
+        ? [/^-\s+(if .*)/m, "The change drops a guard"]
+        : [/(db\.query.*\$\{.*)/, "This puts a value into SQL"];
+    const line = mistake.exec(request)?.[1];
+    return line ? `${advice}: ${line}` : "I found nothing.";
   }
 
   const describeNotes = ([best]: { text: string }[]): string =>

@@ -1,11 +1,11 @@
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { getErrorMessage } from "../../../base/errors.ts";
 import { writePrivateFile } from "../../../base/files.ts";
 import { toPrintable } from "../../../base/log.ts";
-import { buildLaunch } from "../../../clients/entry.ts";
 import type { Launch } from "../../../clients/catalogue.ts";
+import { buildLaunch } from "../../../clients/entry.ts";
 import { launchServer, type ServerConnection } from "../../../clients/launch.ts";
 import { describeHome, type Home } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
@@ -16,6 +16,7 @@ import { createToken } from "../../../policy/tokens.ts";
 import { readAudit } from "../../../store/audit.ts";
 import { openStore, type Store } from "../../../store/database.ts";
 import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
+import { type Command, defineCommand } from "../../command.ts";
 import { formatTable, paint, print } from "../../output.ts";
 import { SCRIPTED_MODEL } from "./model.ts";
 
@@ -27,15 +28,17 @@ const CONFIG = {
     logic: { model: "scripted/logic" },
     security: { model: "scripted/security" },
   },
-  mcp_server: { exposed_tools: [...TOOL_GROUPS.memory, "agent_ask", "deploy"] },
+  mcp_server: { exposed_tools: [...TOOL_GROUPS.memory, "agent_ask", "git_diff", "deploy"] },
 };
 
-const INVOICE_SOURCE = `export function total(db, customer) {
-  const items = db.query(\`SELECT * FROM items WHERE customer = '\${customer}'\`).all();
-  let sum = 0;
-  for (let i = 0; i <= items.length; i++) sum += items[i].price;
-  return sum;
-}`;
+const COMMITTED_SOURCE = `export function listItems(db, customer) {
+  if (!customer) throw new Error("Sign in first.");
+  return db.query("SELECT * FROM items WHERE customer = ?").all(customer);
+}\n`;
+
+const CHANGED_SOURCE = `export function listItems(db, customer) {
+  return db.query(\`SELECT * FROM items WHERE customer = '\${customer}'\`).all();
+}\n`;
 
 const DEPLOY_TOOL = `export default { name: "deploy", capability: "reply", readOnly: false, execute: () => "Deployed." };`;
 
@@ -44,9 +47,8 @@ const sent = (tool: string, text = ""): Promise<void> =>
   print(`  → ${paint("cyan", tool.padEnd(13))}  ${toPrintable(text)}`.trimEnd());
 const received = (text: string): Promise<void> => print(`  ← ${toPrintable(text)}`);
 
-function prepare(home: Home, file: string): Launch {
-  writePrivateFile(file, INVOICE_SOURCE);
-  writePrivateFile(home.config, JSON.stringify({ ...CONFIG, shared_dirs: [dirname(file)] }));
+function prepare(home: Home, project: string): Launch {
+  writePrivateFile(home.config, JSON.stringify({ ...CONFIG, shared_dirs: [project] }));
   writePrivateFile(join(home.tools, "deploy.js"), DEPLOY_TOOL);
   writePrivateFile(join(home.tools, "scripted-model.js"), SCRIPTED_MODEL);
   return buildLaunch(home, createToken(home) as string);
@@ -60,21 +62,30 @@ async function ask(server: ServerConnection, prompt: string, session_id?: string
   return answer.session_id;
 }
 
-async function reviewFile(server: ServerConnection, file: string): Promise<void> {
-  await print(
-    paint(
-      "dim",
-      INVOICE_SOURCE.split("\n")
-        .map((line, at) => `  ${at + 1}  ${line}`)
-        .join("\n"),
-    ),
-  );
-  const args = { prompt: "Review this.", agents: ["logic", "security"], files: [file] };
-  await sent("agent_ask", `${args.prompt} (agents: ${args.agents.join(", ")}; files: ${basename(file)})`);
-  const { answers } = await server.call<{ answers: (Answer & { agent: string })[] }>("tool_call", {
-    name: "agent_ask",
-    arguments: args,
-  });
+/** Commits a file and then changes it. Returns the diff, or nothing if git does not work here. */
+async function makeChange(project: string): Promise<string | undefined> {
+  // None of the owner's git settings or variables may apply, as they could sign, run hooks or name another repository.
+  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
+  const git = (...args: string[]): Promise<string | undefined> =>
+    Bun.$`git -c user.name=demo -c user.email=demo@example.com ${args}`
+      .cwd(project)
+      .env(env)
+      .text()
+      .catch(() => undefined);
+  writePrivateFile(join(project, "invoice.js"), COMMITTED_SOURCE);
+  for (const args of [["init"], ["add", "."], ["commit", "--message=List a customer's items"]]) await git(...args);
+  writePrivateFile(join(project, "invoice.js"), CHANGED_SOURCE);
+  return git("diff", "HEAD");
+}
+
+async function reviewChange(server: ServerConnection, project: string, diff: string | undefined): Promise<void> {
+  const shown = diff?.slice(diff.indexOf("--- ")) ?? `Without git they get the file alone:\n${CHANGED_SOURCE}`;
+  await print(paint("dim", shown.trimEnd().replace(/^/gm, "  ")));
+  const subject = diff ? { diff: "HEAD" } : { files: ["invoice.js"] };
+  const args = { prompt: "Review this.", agents: ["logic", "security"], ...subject };
+  await sent("agent_ask", JSON.stringify(args));
+  const call = { name: "agent_ask", arguments: { ...args, project } };
+  const { answers } = await server.call<{ answers: (Answer & { agent: string })[] }>("tool_call", call);
   for (const { agent, text } of answers) await received(`${agent}: ${text}`);
 }
 
@@ -110,11 +121,12 @@ async function cancelMidway(server: ServerConnection, session_id: string): Promi
   await received(`cancelled: ${cancelled}, and the prompt ends with "${await ending}"`);
 }
 
-async function converse(home: Home, file: string): Promise<void> {
-  const launch = prepare(home, file);
+async function converse(home: Home, project: string): Promise<void> {
+  const diff = await makeChange(project);
+  const launch = prepare(home, project);
   await using first = await launchServer(launch);
-  await heading("1. Two agents review a shared file at once");
-  await reviewFile(first, file);
+  await heading("1. Two agents review a change at once");
+  await reviewChange(first, project, diff);
 
   await heading("2. One client starts a session, and a second one, with a server of its own, continues it");
   const session = await ask(first, "Hello, I work on the billing service.");
@@ -150,7 +162,7 @@ export async function tour(): Promise<void> {
   await print(paint("bold", "A tour of the real server, in a throwaway state directory"));
   await print("The models are scripted, and open no socket. Everything else is real.");
   try {
-    await converse(home, join(work, "billing/invoice.js"));
+    await converse(home, join(work, "billing"));
     const store = await openStore(home);
     await showAudit(store).finally(store.close);
     await writePage(home, page);
@@ -160,3 +172,11 @@ export async function tour(): Promise<void> {
   await heading("7. This page replays these turns on the statechart");
   await print(`  ${toPrintable(page)}`);
 }
+
+export const commands: Command[] = [
+  defineCommand({
+    name: "demo",
+    summary: "Tour the real server with a scripted model, in a throwaway state directory.",
+    run: tour,
+  }),
+];
