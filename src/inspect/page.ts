@@ -10,6 +10,8 @@ import list from "./viewer/list.css" with { type: "text" };
 import replay from "./viewer/replay.css" with { type: "text" };
 import theme from "./viewer/theme.css" with { type: "text" };
 
+const TITLE = "<title>Turns · openprogram</title>";
+
 const hashForPolicy = (text: string): string => `'sha256-${Bun.CryptoHasher.hash("sha256", text, "base64")}'`;
 
 function renderPage(replays: Replays, script: string): string {
@@ -31,7 +33,7 @@ function renderPage(replays: Replays, script: string): string {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Turns · openprogram</title>
+${TITLE}
 <style>${style}</style>
 </head>
 <body>
@@ -43,10 +45,20 @@ ${body.replace("<!-- chart -->", () => chart)}
 `;
 }
 
-/** Writes the replay page for a state directory, or for one of its sessions. It returns the number of turns on it. */
+/** Whether this file is a page of ours. Every version has begun its page with these lines, so keep them as they are. */
+export async function isOwnPage(path: string): Promise<boolean> {
+  const start = await Bun.file(path)
+    .slice(0, 1000)
+    .text()
+    .catch(() => "");
+  return start.startsWith("<!doctype html>\n") && start.includes(`\n${TITLE}\n`);
+}
+
+/** Writes the replay page for all sessions or for one, and returns the number of turns on it. */
 export async function writePage(home: Home, path: string, sessionId?: string): Promise<number> {
+  const script = await bundleScript();
   const store = await openStore(home);
   const replays = await loadReplays(store, sessionId).finally(store.close);
-  writePrivateFile(path, renderPage(replays, await bundleScript()));
+  writePrivateFile(path, renderPage(replays, script));
   return replays.turns.length;
 }

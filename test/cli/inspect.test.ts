@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createFeed } from "../support/feed.ts";
 import { call, say } from "../support/model.ts";
+import { ownerOf } from "../support/owner.ts";
 import { createSite, OPENPROGRAM, tool } from "../support/site.ts";
 
 const turnsOn = (page: string) => JSON.parse(/id="replays">(.*?)<\/script>/.exec(page)[1]).turns;
@@ -42,6 +43,19 @@ test.each([
   const config = readFileSync(site.home.config, "utf8");
   expect(await site.cli("inspect", ...flags)).toEqual({ code, stdout: "", stderr: expect.stringContaining(said) });
   expect(readFileSync(site.home.config, "utf8")).toBe(config);
+});
+
+test("inspect --out overwrites a page of its own, whichever version wrote it, and no other file", async () => {
+  await using site = createSite();
+  const [owner, path] = [ownerOf(site), join(site.root, "turns.html")];
+  for (const content of ["", "SQLite format 3\0", "<!doctype html>\n<title>My site</title>\n"]) {
+    writeFileSync(path, content);
+    expect(await owner.fails(1, "inspect", "--out", path)).toContain("not a page that inspect wrote");
+    expect(readFileSync(path, "utf8")).toBe(content);
+  }
+  writeFileSync(path, '<!doctype html>\n<html lang="en">\n<head>\n<title>Turns · openprogram</title>\n');
+  for (const _ of ["a released page", "today's"]) expect((await owner.run("inspect", "--out", path)).code).toBe(0);
+  expect(turnsOn(readFileSync(path, "utf8"))).toEqual([]);
 });
 
 test("inspect --follow prints each new transition once, of every server or of one session", async () => {

@@ -1,6 +1,5 @@
 // Takes docs/inspect.webp: the page for real turns of the real server, with a scripted model that takes its time.
 import { join } from "node:path";
-import { writePage } from "../../src/inspect/page.ts";
 import { call, type Reply, reject, say, stall } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
 import { launchChromium } from "./browser.ts";
@@ -67,7 +66,7 @@ await ask(
 await peer.close();
 
 const path = join(site.root, "turns.html");
-await writePage(site.home, path);
+await site.cli("inspect", "--out", path);
 await using browser = await launchChromium();
 const page = await browser.newPage({
   viewport: { width: 1440, height: 1020 },

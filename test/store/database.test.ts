@@ -198,6 +198,11 @@ test("the transaction that stores an answer or a note waits for the disk", async
   expect([levels.get("echo: go"), levels.get("a note")]).toEqual([FULL, FULL]);
 });
 
+test("a sync goes past the drive's cache on macOS", async () => {
+  await using site = createSite();
+  expect(await site.withStore((store) => store.get("PRAGMA fullfsync"))).toEqual({ fullfsync: 1 });
+});
+
 test("deferred writes are bounded, cost one attempt a write, and never crowd out the end of a turn", async () => {
   await using site = createSite();
   const { store } = (await site.embed()).services;
@@ -234,6 +239,23 @@ test("the wait for a lock starts again while others commit, and ends five second
   });
   await expect(store.write(() => {})).rejects.toThrow("locked");
   expect(waited).toBeWithin(25_000, 26_100);
+});
+
+test("eight writes that wait together each see that others get through", async () => {
+  await using site = createSite();
+  const { store } = (await site.embed()).services;
+  await store.flushDeferred();
+  using other = new Database(site.home.database);
+  other.run("PRAGMA synchronous = OFF; BEGIN IMMEDIATE");
+  let sleeps = 0;
+  // The other process commits once in each round of eight attempts, for far longer than a stuck lock is waited for.
+  using _ = spyOn(Bun, "sleep").mockImplementation(async () => {
+    if (++sleeps === 4000) other.run("COMMIT");
+    else if (sleeps < 4000 && sleeps % 8 === 0)
+      other.run("INSERT INTO installation VALUES ('x'); COMMIT; BEGIN IMMEDIATE");
+  });
+  const writes = Array.from({ length: 8 }, (_, index) => store.write(() => index));
+  expect(await Promise.all(writes)).toEqual([0, 1, 2, 3, 4, 5, 6, 7]);
 });
 
 test("the write-ahead log shrinks again after a large write", async () => {

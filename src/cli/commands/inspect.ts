@@ -1,16 +1,16 @@
-import { statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { OwnerError, UsageError } from "../../base/errors.ts";
 import { toPrintable } from "../../base/log.ts";
 import { expandTilde, resolveLinks } from "../../base/paths.ts";
 import { findHome, type Home } from "../../config/home.ts";
-import { writePage } from "../../inspect/page.ts";
+import { isOwnPage, writePage } from "../../inspect/page.ts";
 import { toMove } from "../../inspect/steps.ts";
 import type { Store } from "../../store/database.ts";
 import { type RecordedTransition, readLastTransitionId, readTransitions } from "../../store/transitions.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { formatCount, formatLocalTime, hasReader, paint, print, toOneLine } from "../output.ts";
-import { requireSession, withStore } from "../with-store.ts";
+import { findDefaultPage, requireSession, withStore } from "../with-store.ts";
 
 const POLL_MS = 100;
 
@@ -41,14 +41,15 @@ async function followTransitions(store: Store, sessionId?: string): Promise<void
   }
 }
 
-/** The page takes the place of what is at `path`, which must never be a device, the store, the config or the token. */
-function assertReplaceable(path: string, home: Home): void {
-  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
-    throw new OwnerError(`${path} is not a file. Give --out a name such as turns.html.`);
+/** The page takes the place of what is at `path`, so that must be nothing, or an earlier page. */
+async function assertReplaceable(path: string, home: Home): Promise<void> {
+  const advice = "Give --out a new name, such as turns.html.";
   const folders = [resolveLinks(dirname(path)), dirname(resolveLinks(path))];
-  if (folders.includes(resolveLinks(home.directory)) && !path.endsWith(".html")) {
-    throw new OwnerError(`${path} is part of the state directory. Give --out a name such as turns.html.`);
-  }
+  if (folders.includes(resolveLinks(home.directory)) && !path.endsWith(".html"))
+    throw new OwnerError(`${path} is part of the state directory. ${advice}`);
+  if (!existsSync(path)) return;
+  if (!statSync(path).isFile()) throw new OwnerError(`${path} is not a file. ${advice}`);
+  if (!(await isOwnPage(path))) throw new OwnerError(`${path} exists, and is not a page that inspect wrote. ${advice}`);
 }
 
 export const commands: Command[] = [
@@ -60,16 +61,15 @@ export const commands: Command[] = [
       out: { value: "FILE", help: "Where to write the page. The default is inspect.html in the state directory." },
       follow: { help: "Write no page, but print transitions as they are recorded, until interrupted." },
     },
-    run(_, { session, out, follow }) {
+    async run(_, { session, out, follow }) {
       if (follow && out !== undefined) throw new UsageError("--follow writes no page. Leave out --out or --follow.");
       if (out?.endsWith("/")) throw new UsageError("--out takes the name of a file, such as turns.html.");
+      const path = out === undefined ? findDefaultPage() : resolve(expandTilde(out));
+      if (out !== undefined) await assertReplaceable(path, findHome());
       return withStore(async (store) => {
         if (session !== undefined) await store.read(() => requireSession(store, session));
         if (follow) return followTransitions(store, session);
-        const home = findHome();
-        const path = out === undefined ? join(home.directory, "inspect.html") : resolve(expandTilde(out));
-        assertReplaceable(path, home);
-        const turns = await writePage(home, path, session);
+        const turns = await writePage(findHome(), path, session);
         // The path stands alone on stdout, for `open "$(openprogram inspect)"`.
         console.warn(`Wrote the chart and ${formatCount(turns, "turn")}. Open this file in a browser:`);
         await print(toPrintable(path));

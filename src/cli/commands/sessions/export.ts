@@ -15,6 +15,7 @@ type Exported = {
   timestamp: number;
   /** The attached files, as the model got them. */
   files?: string;
+  images?: (Image & { path?: string })[];
   reasoning?: string;
   tool_calls?: { id: string; name: string; arguments: string }[];
   tool_result?: { call_id: string; name: string; is_error: boolean; images: Image[] };
@@ -35,7 +36,11 @@ export function otherTips(messages: Message[], head: number | null): string[] {
 }
 
 function getDetails(message: Message): Partial<Exported> {
-  if (message.role === "user") return { files: joinAttachments(message.attachments) || undefined };
+  if (message.role === "user") {
+    const attached = (message.attachments ?? []).filter((attachment) => attachment.type === "image");
+    const images = attached.map(({ path, mimeType, data }) => ({ path, mimeType, data }));
+    return { files: joinAttachments(message.attachments) || undefined, images: images.length > 0 ? images : undefined };
+  }
   if (message.role === "tool") {
     const { callId, name, isError, images = [] } = message;
     return { tool_result: { call_id: callId, name, is_error: isError, images } };
