@@ -152,7 +152,8 @@ test("revoke alone deletes every token, even after one that it cannot delete", a
   await using site = createSite();
   createToken(site.home, "laptop");
   mkdirSync(`${site.home.directory}/tokens/folder`);
-  expect(await ownerOf(site).fails(1, "mcp", "token", "revoke")).toContain("tokens/folder by hand");
+  const { code, stderr } = await ownerOf(site).run("mcp", "token", "revoke");
+  expect([code, stderr]).toEqual([1, expect.stringContaining("tokens/folder by hand")]);
   expect(listTokenNames(site.home)).toEqual(["folder"]);
 });
 

@@ -1,28 +1,12 @@
 import { getErrorMessage, OwnerError } from "../../base/errors.ts";
 import { statQuietly } from "../../base/paths.ts";
-import { findHome, type Home } from "../../config/home.ts";
+import { findHome } from "../../config/home.ts";
 import { createToken, deriveClientId, revokeToken } from "../../policy/tokens.ts";
 import { DEFAULT_TOKEN_NAME, getTokenPath, listTokenNames, readTokenFiles } from "../../store/token-files.ts";
 import { findLastUse } from "../../store/usage.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { formatLocalTime, JSON_FLAG, print, printList } from "../output.ts";
 import { withStore } from "../with-store.ts";
-
-/** Returns the lines to print. A token that cannot be deleted does not stop the others from being revoked. */
-function revokeAll(home: Home, names: string[]): string {
-  let failed = false;
-  const lines = names.map((name) => {
-    try {
-      revokeToken(home, name);
-      return `The token ${name} is revoked. Its running servers will exit at their next request.`;
-    } catch (error) {
-      failed = true;
-      return getErrorMessage(error);
-    }
-  });
-  if (failed) throw new OwnerError(lines.join("\n"));
-  return lines.join("\n");
-}
 
 export const commands: Command[] = [
   defineCommand({
@@ -67,13 +51,24 @@ export const commands: Command[] = [
     summary: "Delete one token or, without a name, all of them.",
     details: "Its running servers exit at their next request.",
     operands: ["[name]"],
-    run([name]) {
+    async run([name]) {
       const home = findHome();
-      const names = listTokenNames(home);
-      if (names.length === 0) throw new OwnerError(`There is no token in ${home.directory}, so nothing was revoked.`);
-      if (name === undefined) return print(revokeAll(home, names));
-      if (statQuietly(getTokenPath(home, name))) return print(revokeAll(home, [name]));
-      throw new OwnerError(`There is no token named ${name}, only ${names.join(", ")}. Nothing was revoked.`);
+      const stored = listTokenNames(home);
+      if (name === undefined ? stored.length === 0 : !statQuietly(getTokenPath(home, name)))
+        throw new OwnerError(
+          `There is no such token, so nothing was revoked. The tokens: ${stored.join(", ") || "none"}.`,
+        );
+      // A token that cannot be deleted does not stop the others from being revoked.
+      const failures: string[] = [];
+      for (const each of name === undefined ? stored : [name]) {
+        try {
+          revokeToken(home, each);
+          await print(`The token ${each} is revoked. Its running servers will exit at their next request.`);
+        } catch (error) {
+          failures.push(getErrorMessage(error));
+        }
+      }
+      if (failures.length > 0) throw new OwnerError(failures.join("\n"));
     },
   }),
 ];

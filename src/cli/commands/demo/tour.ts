@@ -4,7 +4,6 @@ import { join, resolve } from "node:path";
 import { getErrorMessage } from "../../../base/errors.ts";
 import { writePrivateFile } from "../../../base/files.ts";
 import { toPrintable } from "../../../base/log.ts";
-import type { Launch } from "../../../clients/catalogue.ts";
 import { buildLaunch } from "../../../clients/entry.ts";
 import { launchServer, type ServerConnection } from "../../../clients/launch.ts";
 import { describeHome, type Home } from "../../../config/home.ts";
@@ -43,94 +42,72 @@ const CHANGED_SOURCE = `export function listItems(db, customer) {
 const DEPLOY_TOOL = `export default { name: "deploy", capability: "reply", readOnly: false, execute: () => "Deployed." };`;
 
 const heading = (text: string): Promise<void> => print(`\n${paint("bold", text)}`);
-const sent = (tool: string, text = ""): Promise<void> =>
+const showRequest = (tool: string, text = ""): Promise<void> =>
   print(`  → ${paint("cyan", tool.padEnd(13))}  ${toPrintable(text)}`.trimEnd());
-const received = (text: string): Promise<void> => print(`  ← ${toPrintable(text)}`);
-
-function prepare(home: Home, project: string): Launch {
-  writePrivateFile(home.config, JSON.stringify({ ...CONFIG, shared_dirs: [project] }));
-  writePrivateFile(join(home.tools, "deploy.js"), DEPLOY_TOOL);
-  writePrivateFile(join(home.tools, "scripted-model.js"), SCRIPTED_MODEL);
-  return buildLaunch(home, createToken(home) as string);
-}
+const showResponse = (text: string): Promise<void> => print(`  ← ${toPrintable(text)}`);
 
 async function ask(server: ServerConnection, prompt: string, session_id?: string): Promise<string> {
-  await sent("prompt_send", prompt);
+  await showRequest("prompt_send", prompt);
   const answer = await server.call<Answer>("prompt_send", { prompt, session_id });
   if (answer.failed) throw new Error(`a turn of the demo failed: ${answer.text}`);
-  await received(answer.text);
+  await showResponse(answer.text);
   return answer.session_id;
 }
 
-/** Commits a file and then changes it. Returns the diff, or nothing if git does not work here. */
-async function makeChange(project: string): Promise<string | undefined> {
+async function runTool<Result>(server: ServerConnection, name: string, args: object): Promise<Result> {
+  await showRequest(name, JSON.stringify(args));
+  return server.call("tool_call", { name, arguments: args });
+}
+
+/** Commits a file, changes it, and has the change reviewed. Where git does not work, the file alone is reviewed. */
+async function reviewChange(server: ServerConnection, project: string): Promise<void> {
   // None of the owner's git settings or variables may apply, as they could sign, run hooks or name another repository.
   const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
-  const git = (...args: string[]): Promise<string | undefined> =>
-    Bun.$`git -c user.name=demo -c user.email=demo@example.com ${args}`
-      .cwd(project)
-      .env(env)
-      .text()
-      .catch(() => undefined);
-  writePrivateFile(join(project, "invoice.js"), COMMITTED_SOURCE);
+  const git = (...args: string[]): Promise<string> =>
+    Bun.$`git -c user.name=demo -c user.email=demo@example.com ${args}`.cwd(project).env(env).nothrow().text();
   for (const args of [["init"], ["add", "."], ["commit", "--message=List a customer's items"]]) await git(...args);
   writePrivateFile(join(project, "invoice.js"), CHANGED_SOURCE);
-  return git("diff", "HEAD");
-}
-
-async function reviewChange(server: ServerConnection, project: string, diff: string | undefined): Promise<void> {
-  const shown = diff?.slice(diff.indexOf("--- ")) ?? `Without git they get the file alone:\n${CHANGED_SOURCE}`;
+  const diff = (await git("diff", "HEAD")).replace(/^.*?(?=^---)/ms, "");
+  const shown = diff || `Without git they get the file alone:\n${CHANGED_SOURCE}`;
   await print(paint("dim", shown.trimEnd().replace(/^/gm, "  ")));
-  const subject = diff ? { diff: "HEAD" } : { files: ["invoice.js"] };
+  const subject = diff ? { diff: "HEAD" } : { files: [join(project, "invoice.js")] };
   const args = { prompt: "Review this.", agents: ["logic", "security"], ...subject };
-  await sent("agent_ask", JSON.stringify(args));
-  const call = { name: "agent_ask", arguments: { ...args, project } };
-  const { answers } = await server.call<{ answers: (Answer & { agent: string })[] }>("tool_call", call);
-  for (const { agent, text } of answers) await received(`${agent}: ${text}`);
+  const { answers } = await runTool<{ answers: (Answer & { agent: string })[] }>(server, "agent_ask", args);
+  for (const { agent, text } of answers) await showResponse(`${agent}: ${text}`);
 }
 
-async function appendNote(server: ServerConnection, text: string, replaces?: string): Promise<string> {
-  await sent("memory_append", replaces ? `${text} (replaces ${replaces})` : text);
-  const args = { text, replaces: replaces && [replaces] };
-  const { id } = await server.call<{ id: string }>("tool_call", { name: "memory_append", arguments: args });
-  await received(`stored as ${id}`);
+async function appendNote(server: ServerConnection, text: string, replaces?: string[]): Promise<string> {
+  const { id } = await runTool<{ id: string }>(server, "memory_append", { text, replaces });
+  await showResponse(`stored as ${id}`);
   return id;
-}
-
-/** Returns a question that shares no word with the note, unless this installation searches by words alone. */
-async function chooseQuestion(home: Home): Promise<string> {
-  const reason = explainWordsOnly(loadConfig(home));
-  if (!reason) return "When do we ship invoicing updates?";
-  await print(paint("dim", `  Search is by words here, because ${reason}`));
-  return "When do we release?";
 }
 
 async function cancelMidway(server: ServerConnection, session_id: string): Promise<void> {
   const prompt = "Tell me a long story.";
-  await sent("prompt_send", prompt);
+  await showRequest("prompt_send", prompt);
   const streamed = Promise.withResolvers<string>();
-  const onprogress = ({ message = "" }): void => {
-    if (!message.startsWith("session ")) streamed.resolve(message);
-  };
-  const ending = server
-    .call("prompt_send", { prompt, session_id }, { onprogress })
-    .then(JSON.stringify, getErrorMessage);
-  await received(`${await Promise.race([streamed.promise, ending])}… (progress)`);
-  await sent("prompt_cancel");
+  const onprogress = ({ message = "" }): unknown => message.startsWith("session ") || streamed.resolve(message);
+  const call = server.call("prompt_send", { prompt, session_id }, { onprogress });
+  const ending = call.then(JSON.stringify, getErrorMessage);
+  await showResponse(`${await Promise.race([streamed.promise, ending])}… (progress)`);
+  await showRequest("prompt_cancel");
   const { cancelled } = await server.call<{ cancelled: boolean }>("prompt_cancel", { session_id });
-  await received(`cancelled: ${cancelled}, and the prompt ends with "${await ending}"`);
+  await showResponse(`cancelled: ${cancelled}, and the prompt ends with "${await ending}"`);
 }
 
 async function converse(home: Home, project: string): Promise<void> {
-  const diff = await makeChange(project);
-  const launch = prepare(home, project);
-  await using first = await launchServer(launch);
+  writePrivateFile(join(project, "invoice.js"), COMMITTED_SOURCE);
+  writePrivateFile(home.config, JSON.stringify({ ...CONFIG, shared_dirs: [project] }));
+  writePrivateFile(join(home.tools, "deploy.js"), DEPLOY_TOOL);
+  writePrivateFile(join(home.tools, "scripted-model.js"), SCRIPTED_MODEL);
+  const launch = buildLaunch(home, createToken(home) as string);
+  await using first = await launchServer(launch, project);
   await heading("1. Two agents review a change at once");
-  await reviewChange(first, project, diff);
+  await reviewChange(first, project);
 
   await heading("2. One client starts a session, and a second one, with a server of its own, continues it");
   const session = await ask(first, "Hello, I work on the billing service.");
-  await using second = await launchServer(launch);
+  await using second = await launchServer(launch, project);
   await ask(second, "What did I tell you?", session);
 
   await heading("3. A turn stops the moment it is cancelled");
@@ -138,8 +115,9 @@ async function converse(home: Home, project: string): Promise<void> {
 
   await heading("4. One client stores and corrects a note, and the other's agent finds it");
   const outdated = await appendNote(first, "Billing releases go out on Tuesdays.");
-  await appendNote(first, "Billing releases go out on Thursdays.", outdated);
-  await ask(second, await chooseQuestion(home));
+  await appendNote(first, "Billing releases go out on Thursdays.", [outdated]);
+  // The question shares no word with the note, unless this installation searches by words alone.
+  await ask(second, explainWordsOnly(loadConfig(home)) ? "When do we release?" : "When do we ship invoicing updates?");
 
   await heading("5. A tool that needs the owner's approval is refused at once");
   await ask(second, "Deploy it now.");

@@ -79,18 +79,14 @@ function listSharedFolders(home: Home, config: Config, shares: string[]): unknow
   return [written ?? [], ...added.values()].flat();
 }
 
-function listExposedTools(config: Config, { groups, shares }: Choices): string[] {
-  const exposed = config.mcp_server.exposed_tools;
-  const wanted = new Set(expandToolGroups(shares.length > 0 ? [...groups, "files"] : groups));
-  return [...exposed, ...wanted.difference(new Set(exposed))];
-}
-
 /** Returns the changes to `config.json` that these choices need. A repeat needs none. */
 export function computeChanges(home: Home, config: Config, choices: Choices, env = process.env): Change[] {
+  const groups = choices.shares.length > 0 ? [...choices.groups, "files"] : choices.groups;
+  const tools = new Set([...config.mcp_server.exposed_tools, ...expandToolGroups(groups)]);
   const changes: Change[] = [
     ...listProviderNames(config, choices).flatMap((name) => listProviderChanges(config, choices, name, env)),
     ...[...choices.models].map(([name, model]) => ({ path: ["agents", name, "model"], value: model })),
-    { path: ["mcp_server", "exposed_tools"], value: listExposedTools(config, choices) },
+    { path: ["mcp_server", "exposed_tools"], value: [...tools] },
     { path: ["shared_dirs"], value: listSharedFolders(home, config, choices.shares) },
     ...listNetworkChanges(config, env),
   ];

@@ -21,15 +21,6 @@ function describeKey(before: Config, config: Config, name: string): Finding[] {
   return [];
 }
 
-function describeModels(config: Config): Finding[] {
-  const findings = Object.entries(config.agents).flatMap(([name, { model }]): Finding[] =>
-    model ? [["ok", "model", `${name}: ${model}`]] : [],
-  );
-  if (!config.agents.main?.model)
-    findings.push(["note", "model", "main has none. Choose one: `openprogram init --model <provider>/<model>`."]);
-  return findings;
-}
-
 /** A proxy's address may hold a password, so it is not shown. */
 function describeNetwork(before: Config, { network }: Config): Finding[] {
   const settings = [
@@ -43,28 +34,26 @@ function describeNetwork(before: Config, { network }: Config): Finding[] {
   });
 }
 
-function describeTools({ agents, mcp_server: { exposed_tools } }: Config): Finding[] {
-  const findings: Finding[] = [
-    exposed_tools.length > 0
-      ? ["ok", "tools", exposed_tools.join(", ")]
-      : ["note", "tools", "None. Add some with `openprogram init --expose all --share <folder>`."],
-  ];
-  const hasOtherAgents = Object.entries(agents).some(([name, { model }]) => name !== "main" && model);
-  if (hasOtherAgents && !exposed_tools.includes("agent_ask"))
-    findings.push(["note", "tools", "Clients can ask only main until you run `openprogram init --expose agents`."]);
-  return findings;
-}
-
 /** Describes the config that `init` leaves behind, and what it still lacks. */
 export function summariseConfig(before: Config, config: Config, choices: Choices): Finding[] {
-  const findings = [
-    ...describeModels(config),
+  const { exposed_tools: tools } = config.mcp_server;
+  const agents = Object.entries(config.agents).filter(([, { model }]) => model);
+  const hasUnreachable = agents.some(([name]) => name !== "main") && !tools.includes("agent_ask");
+  const findings: (Finding | false)[] = [
+    ...agents.map(([name, { model }]): Finding => ["ok", "model", `${name}: ${model}`]),
+    !config.agents.main?.model && [
+      "note",
+      "model",
+      "main has none. Run `openprogram init --model <provider>/<model>`.",
+    ],
     ...listProviderNames(config, choices).flatMap((name) => describeKey(before, config, name)),
     ...describeNetwork(before, config),
-    ...describeTools(config),
+    tools.length > 0 && ["ok", "tools", tools.join(", ")],
+    tools.length === 0 && ["note", "tools", "None. Add some with `openprogram init --expose all --share <folder>`."],
+    hasUnreachable && ["note", "tools", "Clients can ask only main until you run `openprogram init --expose agents`."],
+    choices.groups.includes("all") && ["note", "tools", GIT_DIFF_WARNING],
+    config.shared_dirs.length > 0 && ["ok", "shared", config.shared_dirs.join(", ")],
+    choices.shares.length > 0 && ["note", "shared", SHARE_WARNING],
   ];
-  if (choices.groups.includes("all")) findings.push(["note", "tools", GIT_DIFF_WARNING]);
-  if (config.shared_dirs.length > 0) findings.push(["ok", "shared", config.shared_dirs.join(", ")]);
-  if (choices.shares.length > 0) findings.push(["note", "shared", SHARE_WARNING]);
-  return findings;
+  return findings.filter((finding) => finding !== false);
 }
