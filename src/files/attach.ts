@@ -168,15 +168,23 @@ export async function attachFiles(
   context: FileContext,
 ): Promise<Attached> {
   const view = await openSharedView(context);
-  const parts: Attached[] = [];
-  void diff;
+  const change =
+    diff === undefined ? undefined : await (await import("./diff/diff.ts")).readDiff(view, context.signal, diff);
+  if (change?.changedFiles.length === 0) throw new ToolError("NO_CHANGES", change.text);
   const named = await readFiles(view, files);
-  parts.push(named);
+  const attachments = [...named.attachments, ...createNotice(named)];
+  // Each line of a hunk starts with a sign, so none can pose as the end of the element.
+  if (change)
+    attachments.unshift({
+      type: "text",
+      changedFiles: change.changedFiles,
+      text: `<diff>\n${change.text}\n</diff>\n\n`,
+    });
   return {
-    attachments: [...parts.flatMap(({ attachments }) => attachments), ...createNotice(named)],
-    skipped: parts.flatMap(({ skipped }) => skipped).slice(0, MAX_SKIPPED),
-    heldBack: parts.reduce((sum, { heldBack }) => sum + heldBack, 0),
-    redacted: parts.reduce((sum, { redacted }) => sum + redacted, 0),
+    attachments,
+    skipped: [...(change?.skipped ?? []), ...named.skipped].slice(0, MAX_SKIPPED),
+    heldBack: (change?.heldBack ?? 0) + named.heldBack,
+    redacted: (change?.redacted ?? 0) + named.redacted,
   };
 }
 

@@ -55,4 +55,25 @@ const checkSchema = fileSearch.check;
 fileSearch.check = (args) =>
   checkSchema(args) ?? (args.text || args.glob ? undefined : "text or glob is required; add one");
 
-export const fileTools: BuiltInTool[] = [fileRead, fileSearch];
+const gitDiff = defineBuiltIn({
+  name: "git_diff",
+  description:
+    "List the changed files of a shared git repository and give their unified diff, from the merge base of `base` and HEAD " +
+    "to the working tree, with untracked files. It also shows lines that were removed.",
+  usage: "Show the changes since base.",
+  capability: "memory.read",
+  readOnly: true,
+  input: strictObject({
+    base: v.nullish(withDescription(text, "A branch, tag or commit. The default is HEAD, for what is not committed.")),
+    path: v.nullish(
+      withDescription(
+        text,
+        `Only this file or folder, in its own repository. The default is the project. ${PATH_FORMS}`,
+      ),
+    ),
+  }),
+  execute: async ({ base, path }, context) =>
+    (await import("./diff/diff.ts")).showDiff({ base: base ?? "HEAD", path: path ?? undefined }, context),
+});
+
+export const fileTools: BuiltInTool[] = [fileRead, fileSearch, gitDiff];

@@ -17,7 +17,9 @@ test("what is skipped in a folder counts toward no limit, and refuses the call w
     "key.txt": PRIVATE_KEY,
     ".env": SECRET,
   });
-  expect(await site.attach(".")).toBe("");
+  expect(await site.attach(".")).toMatch(
+    /^<not_attached>\nLeft out, as it is binary: big.bin\n.* held back .*: 2\.\n</,
+  );
   expect(await site.attach(".", "big.bin")).toStartWith("[error] FILE_NOT_TEXT: files[1]: ");
   expect(await site.attach(".", "key.txt")).toStartWith("[error] FILE_NOT_SHARED: files[1]: ");
   expect(await site.attach("none")).toStartWith("[error] FILE_NOT_FOUND: files[0]: ");

@@ -8,7 +8,7 @@ import { createSite } from "../support/site.ts";
 /** Every file that must not get out holds this. */
 export const SECRET = "needle HIDDEN";
 
-export const PRIVATE_KEY = `-----BEGIN OPENSSH ${"PRIVATE KEY"}-----\nQUJD\n`;
+export const PRIVATE_KEY = `-----BEGIN OPENSSH ${"PRIVATE KEY"}-----\n${Bun.SHA384.hash("made up", "base64")}\n`;
 
 export function writeFiles(folder: string, files: Record<string, string | Uint8Array>) {
   for (const [name, content] of Object.entries(files)) {

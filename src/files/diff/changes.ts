@@ -1,0 +1,83 @@
+import { relative } from "node:path";
+import { isWithin, statQuietly } from "../../base/paths.ts";
+import { ToolError } from "../../tools/result.ts";
+import { disableFilters, type Git, runGit } from "./git.ts";
+
+/** One side of a change. `name` is relative to the repository's top, and `mode` and `id` are git's. */
+export type Side = { name: string; mode: string; id?: string };
+
+/** An added file has no `before`, and a deleted one no `after`. */
+export type Change = { before?: Side; after?: Side };
+
+export const LINK_MODE = "120000";
+export const SUBMODULE_MODE = "160000";
+
+/** One record of `diff-index -z`. A rename has two names. */
+const RAW_RECORD = /:(\d+) (\d+) (\w+) \w+ (?:R\d+\0([^\0]+)|[A-Z])\0([^\0]+)\0/g;
+
+/** The commit that a diff from `base` starts at, or the empty tree if there is no commit yet. */
+async function findStart(git: Git, base: string): Promise<string> {
+  const isRevision = /^[^-\0][^\0]{0,999}$/.test(base);
+  const start = isRevision ? await runGit(git, ["merge-base", base, "HEAD"], "", [0, 1, 128]) : "";
+  if (start) return start.trim();
+  if (base !== "HEAD")
+    throw new ToolError(
+      "UNKNOWN_REVISION",
+      "That base is no revision here, or has no commit in common with HEAD, as in a shallow clone. Give one branch, tag or commit, such as main, origin/main or HEAD~1.",
+    );
+  // Where HEAD names a commit that is missing, this gives its id, and the next command fails on it.
+  const head = await runGit(git, ["rev-parse", "--quiet", "--verify", "HEAD"], "", [0, 1]);
+  return (head || (await runGit(git, ["hash-object", "-t", "tree", "--stdin"]))).trim();
+}
+
+/**
+ * `diff-index` lists every file whose time differs from the index's. Git's hash of it tells whether it has changed,
+ * after any conversion of line ends that the repository asks for.
+ */
+async function dropUnchanged(git: Git, changes: Change[]): Promise<Change[]> {
+  const doubtful = changes.filter(
+    ({ before, after }) =>
+      before?.name === after?.name &&
+      before?.mode === after?.mode &&
+      statQuietly(`${git.cwd}/${after?.name}`)?.isFile(),
+  );
+  if (doubtful.length === 0) return changes;
+  const quoted = doubtful.map(({ after }) => `"${after?.name.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`);
+  const ids = (await runGit(git, ["hash-object", "--stdin-paths"], quoted.join(""))).split("\n");
+  const unchanged = new Set(doubtful.filter(({ before }, index) => before?.id === ids[index]));
+  return changes.filter((change) => !unchanged.has(change));
+}
+
+/** Lists what has changed within `scope` between the merge base and the working tree, whether or not it is shared. */
+export async function listChanges(
+  git: Git,
+  base: string,
+  scope: string,
+): Promise<{ start: string; changes: Change[] }> {
+  const top = git.cwd;
+  const [unfiltered, start, untracked] = await Promise.all([
+    disableFilters(git),
+    findStart(git, base),
+    runGit(git, ["ls-files", "-z", "--others", "--exclude-standard", "--", relative(top, scope) || "."]),
+  ]);
+  // Renames are sought in the whole repository and without a limit. One that is missed would show the lines of a file
+  // that has moved to a private name. Looking into a submodule would run its filters.
+  const raw = await runGit(unfiltered, ["diff-index", "-z", "-M", "-l0", "--ignore-submodules=dirty", start, "--"]);
+
+  const changes = new Map<string, Change>();
+  for (const [, oldMode = "", mode = "", id, oldName, name = ""] of raw.matchAll(RAW_RECORD)) {
+    const before = Number(oldMode) ? { name: oldName ?? name, mode: oldMode, id } : undefined;
+    if ([name, oldName ?? name].some((each) => isWithin(`${top}/${each}`, scope)))
+      changes.set(name, { before, after: Number(mode) ? { name, mode } : undefined });
+  }
+  for (const listed of untracked.split("\0").slice(0, -1)) {
+    const name = listed.replace(/\/$/, "");
+    const stats = statQuietly(`${top}/${name}`);
+    const fileMode = (stats?.mode ?? 0) & 0o100 ? "100755" : "100644";
+    const mode = stats?.isDirectory() ? SUBMODULE_MODE : stats?.isSymbolicLink() ? LINK_MODE : fileMode;
+    // After `git rm --cached`, a file is both deleted and untracked.
+    changes.set(name, { before: changes.get(name)?.before, after: { name, mode } });
+  }
+  const sorted = [...changes].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, change]) => change);
+  return { start, changes: await dropUnchanged(unfiltered, sorted) };
+}
