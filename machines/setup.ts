@@ -4,6 +4,7 @@ import type {
   Attempts,
   CancelReason,
   CommitOutcome,
+  FailureCode,
   FinalRecord,
   FitOutcome,
   GateOutcome,
@@ -14,6 +15,7 @@ import type {
   TurnEvent,
   TurnInput,
   TurnOutput,
+  TurnResult,
   Usage,
 } from "./types.ts";
 
@@ -23,7 +25,6 @@ const MAX_ADAPTATIONS = 16;
 const MAX_EMPTY_REPLIES = 1;
 const MAX_NOT_READY_MS = 60_000;
 const MAX_STUCK_LOCK_MS = 5000;
-const MAX_LOCK_WAIT_MS = 60_000;
 const GRACE_MS = 1000;
 export const NO_ATTEMPTS: Attempts = { retries: 0, adaptations: 0, emptyReplies: 0, notReadyMs: 0 };
 
@@ -51,18 +52,21 @@ function addUsage(sum: Usage, usage: Usage): Usage {
   return usage.estimated ? { ...total, estimated: true } : total;
 }
 
+const failWith = (reason: FailureCode, text: string): { result: TurnResult } => ({
+  result: { outcome: "failed", reason, text },
+});
+
 function toFinalRecord({ result, usage, toolStarted, calls }: TurnContext): FinalRecord {
-  return { result: required(result), usage, startedCallId: toolStarted ? calls[0]?.id : undefined };
+  return { ...required(result), usage, startedCallId: toolStarted ? calls[0]?.id : undefined };
 }
 
 export function toOutput(context: TurnContext): TurnOutput {
-  const result = required(context.result);
-  if (result.kind === "cancel") return { outcome: "cancelled", reason: result.reason };
-  const commit = required(context.commit);
-  if (commit.kind !== "saved")
-    return { outcome: "unsaved", message: commit.message, text: result.kind === "answer" ? result.text : undefined };
-  if (result.kind === "answer") return { outcome: "answered", text: result.text, messageId: commit.messageId };
-  return { outcome: "failed", text: result.message, messageId: commit.messageId, code: result.code };
+  const { commit } = context;
+  const record = toFinalRecord(context);
+  if (record.outcome === "cancelled" || !commit) return record;
+  return commit.kind === "saved"
+    ? { ...record, messageId: commit.messageId }
+    : { ...record, storeError: commit.message };
 }
 
 /** Every actor gets the whole context, and every guard or action on an outcome gets that outcome. */
@@ -72,11 +76,13 @@ export const params = <Outcome>({ event }: { event: { output: Outcome } }): Outc
 export const turnSetup = setup({
   types: {} as { input: TurnInput; context: TurnContext; events: TurnEvent; output: TurnOutput },
   actors: {
-    fit: fromPromise<FitOutcome, TurnContext>(({ input: { tasks, effects, steps } }) =>
-      tasks.run((task) => effects.fit(steps === 0, task)),
+    fit: fromPromise<FitOutcome, TurnContext>(({ input: { tasks, effects, steps, limits } }) =>
+      tasks.run((task) => effects.fit({ isFirst: steps === 0, isLast: steps === limits.steps - 1 }, task)),
     ),
-    summarise: fromPromise<ModelProblem | undefined, TurnContext>(({ input: { tasks, effects, overflow } }) =>
-      tasks.run((task) => effects.summarise(overflow, task)),
+    // A summary gets a third of the time that is left, so that one which never comes does not cost the answer.
+    summarise: fromPromise<ModelProblem | undefined, TurnContext>(
+      ({ input: { tasks, effects, overflow, deadline, now } }) =>
+        tasks.run((task) => effects.summarise(overflow, (deadline - now()) / 3, task)),
     ),
     model: fromPromise<ModelOutcome, TurnContext>(({ input: { tasks, effects, request } }) =>
       tasks.run((task) => effects.requestModel(request, task)),
@@ -118,34 +124,39 @@ export const turnSetup = setup({
     markToolStarted: assign({ toolStarted: true }),
     dropCall: assign(({ context }) => ({ calls: context.calls.slice(1), authorized: undefined, toolStarted: false })),
     countAttempt: assign(({ context }, budget: keyof Attempts) => {
-      // A server that asks for no wait at all must still use up the minute.
+      // Count at least 100 ms for each wait, so that a delay of 0 cannot loop forever.
       const amount = budget === "notReadyMs" ? Math.max(getStatedDelay(context) ?? 0, 100) : 1;
       return { attempts: { ...context.attempts, [budget]: context.attempts[budget] + amount } };
     }),
     countLockWait: assign(({ context }) => {
       const { commit, lockWait } = context;
+      const delayMs = getLockDelay(context);
       const stuckMs = commit?.kind === "busy" && commit.contended ? 0 : lockWait.stuckMs;
-      return {
-        lockWait: { totalMs: lockWait.totalMs + getLockDelay(context), stuckMs: stuckMs + getLockDelay(context) },
-      };
+      return { lockWait: { totalMs: lockWait.totalMs + delayMs, stuckMs: stuckMs + delayMs } };
     }),
 
-    endWithOutcome: assign((_, outcome: ModelOutcome | GateOutcome | ToolOutcome) => ({
-      result: outcome.kind === "answer" || outcome.kind === "failure" ? outcome : undefined,
+    endWithOutcome: assign((_, outcome: ModelOutcome | GateOutcome | ToolOutcome) => {
+      if (outcome.kind === "failure") return failWith(outcome.code, outcome.message);
+      return outcome.kind === "answer"
+        ? { result: { outcome: "answered", text: outcome.text, message: outcome.message } as const }
+        : {};
+    }),
+    endWithProblem: assign(({ context: { problem } }) => failWith(required(problem).code, required(problem).message)),
+    endAtStepLimit: assign(({ context: { limits } }) =>
+      failWith(
+        "STEP_LIMIT",
+        `The model was still calling tools after ${limits.steps} steps. Send another prompt to go on, or raise limits.turn_steps.`,
+      ),
+    ),
+    endAtTimeLimit: assign(({ context: { limits } }) =>
+      failWith(
+        "TIME_LIMIT",
+        `The turn took more than ${limits.turnMs / 1000} seconds. Ask for less at once, or raise limits.turn_seconds.`,
+      ),
+    ),
+    endWithCancel: assign((_, reason: CancelReason) => ({
+      result: { outcome: "cancelled", reason, text: "" } as const,
     })),
-    endWithProblem: assign(({ context }) => {
-      const { code, message } = required(context.problem);
-      return { result: { kind: "failure", code, message } as const };
-    }),
-    endAtStepLimit: assign(({ context }) => {
-      const message = `The model was still calling tools after ${context.limits.steps} steps. Send another prompt to go on, or raise limits.turn_steps.`;
-      return { result: { kind: "failure", code: "STEP_LIMIT", message } as const };
-    }),
-    endAtTimeLimit: assign(({ context }) => {
-      const message = `The turn took more than ${context.limits.turnMs / 1000} seconds. Ask for less at once, or raise limits.turn_seconds.`;
-      return { result: { kind: "failure", code: "TIME_LIMIT", message } as const };
-    }),
-    endWithCancel: assign((_, reason: CancelReason) => ({ result: { kind: "cancel", reason } as const })),
   },
   guards: {
     needsSummary: ({ context }, fit: FitOutcome) =>
@@ -171,7 +182,7 @@ export const turnSetup = setup({
     resultStored: (_, tool: ToolOutcome) => tool.kind === "stored",
     isSaved: (_, commit: CommitOutcome) => commit.kind === "saved",
     storeBusy: ({ context: { lockWait } }, commit: CommitOutcome) =>
-      commit.kind === "busy" && lockWait.stuckMs < MAX_STUCK_LOCK_MS && lockWait.totalMs < MAX_LOCK_WAIT_MS,
+      commit.kind === "busy" && lockWait.stuckMs < MAX_STUCK_LOCK_MS,
   },
   delays: {
     turnLimit: ({ context }) => context.limits.turnMs,

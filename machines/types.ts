@@ -20,6 +20,7 @@ export type FailureCode =
   | "CONTENT_FILTER"
   | "DAILY_LIMIT"
   | "EMPTY_REPLY"
+  | "IMAGE_REFUSED"
   | "INTERNAL_ERROR"
   | "MODEL_IDLE"
   | "NO_MODEL"
@@ -28,6 +29,7 @@ export type FailureCode =
   | "REPLY_TOO_LARGE"
   | "STEP_LIMIT"
   | "STORE_UNAVAILABLE"
+  | "SUMMARY_TIMEOUT"
   | "TIME_LIMIT"
   | "TOO_LONG";
 
@@ -71,21 +73,19 @@ export type CommitOutcome =
   | { kind: "busy"; message: string; contended?: boolean }
   | { kind: "unsaved"; message: string };
 
-export type TurnResult<Data extends Payloads = Payloads> =
-  Answer<Data> | Failure | { kind: "cancel"; reason: CancelReason };
-
-/** All that is stored when a turn ends. `startedCallId` names a call whose tool began and has no result. */
-export type FinalRecord<Data extends Payloads = Payloads> = {
-  result: TurnResult<Data>;
-  usage: Usage;
-  startedCallId?: string;
+/** How a turn ends. `text` is the answer or the cause of the failure, and only an answer has a `message`. */
+export type TurnResult<Data extends Payloads = Payloads> = {
+  outcome: "answered" | "failed" | "cancelled";
+  text: string;
+  reason?: FailureCode | CancelReason;
+  message?: Data["message"];
 };
 
-export type TurnOutput =
-  | { outcome: "answered"; text: string; messageId: string }
-  | { outcome: "failed"; text: string; messageId: string; code: FailureCode }
-  | { outcome: "unsaved"; message: string; text?: string }
-  | { outcome: "cancelled"; reason: CancelReason };
+/** All that is stored when a turn ends. `startedCallId` names a call whose tool began and has no result. */
+export type FinalRecord<Data extends Payloads = Payloads> = TurnResult<Data> & { usage: Usage; startedCallId?: string };
+
+/** The final record, with the id of its stored message or else the reason why it could not be stored. */
+export type TurnOutput = FinalRecord & { messageId?: string; storeError?: string };
 
 /** What an effect tells the machine while it is at work. */
 export type EffectEvent =
@@ -116,9 +116,9 @@ export type TaskGroup = {
 /** What a turn does to the world. Effects never retry and never choose what comes next. */
 export type TurnEffects<Data extends Payloads = Payloads> = {
   /** Builds the next request from the stored history, so that it fits the model's context window. */
-  fit(isFirstStep: boolean, task: Task): Promise<FitOutcome<Data>>;
-  /** Has the model condense the overflow, and stores the summary. It returns a problem if none came. */
-  summarise(overflow: Data["overflow"], task: Task): Promise<ModelProblem | undefined>;
+  fit(step: { isFirst: boolean; isLast: boolean }, task: Task): Promise<FitOutcome<Data>>;
+  /** Has the model condense the overflow, and stores the summary. It returns a problem if none came in `maxMs`. */
+  summarise(overflow: Data["overflow"], maxMs: number, task: Task): Promise<ModelProblem | undefined>;
   /** Sends one request. Tool calls are stored before it resolves. */
   requestModel(request: Data["request"], task: Task): Promise<ModelOutcome<Data>>;
   authorize(call: ToolCall, task: Task): Promise<GateOutcome<Data>>;
@@ -133,9 +133,9 @@ export type TurnEffects<Data extends Payloads = Payloads> = {
   /** Flushes progress, and lets the event loop read a cancel that is already in the pipe. */
   settle(): Promise<void>;
   /** One attempt at one synchronous transaction. */
-  commit(closing: FinalRecord<Data>): CommitOutcome;
-  /** Queues the closing, to be written as soon as the store can take it. */
-  deferCommit(closing: FinalRecord<Data>): void;
+  commit(record: FinalRecord<Data>): CommitOutcome;
+  /** Queues the record, to be written as soon as the store can take it. */
+  deferCommit(record: FinalRecord<Data>): void;
   /** Tries the queued writes until they are through, or until the signal aborts. It never rejects. */
   flushDeferred(signal: AbortSignal): Promise<void>;
 };

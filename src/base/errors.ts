@@ -1,3 +1,5 @@
+import { redact } from "./log.ts";
+
 /** A problem that the owner can fix. The message names the cause and the fix, and is shown without a stack. */
 export class OwnerError extends Error {
   readonly exitCode: number = 1;
@@ -6,6 +8,26 @@ export class OwnerError extends Error {
 /** A command line that makes no sense. */
 export class UsageError extends OwnerError {
   override readonly exitCode: number = 2;
+}
+
+/** The codes of JSON-RPC's errors, and ours for a request that `prompt_cancel` has stopped. */
+export const RPC = {
+  CANCELLED: 0,
+  PARSE_ERROR: -32700,
+  INVALID_REQUEST: -32600,
+  METHOD_NOT_FOUND: -32601,
+  INVALID_PARAMS: -32602,
+  INTERNAL_ERROR: -32603,
+};
+
+/** A JSON-RPC error whose message is meant for the wire. The SDK's own class would put a prefix on it. */
+export class ProtocolError extends Error {
+  constructor(
+    readonly code: number,
+    message: string,
+  ) {
+    super(redact(message));
+  }
 }
 
 export function getErrorMessage(error: unknown): string {

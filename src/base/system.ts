@@ -5,6 +5,7 @@ const NAMES = ["libc.so.6", "libSystem.B.dylib", "libc.so"];
 
 const FUNCTIONS = {
   dup2: { args: ["i32", "i32"], returns: "i32" },
+  fcntl: { args: ["i32", "i32"], returns: "i32" },
   flock: { args: ["i32", "i32"], returns: "i32" },
   getenv: { args: ["ptr"], returns: "ptr" },
 } as const;

@@ -1,5 +1,6 @@
 import { byteLength } from "../base/clip.ts";
 import type { Config } from "../config/schema.ts";
+import { isAllowed } from "../policy/gate.ts";
 import type { BuiltInTool } from "../tools/built-in.ts";
 import type { Services } from "../tools/tool.ts";
 import type { ProjectSource } from "./project.ts";
@@ -10,6 +11,8 @@ export type Exposure = {
   config: Config;
   /** The exposed built-in tools, in configured order. */
   builtIns: BuiltInTool[];
+  /** Those of them that the gate would run. */
+  allowed: string[];
   /** Whether a module's or a mount's tool is exposed too. */
   hasOwnerTools: boolean;
   projectSource: ProjectSource;
@@ -17,19 +20,20 @@ export type Exposure = {
 };
 
 /** Claude Code cuts instructions and descriptions at 2 KB. */
-const MAX_TEXT_BYTES = 2000;
+export const MAX_TEXT_BYTES = 2000;
 
 const MAX_DESCRIPTION_LENGTH = 200;
 
 export function findExposure(
-  { config }: Pick<Services, "config">,
+  { config, policy }: Pick<Services, "config" | "policy">,
   projectSource: ProjectSource,
   waitSeconds: number,
 ): Exposure {
   const names = [...new Set(config.mcp_server.exposed_tools)];
   const available = listBuiltInTools(config);
   const builtIns = names.flatMap((name) => available.find((tool) => tool.name === name) ?? []);
-  return { config, builtIns, hasOwnerTools: builtIns.length < names.length, projectSource, waitSeconds };
+  const allowed = builtIns.filter((tool) => isAllowed(policy, tool)).map(({ name }) => name);
+  return { config, builtIns, allowed, hasOwnerTools: builtIns.length < names.length, projectSource, waitSeconds };
 }
 
 /** Returns those of `names` that are exposed built-in tools. */
@@ -71,14 +75,14 @@ function describeAgents(exposure: Exposure, bytes: number): string {
 }
 
 function describeFolders(exposure: Exposure, bytes: number): string {
-  if (!isExposed(exposure, "agent_ask", "file_read", "file_search")) return "";
+  if (!isExposed(exposure, "agent_ask", "file_read", "file_search", "git_diff")) return "";
   const folders = exposure.config.shared_dirs;
   if (folders.length === 0) return "No folder is shared, so put a file's text in the prompt instead of its path.";
   const paths = exposure.projectSource.kind === "auto" ? "absolute, or relative to your git repository" : "absolute";
   return formatList(`Files must lie in a shared folder. Paths are ${paths}. The folders:`, folders, bytes);
 }
 
-function describeProject({ builtIns, projectSource }: Exposure): string {
+export function describeProject({ builtIns, projectSource }: Exposure): string {
   if (!builtIns.some(({ name }) => name.startsWith("memory_"))) return "";
   if (projectSource.kind === "none")
     return 'A note\'s scope is its project or topic. Without one, notes go to "global" and all scopes are read.';
@@ -87,12 +91,17 @@ function describeProject({ builtIns, projectSource }: Exposure): string {
   return `For notes, omit scope to use the project ${project}. Scope "global" is for notes that hold everywhere, and "*" reads all projects.`;
 }
 
-/** Appends the values that the tools' arguments can take: the project, and as many agents and folders as fit. */
-export function appendArgumentValues(text: string, exposure: Exposure): string {
-  const start = joinLines(text, describeProject(exposure));
-  const room = MAX_TEXT_BYTES - byteLength(start) - "\n\n".length;
+/** As many agents and shared folders as fit in `bytes`. */
+export function listAgentsAndFolders(exposure: Exposure, bytes: number): string {
+  const room = bytes - "\n".length;
   // The folders get up to half of the room, and also whatever the agents leave.
   const folderBytes = Math.min(byteLength(describeFolders(exposure, Infinity)), room / 2);
   const agents = describeAgents(exposure, room - folderBytes);
-  return joinLines(start, agents, describeFolders(exposure, room - byteLength(agents)));
+  return joinLines(agents, describeFolders(exposure, room - byteLength(agents)));
+}
+
+/** Appends the values that the tools' arguments can take: the project, and as many agents and folders as fit. */
+export function appendArgumentValues(text: string, exposure: Exposure): string {
+  const start = joinLines(text, describeProject(exposure));
+  return joinLines(start, listAgentsAndFolders(exposure, MAX_TEXT_BYTES - byteLength(start) - 1));
 }

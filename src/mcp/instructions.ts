@@ -1,46 +1,89 @@
+import { byteLength } from "../base/clip.ts";
 import { isObject, type JsonObject } from "../base/json.ts";
+import { GLOBAL_SCOPE } from "../memory/fields.ts";
+import { countReadableNotes, readPinnedNotes } from "../memory/pinned.ts";
+import type { Project } from "../policy/authority.ts";
+import type { Store } from "../store/database.ts";
+import { StoreError } from "../store/errors.ts";
 import type { BuiltInTool } from "../tools/built-in.ts";
 import { TOOL_GROUPS } from "../tools/tool-groups.ts";
-import { appendArgumentValues, type Exposure, filterExposed, isExposed, joinLines } from "./exposure.ts";
+import {
+  describeProject,
+  type Exposure,
+  filterExposed,
+  isExposed,
+  joinLines,
+  listAgentsAndFolders,
+  MAX_TEXT_BYTES,
+} from "./exposure.ts";
 
 // A calling model reads these texts. Some clients show it only the tools, and others show it only the instructions
 // until it looks a tool up. So the instructions say when to come here, and the descriptions say how to call.
 
 const OWNER_TOOLS = "The owner has added tools of their own. tools_list describes them.";
+const NOTES_HEADING = "The owner's standing notes:";
 
 /** When to reach for each kind of built-in tool. */
-const OCCASIONS: [occasion: string, names: string[]][] = [
-  ["To ask a named model, several at once, or about files", ["agent_ask"]],
-  [
-    "Before you guess or ask the user about a past decision or preference",
-    ["memory_search", "memory_browse", "memory_get"],
-  ],
-  ["When the user settles or corrects something that later conversations need", ["memory_append"]],
-  ["To find or reread an earlier consultation", ["session_search", "session_read"]],
-  ["To look into the shared folders", TOOL_GROUPS.files],
+const WHEN_TO_USE: [when: string, names: string[]][] = [
+  ["To ask named models, or about files", ["agent_ask"]],
+  ["Before you guess at a past decision or preference", ["memory_search", "memory_browse", "memory_get"]],
+  ["When the user settles or corrects something lasting", ["memory_append"]],
+  ["To find an earlier consultation", ["session_search", "session_read"]],
+  ["To look into the shared folders", [...TOOL_GROUPS.files, "git_diff"]],
 ];
 
-function listOccasions(exposure: Exposure): string[] {
-  return OCCASIONS.flatMap(([occasion, names]) => {
-    const exposed = filterExposed(exposure, names);
-    return exposed.length > 0 ? `- ${occasion}: ${exposed.join(", ")}` : [];
-  });
-}
+const REVIEW_EXAMPLE =
+  '- To have the branch reviewed: agent_ask {prompt, agents: [...], diff: "main"}, where diff is its base branch';
 
 const describeWaiting = (seconds: number): string =>
   `After ${seconds} s an unfinished answer returns with pending: true while its turn goes on. Do not ask again: collect it with session_get.`;
 
-export function buildInstructions(exposure: Exposure): string {
-  const { builtIns, hasOwnerTools, waitSeconds } = exposure;
-  const text = joinLines(
-    "Consult another model for a second opinion, a review or a check of a plan. It sees nothing of your conversation, so put what it needs in the prompt.",
-    "Start a session with prompt_send {prompt}. Add the returned session_id to continue it, even later or from another client. prompt_cancel stops a running turn. After a timeout or a lost id, use sessions_list and session_get.",
+/** Codex may show only the first 512 characters, so the first line says all that the server is for. */
+function describeServer(exposure: Exposure): string {
+  const { builtIns, allowed, hasOwnerTools, waitSeconds } = exposure;
+  const hasMemory = isExposed(exposure, ...TOOL_GROUPS.memory);
+  return joinLines(
+    `Consult other models for a second opinion, a review or a check of a plan${hasMemory ? ", and share a memory with the user's other clients" : ""}. A model sees nothing of your conversation, so put what it needs in the prompt.`,
+    "prompt_send {prompt} starts a session; add the returned session_id to continue it, even from another client. prompt_cancel stops a turn. After a timeout, use sessions_list and session_get.",
     waitSeconds > 0 && describeWaiting(waitSeconds),
     builtIns.length > 0 && "Run these with tool_call {name, arguments}:",
-    ...listOccasions(exposure),
+    allowed.includes("agent_ask") && allowed.includes("git_diff") && REVIEW_EXAMPLE,
+    ...WHEN_TO_USE.map(([when, names]) => {
+      const exposed = filterExposed(exposure, names);
+      return exposed.length > 0 && `- ${when}: ${exposed.join(", ")}`;
+    }),
     hasOwnerTools && `${OWNER_TOOLS} Run them with tool_call.`,
+    describeProject(exposure),
   );
-  return appendArgumentValues(text, exposure);
+}
+
+/** How many notes the connection reads, and as many pinned ones as fit in `bytes`. Call it inside a read. */
+function describeNotes(store: Store, project: Project | undefined | "unknown", bytes: number): string {
+  const scope = project === "unknown" ? { name: GLOBAL_SCOPE } : project;
+  const count = `Notes that you can read: ${countReadableNotes(store, scope)}${project === "unknown" ? ", and your project's" : ""}.`;
+  const pinned = readPinnedNotes(store, scope, bytes - byteLength(joinLines(count, NOTES_HEADING)));
+  return joinLines(count, pinned.length > 0 && [NOTES_HEADING, ...pinned].join("\n- "));
+}
+
+/** The handshake's `instructions`. A project that is `unknown` yet gets only the global notes. */
+export async function buildInstructions(
+  exposure: Exposure,
+  store: Store,
+  project: Project | undefined | "unknown",
+): Promise<string> {
+  const start = describeServer(exposure);
+  const room = MAX_TEXT_BYTES - byteLength(start) - "\n\n".length;
+  // The agents and folders keep up to half of the room. They also stand in tool_call's schema, and the notes do not.
+  const noteBytes = room - byteLength(listAgentsAndFolders(exposure, room / 2));
+  let notes = "";
+  try {
+    if (exposure.allowed.includes("memory_search"))
+      notes = await store.read(() => describeNotes(store, project, noteBytes));
+  } catch (error) {
+    // The first call that needs the store will say what is wrong with it, which a failed handshake could not.
+    if (!(error instanceof StoreError)) throw error;
+  }
+  return joinLines(start, listAgentsAndFolders(exposure, room - byteLength(notes)), notes);
 }
 
 /** Returns the type to show after an argument's name. Most arguments are strings, so that goes without saying. */

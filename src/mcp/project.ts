@@ -1,4 +1,5 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { findProject as findProjectAt } from "../memory/projects.ts";
 import type { Caller, Project } from "../policy/authority.ts";
 import type { Store } from "../store/database.ts";
@@ -11,14 +12,16 @@ export type ProjectSource =
 const ROOTS_TIMEOUT_MS = 2000;
 const ROOTS_NOTIFICATIONS = ["notifications/initialized", "notifications/roots/list_changed"];
 
-const offersRoots = (server: Server): boolean => server.getClientCapabilities()?.roots !== undefined;
+export const offersRoots = (server: Server): boolean => server.getClientCapabilities()?.roots !== undefined;
 
 /** Returns nothing if the client has no root, answers with an error or stays silent. */
 async function requestFirstRoot(server: Server): Promise<string | undefined> {
   if (!offersRoots(server)) return undefined;
   try {
-    const [first] = (await server.listRoots(undefined, { timeout: ROOTS_TIMEOUT_MS })).roots;
-    return first && Bun.fileURLToPath(first.uri);
+    // The SDK's own `listRoots` refuses a root that is a plain path, which some clients send.
+    const { roots } = await server.request({ method: "roots/list" }, ResultSchema, { timeout: ROOTS_TIMEOUT_MS });
+    const [{ uri }] = roots as [{ uri: string }];
+    return uri.startsWith("/") ? uri : Bun.fileURLToPath(uri);
   } catch {
     return undefined;
   }
@@ -41,9 +44,9 @@ export function createProjectFinder(
   };
   // Asking for the roots ahead of need means that the first call rarely has to wait for them.
   transport.onnotification = (method) => {
-    if (!ROOTS_NOTIFICATIONS.includes(method)) return;
+    if (!ROOTS_NOTIFICATIONS.includes(method) || !offersRoots(server)) return;
     project = undefined;
-    if (offersRoots(server)) void findProject();
+    void findProject();
   };
   return findProject;
 }

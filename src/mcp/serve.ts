@@ -5,6 +5,7 @@ import { moveKeysToConfig } from "../config/providers.ts";
 import { checkSharedDirs } from "../files/paths.ts";
 import { type Identity, isRevoked, TOKEN_VARIABLE } from "../policy/tokens.ts";
 import { openStore } from "../store/database.ts";
+import { DEFAULT_TOKEN_NAME } from "../store/token-files.ts";
 import { exit, killAllGroups, stopAllGroups } from "../tools/processes/groups.ts";
 import { loadMachine } from "../turn/run-turns.ts";
 import { type ConnectionOptions, connect } from "./server.ts";
@@ -46,7 +47,7 @@ export async function serve(home: Home, identity: Identity, options: ConnectionO
 
   function mayServe(): boolean {
     if (!isRevoked(home, identity)) return true;
-    log(`the token ${name} was revoked, so this server exits.`);
+    log(`the token ${name ?? DEFAULT_TOKEN_NAME} was revoked, so this server exits.`);
     return false;
   }
 

@@ -1,6 +1,7 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import type { ServerResult } from "@modelcontextprotocol/sdk/types.js";
 import { version } from "../../package.json";
+import { ProtocolError, RPC } from "../base/errors.ts";
 import { isObject, type JsonObject } from "../base/json.ts";
 import { log, redact } from "../base/log.ts";
 import type { Caller } from "../policy/authority.ts";
@@ -10,16 +11,14 @@ import { writeAudit } from "../store/audit.ts";
 import { readPrincipalId } from "../store/database.ts";
 import { createActiveRequests } from "../turn/active-requests.ts";
 import type { TurnServices } from "../turn/effects.ts";
-import { ProtocolError } from "./errors.ts";
 import { findExposure } from "./exposure.ts";
 import { buildInstructions } from "./instructions.ts";
-import { createProjectFinder, type ProjectSource } from "./project.ts";
-import { METHOD_NOT_FOUND } from "./stdio/frames.ts";
+import { createProjectFinder, offersRoots, type ProjectSource } from "./project.ts";
 import type { StdioTransport } from "./stdio/transport.ts";
 import { callMcpTool, listMcpTools } from "./tools/index.ts";
 
 /** The flags that fit one connection to its client. None of them touches authority. */
-export type ConnectionOptions = Pick<Caller, "resultBytes" | "waitSeconds"> & {
+export type ConnectionOptions = Pick<Caller, "resultBytes" | "frameBytes" | "waitSeconds"> & {
   lenient: boolean;
   projectSource?: ProjectSource;
   emptyStructuredContent?: boolean;
@@ -37,8 +36,18 @@ const NO_VALIDATOR = {
   },
 };
 
-/** The transport handles notifications, so the SDK need not spend the start on building their schemas. */
 class RequestServer extends Server {
+  /** The SDK wants the instructions before the handshake, but they depend on what the client says in it. */
+  writeInstructions?: () => Promise<string>;
+
+  override setRequestHandler(...[schema, handler]: Parameters<Server["setRequestHandler"]>): void {
+    super.setRequestHandler(schema, async (request, extra) => {
+      const result = await handler(request, extra);
+      return "serverInfo" in result ? { ...result, instructions: await this.writeInstructions?.() } : result;
+    });
+  }
+
+  /** The transport handles notifications, so the SDK need not spend the start on building their schemas. */
   override setNotificationHandler(): void {}
 }
 
@@ -47,23 +56,29 @@ export async function connect(
   services: TurnServices,
   { clientId, name: clientName }: Identity,
   transport: StdioTransport,
-  { lenient, resultBytes, waitSeconds, projectSource = { kind: "none" }, emptyStructuredContent }: ConnectionOptions,
+  { lenient, projectSource = { kind: "none" }, emptyStructuredContent, ...sizes }: ConnectionOptions,
 ): Promise<Connection> {
   const { store, config } = services;
   const authority = createPairedAuthority(clientId, await store.read(() => readPrincipalId(store)));
   const requests = createActiveRequests(config.limits.concurrent_requests);
-  const exposure = findExposure(services, projectSource, waitSeconds);
+  const exposure = findExposure(services, projectSource, sizes.waitSeconds);
   const server = new RequestServer(
     { name: "openprogram", version },
-    { capabilities: { tools: {} }, instructions: buildInstructions(exposure), jsonSchemaValidator: NO_VALIDATOR },
+    { capabilities: { tools: {} }, jsonSchemaValidator: NO_VALIDATOR },
   );
   const findProject = createProjectFinder(server, transport, store, projectSource);
-  const caller: Caller = { clientId, clientName, authority, resultBytes, waitSeconds, findProject };
+  const caller: Caller = { clientId, clientName, authority, ...sizes, findProject };
+
+  server.writeInstructions = async () => {
+    // A client's roots can be asked for only after the handshake, and may name another project than its directory.
+    const isProjectKnown = projectSource.kind !== "auto" || !offersRoots(server);
+    return buildInstructions(exposure, store, isProjectKnown ? await findProject() : "unknown");
+  };
 
   // The fallback handler is used because the SDK's own `tools/call` handler would refuse bad arguments before we see them.
   server.fallbackRequestHandler = async ({ id, method, params = {} }) => {
     if (method === "tools/list") return { tools: listMcpTools(exposure) } as ServerResult;
-    if (method !== "tools/call") throw new ProtocolError(METHOD_NOT_FOUND, "Method not found");
+    if (method !== "tools/call") throw new ProtocolError(RPC.METHOD_NOT_FOUND, "Method not found");
     const result = await callMcpTool({ services, caller, requests, lenient }, transport.request(id), params);
     return emptyStructuredContent ? { ...result, structuredContent: {} } : result;
   };

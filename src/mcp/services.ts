@@ -9,8 +9,8 @@ import type { Store } from "../store/database.ts";
 import { createRecorder } from "../store/transitions.ts";
 import type { BuiltInTool } from "../tools/built-in.ts";
 import { createRegistry } from "../tools/registry.ts";
-import { defineAgentAsk } from "../turn/agent-ask.ts";
 import type { TurnServices } from "../turn/effects.ts";
+import { defineAgentAsk } from "./tools/agent-ask.ts";
 
 /** Every built-in tool, exposed or not. Listing them reads no file and starts nothing. */
 export function listBuiltInTools(config: Config): BuiltInTool[] {

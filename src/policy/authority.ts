@@ -50,6 +50,8 @@ export type Caller = {
   authority: Authority;
   /** The size that a result's text must fit. */
   resultBytes: number;
+  /** The size of a whole frame, for a client that takes less than we would send. */
+  frameBytes?: number;
   /** How long a request may wait for a turn before it is answered as pending. Zero means without limit. */
   waitSeconds: number;
   /** Resolves to the connection's project, if it has one. It may first have to ask the client for its roots. */

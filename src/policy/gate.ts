@@ -72,3 +72,7 @@ export function evaluatePolicy(policy: Policy, tool: ToolLabels, args?: JsonObje
     return needsApproval("it is not read-only, and not in permissions.allow");
   return { kind: "allow" };
 }
+
+/** Whether the gate lets this tool run, given arguments that fit its schema. */
+export const isAllowed = (policy: Policy, tool: ToolLabels | undefined): boolean =>
+  tool !== undefined && evaluatePolicy(policy, tool).kind === "allow";

@@ -1,6 +1,8 @@
+import { clipText } from "../base/clip.ts";
 import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import { log } from "../base/log.ts";
-import { auditToolError, writeAudit } from "../store/audit.ts";
+import { auditToolError, type Origin, writeAudit } from "../store/audit.ts";
+import type { Store } from "../store/database.ts";
 import { StoreError } from "../store/errors.ts";
 import type { AuthorizedCall } from "./authorize.ts";
 import { createSpawner } from "./processes/spawn.ts";
@@ -20,6 +22,10 @@ type CallOptions = Omit<CallScope, "services"> & {
 /** How long an aborted tool has to clean up before its processes are killed. */
 const GRACE_MS = 1000;
 
+/** A tool whose record cannot be written does not run. Resolves to the record's id. */
+export const auditCall = (store: Store, origin: Origin, tool: string, signal: AbortSignal): Promise<number> =>
+  store.write(() => writeAudit(store, { ...origin, event: "tool.called", tool }), { signal });
+
 /**
  * Runs an authorized call, once. It rejects if the store fails or if the caller aborts, and in that case not before the
  * tool has stopped, which a tool that ignores its signal never does.
@@ -31,10 +37,7 @@ export async function executeTool(
 ): Promise<ToolResult> {
   const { store, config } = services;
   const { signal, onStart, onProgress, onQuestion, ...scope } = options;
-  const recordId = await store.write(
-    () => writeAudit(store, { ...scope.origin, event: "tool.called", tool: tool.name }),
-    { signal },
-  );
+  const recordId = await auditCall(store, scope.origin, tool.name, signal);
   signal.throwIfAborted();
 
   const seconds = tool.timeoutSeconds ?? config.limits.tool_seconds;
@@ -58,7 +61,7 @@ export async function executeTool(
     abort();
   }
 
-  const timer = tool.startsTurns ? undefined : setTimeout(timeOut, seconds * 1000);
+  const timer = setTimeout(timeOut, seconds * 1000);
   signal.addEventListener("abort", abort);
 
   const context: ToolContext = {
@@ -76,11 +79,12 @@ export async function executeTool(
   async function run(): Promise<ToolResult> {
     try {
       onStart?.();
-      return toToolResult(await tool.execute(args, context, { ...scope, services }), scope.resultBytes);
+      const returned = await tool.execute(args, context, { ...scope, services });
+      return toToolResult(returned, scope.resultBytes, scope.turn ? undefined : scope.caller.frameBytes);
     } catch (error) {
-      if (error instanceof ToolError) return createErrorResult(error.code, error.message);
-      // What ends a request for turns is the request's to answer, just as it is for `prompt_send`.
-      if (error instanceof StoreError || tool.startsTurns) throw error;
+      if (error instanceof ToolError)
+        return createErrorResult(error.code, clipText(error.message, scope.resultBytes - 50));
+      if (error instanceof StoreError) throw error;
       if (isLive) log(`the tool ${tool.name} failed`, error);
       const advice = tool.source === "built-in" ? INTERNAL_ERROR_MESSAGE : "The owner can see why in the server's log.";
       return createErrorResult("TOOL_FAILED", `${tool.name} failed. ${advice}`);

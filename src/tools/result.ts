@@ -97,7 +97,7 @@ export function findResultMistake(value: unknown): string | undefined {
 }
 
 /** Makes a result of what a tool returned, with its text in at most `bytes`. What is not understood fails closed. */
-export function toToolResult(value: unknown, bytes: number): ToolResult {
+export function toToolResult(value: unknown, bytes: number, frameBytes = MAX_FRAME_BYTES): ToolResult {
   const parsed = v.safeParse(
     resultSchema,
     typeof value === "string" ? { content: [{ type: "text", text: value }] } : value,
@@ -106,12 +106,15 @@ export function toToolResult(value: unknown, bytes: number): ToolResult {
     const mistake = findResultMistake(value) ?? "returned something other than text or a base64 image";
     return createErrorResult("UNSUPPORTED_CONTENT", `The tool ${mistake}.`);
   }
-  const content = fitContent(parsed.output.content, bytes);
-  if (byteLength(JSON.stringify(content)) <= MAX_FRAME_BYTES - ENVELOPE_BYTES)
-    return { content, isError: parsed.output.isError, details: {} };
+  // Escaping makes control characters six times as long, so text that is full of them is clipped further.
+  for (const textBytes of [bytes, Math.min(bytes, Math.floor((frameBytes - ENVELOPE_BYTES) / 7))]) {
+    const content = fitContent(parsed.output.content, textBytes);
+    if (byteLength(JSON.stringify(content)) <= frameBytes - ENVELOPE_BYTES)
+      return { content, isError: parsed.output.isError, details: {} };
+  }
   return createErrorResult(
     "RESULT_TOO_LARGE",
-    "The tool's result does not fit a frame of 8 MiB. Ask for a smaller one.",
+    `The tool's result does not fit a frame of ${frameBytes / 2 ** 20} MiB. Ask for a smaller one.`,
   );
 }
 

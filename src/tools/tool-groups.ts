@@ -1,5 +1,8 @@
+/** The one built-in tool that starts turns. `tool_call` runs it itself, and no model may. */
+export const AGENT_ASK = "agent_ask";
+
 const memory = ["memory_append", "memory_search", "memory_get", "memory_browse"];
-const agents = ["agent_ask", "session_read", "session_search"];
+const agents = [AGENT_ASK, "session_read", "session_search"];
 const files = ["file_read", "file_search"];
 
 /**

@@ -1,45 +1,45 @@
-import type { CancelReason } from "../../machines/types.ts";
+import type { CancelReason, TurnOutput } from "../../machines/types.ts";
+import { ToolError } from "../tools/result.ts";
 import type { LiveTurn } from "./actor.ts";
 
 /** A request, as far as cancellation goes. Once its response is written, `cancel` does nothing. */
 export type CancellableRequest = { signal: AbortSignal; cancel(reason: CancelReason): void };
 
-/** The place of one turn or one tool call in the map. It counts toward `limits.concurrent_requests`. */
-export type Slot = {
-  /** Hands the slot to a turn, which keeps it until it is done, even after its request has been answered. */
+/** The places of turns or tool calls in the map. They count toward `limits.concurrent_requests`. */
+export type Slots = Disposable & {
+  /** Hands the next slot to a turn, which keeps it until it is done. Disposal frees only the slots that are left. */
   assign(sessionId: string, turn: LiveTurn): void;
-  /** Frees a slot that was not handed to a turn. */
-  release(): void;
 };
+
+/** A turn that was answered as pending. It has an `output` once it has ended. */
+export type PendingTurn = { turnId: number; output?: TurnOutput };
 
 /** The turns and tool calls that one connection is running. A request waits on one of them or on several. */
 export type ActiveRequests = {
-  /** Takes `count` slots, or throws if not all of them fit. With a `sessionId`, `cancelSession` can already reach them. */
-  reserve(request: CancellableRequest, count: number, sessionId?: string): Slot[];
+  /** Lets `cancelSession` and `close` reach a request whose turns have not started yet. It takes no slot. */
+  track(request: CancellableRequest, sessionIds: unknown[]): Disposable;
+  /** Takes `count` slots, or throws if not all of them fit. */
+  reserve(request: CancellableRequest, count: number): Slots;
   /** Cancels this connection's turns in the session, and waits for them to stop. Returns false if there is none. */
   cancelSession(sessionId: string): Promise<boolean>;
-  /** The end of a turn in the session that is being cancelled, if there is one. */
-  findCancelling(sessionId: string): Promise<void> | undefined;
+  /** Resolves once no turn in these sessions is still being cancelled. */
+  waitForCancelled(sessionIds: string[]): Promise<void>;
   /** Cancels all that runs and all that would start, and waits for it. Without `grace`, no turn waits for its tool. */
   close(grace: boolean): Promise<void>;
   /** Aborts when the connection closes. */
   closing: AbortSignal;
-  /** By session, the turn that was answered as pending and whose ending the caller has not read yet. */
-  uncollected: Map<string, number>;
+  /** By session, the pending turn whose ending the caller has not read yet. */
+  uncollected: Map<string, PendingTurn>;
   readonly size: number;
 };
 
-/** Why no turn or tool call was started. The message is fit for the caller. */
-export class RequestRefused extends Error {
-  constructor(
-    readonly code: "TOO_MANY_REQUESTS" | "SESSION_BUSY" | "UNKNOWN_SESSION",
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-type Entry = { request: CancellableRequest; sessionId?: string; turn?: LiveTurn; ended: Promise<void> };
+type Entry = {
+  request: CancellableRequest;
+  sessionIds: unknown[];
+  takesSlot: boolean;
+  turn?: LiveTurn;
+  ended: PromiseWithResolvers<void>;
+};
 
 const isCancelled = ({ request, turn }: Entry): boolean => (turn ? turn.isCancelled() : request.signal.aborted);
 
@@ -57,63 +57,70 @@ export function createActiveRequests(limit: number): ActiveRequests {
   const entries = new Set<Entry>();
   const closing = new AbortController();
 
-  function createSlot(request: CancellableRequest, sessionId?: string): Slot {
-    const ended = Promise.withResolvers<void>();
-    const entry: Entry = { request, sessionId, ended: ended.promise };
-    const cancelTurn = (): unknown => entry.turn?.cancel(request.signal.reason);
-    const remove = (): void => {
-      entries.delete(entry);
-      ended.resolve();
-    };
+  function add(request: CancellableRequest, sessionIds: unknown[], takesSlot: boolean): Entry {
+    if (closing.signal.aborted) request.cancel("connection_closed");
+    const entry = { request, sessionIds, takesSlot, ended: Promise.withResolvers<void>() };
     entries.add(entry);
-    request.signal.addEventListener("abort", cancelTurn);
-    return {
-      assign(sessionId, turn) {
-        Object.assign(entry, { sessionId, turn });
-        turn.done.then(remove, remove);
-        if (request.signal.aborted) cancelTurn();
-      },
-      release() {
-        if (!entry.turn) remove();
-      },
-    };
+    return entry;
   }
 
-  const waitFor = async (ending: Entry[]): Promise<void> => void (await Promise.all(ending.map(({ ended }) => ended)));
+  function remove(entry: Entry): void {
+    entries.delete(entry);
+    entry.ended.resolve();
+  }
+
+  async function waitFor(isWanted: (entry: Entry) => unknown): Promise<void> {
+    await Promise.all([...entries].filter(isWanted).map(({ ended }) => ended.promise));
+  }
 
   return {
     closing: closing.signal,
     uncollected: new Map(),
 
-    reserve(request, count, sessionId) {
-      if (closing.signal.aborted) request.cancel("connection_closed");
-      request.signal.throwIfAborted();
+    track(request, sessionIds) {
+      const entry = add(request, sessionIds, false);
+      return { [Symbol.dispose]: () => remove(entry) };
+    },
+
+    reserve(request, count) {
+      const { signal } = request;
+      signal.throwIfAborted();
       // What is being cancelled no longer counts, so that the caller can try again at once.
-      const fits =
-        entries.size + count <= limit || [...entries].filter((entry) => !isCancelled(entry)).length + count <= limit;
-      if (fits) return Array.from({ length: count }, () => createSlot(request, sessionId));
-      const message = `At most ${limit} turns and tool calls may run at once. Wait for one to end, or raise limits.concurrent_requests.`;
-      throw new RequestRefused("TOO_MANY_REQUESTS", message);
+      if ([...entries].filter((entry) => entry.takesSlot && !isCancelled(entry)).length + count > limit) {
+        const message = `At most ${limit} turns and tool calls may run at once. Wait for one to end, or raise limits.concurrent_requests.`;
+        throw new ToolError("TOO_MANY_REQUESTS", message);
+      }
+      const free = Array.from({ length: count }, () => add(request, [], true));
+      return {
+        assign(sessionId, turn) {
+          const entry = Object.assign(free.shift() as Entry, { sessionIds: [sessionId], turn });
+          const end = (): void => remove(entry);
+          turn.done.then(end, end);
+          if (signal.aborted) turn.cancel(signal.reason);
+          else signal.addEventListener("abort", () => turn.cancel(signal.reason));
+        },
+        [Symbol.dispose]: () => free.forEach(remove),
+      };
     },
 
     async cancelSession(sessionId) {
       // A prompt that still waits for the lease must not stand in for the one that holds it, so all are cancelled.
       const stopped = [...entries].filter(
-        (entry) => entry.sessionId === sessionId && cancelEntry(entry, "prompt_cancel"),
+        (entry) => entry.sessionIds.includes(sessionId) && cancelEntry(entry, "prompt_cancel"),
       );
       const requests = new Set(stopped.map(({ request }) => request));
-      await waitFor([...entries].filter((entry) => requests.has(entry.request) && isCancelled(entry)));
+      await waitFor((entry) => requests.has(entry.request) && isCancelled(entry));
       return stopped.length > 0;
     },
 
-    findCancelling: (sessionId) =>
-      entries.values().find((entry) => entry.sessionId === sessionId && entry.turn?.isCancelled())?.ended,
+    waitForCancelled: (ids) =>
+      waitFor(({ turn, sessionIds }) => turn?.isCancelled() && ids.some((id) => sessionIds.includes(id))),
 
     close(grace) {
       closing.abort();
       for (const entry of entries) cancelEntry(entry, "connection_closed");
       if (!grace) for (const { turn } of entries) turn?.kill();
-      return waitFor([...entries]);
+      return waitFor(() => true);
     },
 
     get size() {

@@ -6,7 +6,6 @@ import { INTERNAL_ERROR_MESSAGE } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import { StoreError } from "../store/errors.ts";
 import type { Transition } from "../store/transitions.ts";
-import { isToolName } from "../tools/tool.ts";
 
 export type LiveTurn = {
   /** Returns true if this cancel took the machine to `cancelling`. Then, and only then, there will be no answer. */
@@ -19,7 +18,7 @@ export type LiveTurn = {
 
 type Clock = NonNullable<ActorOptions<typeof turnMachine>["clock"]> & { now(): number };
 type Snapshot = SnapshotFrom<typeof turnMachine>;
-type ObservedTransition = Omit<Transition, "turnId" | "time">;
+export type ObservedTransition = Omit<Transition, "turnId" | "time">;
 
 type TurnOptions = { limits: TurnLimits; observe(transition: ObservedTransition): void; clock?: Clock };
 
@@ -69,12 +68,12 @@ function describeTransition(
 ): ObservedTransition {
   const state = typeof value === "string" ? value : Object.entries(value).flat().join(".");
   const name = /gate|tool|denied/.test(state) ? calls[0]?.name : undefined;
-  const failure = /stopping|settling/.test(state) && result?.kind === "failure" ? result.code : undefined;
+  const failure = /stopping|settling/.test(state) && result?.outcome === "failed" ? result.reason : undefined;
   return {
     event: event.type,
     state,
-    tool: name !== undefined && isToolName(name) ? name : undefined,
-    reason: output?.outcome ?? failure ?? event.reason ?? event.output?.code,
+    tool: name,
+    reason: (output?.storeError ? "unsaved" : output?.outcome) ?? failure ?? event.reason ?? event.output?.code,
   };
 }
 
@@ -97,7 +96,7 @@ export function startTurn(effects: TurnEffects, { limits, observe, ...options }:
   observe(describeTransition(actor.getSnapshot(), { type: "prompt" }));
   actor.start();
 
-  const isCancelled = (): boolean => actor.getSnapshot().context.result?.kind === "cancel";
+  const isCancelled = (): boolean => actor.getSnapshot().context.result?.outcome === "cancelled";
   return {
     done: done.promise,
     isCancelled,

@@ -1,23 +1,27 @@
-import type { Failure, FinalRecord, ModelProblem, Task, ToolCall, TurnEffects } from "../../machines/types.ts";
-import { raceAbort, yieldToStdin } from "../base/async.ts";
+import type { Failure, FinalRecord, Task, ToolCall, TurnEffects } from "../../machines/types.ts";
+import { raceAbort, setAwakeTimeout, yieldToStdin } from "../base/async.ts";
 import { MAX_RESULT_BYTES } from "../base/clip.ts";
 import { type Agent, findAgent } from "../models/agents.ts";
 import type { CompatCache } from "../models/compat.ts";
-import { findModelLimits, type ModelTarget, requestStep } from "../models/step.ts";
+import { findModelLimits, type ModelTarget } from "../models/step.ts";
 import { parseArguments } from "../models/tool-calls.ts";
 import type { Caller } from "../policy/authority.ts";
+import { isAllowed } from "../policy/gate.ts";
 import { auditOrDefer } from "../store/audit.ts";
 import { StoreError } from "../store/errors.ts";
 import { type AssistantDraft, formatMessageId, getToolCalls, type MessageDraft } from "../store/messages.ts";
+import { watchProgress } from "../store/retry.ts";
 import type { Transition } from "../store/transitions.ts";
-import { extendTurn, finishTurn, readTurnStatus, type Turn, type TurnClosing } from "../store/turns.ts";
+import { extendTurn, finishTurn, readTurnStatus, type Turn } from "../store/turns.ts";
 import { sumRecentTokens } from "../store/usage.ts";
 import { type AuthorizedCall, authorizeCall, toDeniedResult } from "../tools/authorize.ts";
 import { executeTool } from "../tools/execute.ts";
 import { getReasonCode, joinText, type ReasonCode } from "../tools/result.ts";
 import type { Services, Tool, ToolResult } from "../tools/tool.ts";
+import { AGENT_ASK, TOOL_GROUPS } from "../tools/tool-groups.ts";
 import { toFailure } from "./actor.ts";
-import { createTooLongFailure, type FittedRequest, fitRequest } from "./fit.ts";
+import { createBriefing, LAST_STEP_NOTICE } from "./briefing.ts";
+import { type FittedRequest, fitRequest, sendFittedRequest } from "./fit.ts";
 import { type Overflow, summarise } from "./summaries.ts";
 
 export type TurnServices = Services & { compatCache: CompatCache; recordTransition(transition: Transition): void };
@@ -56,13 +60,10 @@ async function checkDailyLimit({ store, config }: Services, { clientId }: Caller
   return { kind: "failure", code: "DAILY_LIMIT", message };
 }
 
-/** A turn without an answer keeps the text that was streamed, since it has been paid for. */
-function toTurnClosing({ result, usage, startedCallId }: FinalRecord<TurnData>, streamed: string): TurnClosing {
-  if (result.kind === "answer") return { outcome: "answered", usage, message: result.message };
-  const mark = result.kind === "cancel" ? "[cancelled]" : `[failed: ${result.message}]`;
-  const message: AssistantDraft = { role: "assistant", text: streamed.trim() ? `${streamed}\n\n${mark}` : mark };
-  if (result.kind === "cancel") return { outcome: "cancelled", reason: result.reason, usage, startedCallId, message };
-  return { outcome: "failed", reason: result.code, usage, startedCallId, message };
+/** The message that closes a turn without an answer. It keeps the text that was streamed, which has been paid for. */
+function createClosingMessage({ outcome, text }: FinalRecord, streamed: string): AssistantDraft {
+  const mark = outcome === "cancelled" ? "[cancelled]" : `[failed: ${text}]`;
+  return { role: "assistant", text: streamed.trim() ? `${streamed}\n\n${mark}` : mark };
 }
 
 /** The real model, tools and store, as the effects of a turn that the store has opened. */
@@ -72,27 +73,45 @@ export function createEffects(
   turn: Turn,
   reporter: Reporter,
 ): TurnEffects<TurnData> {
-  const { store, config, compatCache, registry } = services;
+  const { store, config, compatCache, registry, policy } = services;
   const { origin } = turn;
   const sessionId = origin.session_id;
   // The current step's text, until it is stored. It changes with every token, so it alone stays outside the machine.
   let streamed = "";
+  let briefing: string | undefined;
+  const hasProgressed = watchProgress();
 
   const toTarget = (agent: Agent, { signal }: Task): ModelTarget => ({ config, compatCache, agent, sessionId, signal });
 
-  /** The agent's own list narrows what is exposed. No model may start turns, or one prompt could fan out without end. */
-  function mayUse({ name, startsTurns }: Tool): boolean {
-    return !startsTurns && (config.agents[turn.agent]?.tools?.includes(name) ?? true);
+  const finish = (record: FinalRecord<TurnData>): number =>
+    finishTurn(store, turn, { ...record, message: record.message ?? createClosingMessage(record, streamed) });
+
+  /**
+   * The agent's own list narrows what is exposed. No model may start turns, or one prompt could fan out without end.
+   * Any file that a model reads can steer it, so it writes notes only if the owner has named that tool for it.
+   */
+  function mayUse({ name }: Tool): boolean {
+    return name !== AGENT_ASK && (config.agents[turn.agent]?.tools?.includes(name) ?? name !== "memory_append");
   }
 
-  /** The provider found the request too long, so the session's history gets half the room from now on. */
-  async function shrinkHistory(request: FittedRequest): Promise<ModelProblem> {
-    const half = Math.floor(request.size / 2);
-    const smaller = await store.read(() => fitRequest(store, turn, request, half));
-    const shrinks = smaller.kind === "fitted" && smaller.request.size < request.size;
-    // If the prompt alone is too long, the history was never to blame.
-    compatCache.remember(turn.agent, sessionId, { historyBytes: shrinks ? half : undefined });
-    return { ...createTooLongFailure(request.agent, request.messages), kind: shrinks ? "adapt" : "failure" };
+  /** The briefing is made once, so that it does not change within the turn and the provider can cache it. */
+  async function writeInstructions(
+    agent: Agent,
+    tools: Tool[],
+    contextWindow: number,
+    { signal }: Task,
+  ): Promise<string> {
+    if (!agent.briefing || !config.mcp_server.exposed_tools.some((name) => TOOL_GROUPS.all.includes(name)))
+      return agent.instructions;
+    const usable = compatCache.read(agent.name, sessionId).noTools
+      ? []
+      : tools.filter((tool) => isAllowed(policy, tool));
+    briefing ??= await createBriefing(
+      { services, caller, signal },
+      usable.map(({ name }) => name),
+      contextWindow,
+    );
+    return [briefing, agent.instructions].filter(Boolean).join("\n\n");
   }
 
   async function storeResult(
@@ -119,32 +138,45 @@ export function createEffects(
   }
 
   return {
-    async fit(isFirstStep, task) {
+    async fit({ isFirst, isLast }, task) {
       const agent = findAgent(config, turn.agent);
       if ("kind" in agent) return agent;
-      const overLimit = isFirstStep && (await checkDailyLimit(services, caller));
+      const overLimit = isFirst && (await checkDailyLimit(services, caller));
       if (overLimit) return overLimit;
       // Every step lists the tools, but once is enough to say that a mount is missing.
       const onSlowMount = (server: string): unknown =>
-        isFirstStep && reporter.say(`going on without the mount ${server}, which has not started`);
+        isFirst && reporter.say(`going on without the mount ${server}, which has not started`);
       const offered = await raceAbort(task.signal, registry.listOffered(onSlowMount));
       const limits = await findModelLimits(toTarget(agent, task));
       if (limits.kind !== "limits") return limits;
-      const { historyBytes } = compatCache.read(agent.name, sessionId);
-      return store.read(() => fitRequest(store, turn, { agent, limits, tools: offered.filter(mayUse) }, historyBytes));
+      const tools = offered.filter(mayUse);
+      const instructions = await writeInstructions(agent, tools, limits.contextWindow, task);
+      // A model that has no tool and has tried none will answer anyway, and its prompt stays as it was sent.
+      const finalNotice = isLast && (tools.length > 0 || !isFirst) ? LAST_STEP_NOTICE : undefined;
+      const frame = { agent: { ...agent, instructions }, limits, tools, finalNotice };
+      return store.read(() => fitRequest(store, turn, frame));
     },
 
-    async summarise(overflow, task) {
+    async summarise(overflow, maxMs, task) {
       const agent = findAgent(config, turn.agent);
       if ("kind" in agent) return agent;
       reporter.say("summarising earlier turns");
-      return summarise(store, turn, toTarget(agent, task), overflow, (usage) => task.report({ type: "usage", usage }));
+      const timeUp = new AbortController();
+      const timer = setAwakeTimeout(() => timeUp.abort(), maxMs);
+      const target = toTarget(agent, { ...task, signal: AbortSignal.any([task.signal, timeUp.signal]) });
+      try {
+        return await summarise(store, turn, target, overflow, (usage) => task.report({ type: "usage", usage }));
+      } catch (error) {
+        if (!timeUp.signal.aborted) throw error;
+        return { kind: "failure", code: "SUMMARY_TIMEOUT", message: "The summary took too long." };
+      } finally {
+        timer.clear();
+      }
     },
 
     async requestModel(request, task) {
       let isFirstText = true;
-      const reply = await requestStep(toTarget({ ...request.agent, instructions: request.instructions }, task), {
-        ...request,
+      const reply = await sendFittedRequest(store, turn, toTarget(request.agent, task), request, {
         onUsage: (usage) => task.report({ type: "usage", usage }),
         onText(text) {
           // A retry that has nothing to say leaves the text of the attempt before it.
@@ -153,7 +185,6 @@ export function createEffects(
           reporter.stream(text);
         },
       });
-      if (reply.kind === "too-long") return shrinkHistory(request);
       if (reply.kind === "retry" || reply.kind === "not-ready") reporter.say(`model request failed: ${reply.code}`);
       if (reply.kind !== "message") return reply;
       const { message } = reply;
@@ -196,25 +227,20 @@ export function createEffects(
       await yieldToStdin();
     },
 
-    commit(closing) {
+    commit(record) {
       try {
-        const id = store.writeNow(() => finishTurn(store, turn, toTurnClosing(closing, streamed)), { durable: true });
-        return { kind: "saved", messageId: formatMessageId(id) };
+        return { kind: "saved", messageId: formatMessageId(store.writeNow(() => finish(record), { durable: true })) };
       } catch (error) {
         const { message } = toFailure(error);
         return error instanceof StoreError && error.busy
-          ? { kind: "busy", message, contended: error.contended }
+          ? { kind: "busy", message, contended: hasProgressed(error) }
           : { kind: "unsaved", message };
       }
     },
 
     // Until this write succeeds, the turn's lease keeps the session busy.
-    deferCommit(closing) {
-      const turnClosing = toTurnClosing(closing, streamed);
-      const finish = (): unknown =>
-        readTurnStatus(store, turn.id) === "running" && finishTurn(store, turn, turnClosing);
-      store.deferWrite(finish, { neverDrop: true });
-    },
+    deferCommit: (record) =>
+      store.deferWrite(() => readTurnStatus(store, turn.id) === "running" && finish(record), { neverDrop: true }),
 
     flushDeferred: (signal) => store.flushDeferred(signal).catch(() => {}),
   };

@@ -1,6 +1,9 @@
 import type { Caller } from "../policy/authority.ts";
 import { now } from "../store/clock.ts";
+import { waitListener } from "../store/retry.ts";
+import { WAIT_EVENTS } from "../store/transitions.ts";
 import type { Turn } from "../store/turns.ts";
+import type { ObservedTransition } from "./actor.ts";
 import { type LiveTurn, startTurn, toFailure } from "./actor.ts";
 import { createEffects, type Reporter, type TurnServices } from "./effects.ts";
 
@@ -8,11 +11,25 @@ import { createEffects, type Reporter, type TurnServices } from "./effects.ts";
 export function startMachine(services: TurnServices, caller: Caller, turn: Turn, reporter: Reporter): LiveTurn {
   const { turn_steps, turn_seconds } = services.config.limits;
   const effects = createEffects(services, caller, turn, reporter);
-  const live = startTurn(effects, {
-    limits: { steps: turn_steps, turnMs: turn_seconds * 1000 },
-    observe: (transition) => services.recordTransition({ ...transition, turnId: turn.id, time: now() }),
-  });
+  const limits = { steps: turn_steps, turnMs: turn_seconds * 1000 };
+  let latest: ObservedTransition | undefined;
+
+  function observe(transition: ObservedTransition): void {
+    latest = transition;
+    services.recordTransition({ ...transition, turnId: turn.id, time: now() });
+  }
+
+  /** A wait for the store's lock is recorded apart, so that the replay page does not charge it to the model or a tool. */
+  function onWait(isWaiting: boolean): void {
+    if (!latest || latest.state === "done") return;
+    observe({ event: isWaiting ? WAIT_EVENTS.begin : WAIT_EVENTS.end, state: latest.state, tool: latest.tool });
+  }
+
+  const live = waitListener.run(onWait, () => startTurn(effects, { limits, observe }));
   // Only a bug can crash the machine, and even then the session must be freed.
-  live.done.catch((error: unknown) => effects.deferCommit({ result: toFailure(error), usage: {} }));
+  live.done.catch((error: unknown) => {
+    const { code, message } = toFailure(error);
+    effects.deferCommit({ outcome: "failed", reason: code, text: message, usage: {} });
+  });
   return live;
 }

@@ -60,7 +60,7 @@ test("a cancel is taken in every running state but committing, and makes the out
     if (parent !== "running" || turnMachine.states.running.states[child].always) return false;
     const snapshot = turnMachine.resolveState({ value: { running: child }, context });
     const [next] = transition(turnMachine, snapshot, { type: "cancel", code: "prompt_cancel" });
-    return !next.matches("cancelling") || next.context.result.kind !== "cancel";
+    return !next.matches("cancelling") || next.context.result.outcome !== "cancelled";
   });
   expect(deaf.map(nameOf)).toEqual(["running.committing"]);
 });

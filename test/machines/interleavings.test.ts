@@ -8,7 +8,7 @@ import { ALLOW, calls, createClock, FITTED, microtasks, OVERFLOW, rigTurn, STORE
 /** How many different ones to play. `bun run check` and `bun run soak` ask for more. */
 const INTERLEAVINGS = Number(process.env.INTERLEAVINGS ?? 1500);
 const FULL = new StoreError("The disk is full.");
-const COMMITS = [{ kind: "saved" }, { kind: "saved" }, { kind: "busy" }, { kind: "unsaved" }];
+const COMMITS = ["saved", "saved", "busy", "unsaved"].map((kind) => ({ kind, messageId: "msg_1", message: "Locked." }));
 const problem = (kind: string) => ({ kind, code: "PROVIDER_ERROR", afterMs: kind === "not-ready" ? 2000 : undefined });
 
 /** The ways in which each effect can end. `id` is new each time. The first way brings the turn nearer to its end. */
@@ -56,7 +56,7 @@ function assertEnding({ started, closings, output, cancel, allowed }) {
   assert.equal(closings.length, 1, "there is exactly one ending");
   assert.equal(output.outcome === "cancelled", Boolean(cancel), "there is no answer if and only if a cancel was first");
   if (cancel) assert.deepEqual(started.slice(cancel.after), [`record ${output.reason}`], "nothing follows a cancel");
-  else assert.equal(output.outcome === "unsaved", started.at(-1) !== "commit saved", "only what is saved is a result");
+  else assert.equal(!output.messageId, started.at(-1) !== "commit saved", "only what is saved is a result");
   assert.equal(new Set(tools).size, tools.length, "no tool starts twice");
   assert(allowed.isSupersetOf(new Set(tools)), "no tool starts without the gate");
   assert(started.filter((effect) => effect === "summarise").length <= 1, "there is at most one summary");
@@ -68,10 +68,11 @@ async function play(numbers: number[]) {
   const requests = createActiveRequests(count);
   const request = createRequest();
   const clock = createClock();
-  const turns = requests.reserve(request, count).map((slot, index) => {
+  const slots = requests.reserve(request, count);
+  const turns = Array.from({ length: count }, (_, index) => {
     const rig = Object.assign(rigTurn({ steps: 1 + (numbers[2] % 3), manualFit: true, clock }), { allowed: new Set() });
     rig.signal = rig.pending[0].signal;
-    slot.assign(`session ${index}`, rig.turn);
+    slots.assign(`session ${index}`, rig.turn);
     rig.turn.done.then((output) => Object.assign(rig, { output }));
     return rig;
   });
@@ -189,7 +190,7 @@ test("however effects, timers and cancels interleave, each turn ends once and no
     // A hash keeps a million stories small.
     stories.add(Bun.hash(story));
     for (const { output, transitions } of turns) {
-      seen.add(output.outcome === "failed" && output.code?.endsWith("LIMIT") ? output.code : output.outcome);
+      seen.add(output.storeError ? "unsaved" : output.reason?.endsWith("LIMIT") ? output.reason : output.outcome);
       const at = transitions.findIndex(({ event }) => event === "cancel");
       if (at > 0) seen.add(`cancel in ${transitions[at - 1].state}`);
     }
@@ -213,9 +214,8 @@ test("prompt_cancel reaches a session's live turn past a prompt that is still wa
   const requests = createActiveRequests(2);
   const rig = rigTurn();
   const [waiting, running] = [createRequest(), createRequest()];
-  const [slot] = requests.reserve(waiting, 1, "session");
-  waiting.signal.addEventListener("abort", slot.release);
-  requests.reserve(running, 1, "session")[0].assign("session", rig.turn);
+  waiting.signal.addEventListener("abort", requests.track(waiting, ["session"])[Symbol.dispose]);
+  requests.reserve(running, 1).assign("session", rig.turn);
   await microtasks();
   const cancelled = requests.cancelSession("session");
   expect([waiting.signal.aborted, running.signal.aborted]).toEqual([true, true]);

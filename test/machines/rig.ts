@@ -54,7 +54,7 @@ export function rigTurn({ steps = 25, turnMs = TURN_MS, manualFit = false, clock
 
   const effects = {
     fit: async (_, task) => (manualFit ? begin("fit", undefined, task) : FITTED),
-    summarise: (_, task) => begin("summarise", undefined, task),
+    summarise: (_, maxMs, task) => begin("summarise", undefined, { ...task, maxMs }),
     requestModel: (_, task) => begin("model", undefined, task),
     authorize: (call, task) => begin("gate", call.id, task),
     runTool: (call, _authorized, _request, task) => begin("tool", call.id, task),
@@ -66,7 +66,7 @@ export function rigTurn({ steps = 25, turnMs = TURN_MS, manualFit = false, clock
       return rig.commit;
     },
     deferCommit: (closing) => closings.push(closing),
-    flushDeferred: () => begin("record", closings.at(-1).result.reason),
+    flushDeferred: () => begin("record", closings.at(-1).reason),
   };
 
   const observe = (transition) => transitions.push({ ...transition, time: clock.now });

@@ -27,7 +27,7 @@ test("a turn goes round model, gate and tool until the model answers", async () 
     ["model", ANSWER],
     ["settle"],
   ]);
-  expect(await rig.turn.done).toEqual({ outcome: "answered", text: "42", messageId: "msg_1" });
+  expect(await rig.turn.done).toEqual({ outcome: "answered", text: "42", messageId: "msg_1", usage: {} });
   expect(rig.started).toEqual(["model", "gate a", "tool a", "gate b", "model", "settle", "commit saved"]);
   expect(rig.turn.cancel("prompt_cancel")).toBe(false);
 });
@@ -71,7 +71,7 @@ test("the calls of the last step that the limit allows do not run", async () => 
       steps: 2,
     },
   );
-  expect(await rig.turn.done).toMatchObject({ outcome: "failed", code: "STEP_LIMIT" });
+  expect(await rig.turn.done).toMatchObject({ outcome: "failed", reason: "STEP_LIMIT" });
   expect(rig.started).not.toContain("gate b");
 });
 
@@ -170,7 +170,7 @@ test.each(["stops", "runs on"])(
     if (how === "stops") await rig.end("tool", STORED);
     else rig.clock.advance(1);
     await rig.end("settle");
-    expect(await rig.turn.done).toMatchObject({ outcome: "failed", code: "TIME_LIMIT" });
+    expect(await rig.turn.done).toMatchObject({ outcome: "failed", reason: "TIME_LIMIT" });
     expect(rig.started).not.toContain("gate b");
   },
 );
@@ -208,7 +208,7 @@ test.each([
   expect(rig.pending).toMatchObject([{ effect, signal: { aborted: true } }]);
   await rig.end(effect, late);
   await rig.end("record");
-  expect(await rig.turn.done).toEqual({ outcome: "cancelled", reason: "prompt_cancel" });
+  expect(await rig.turn.done).toEqual({ outcome: "cancelled", reason: "prompt_cancel", text: "", usage: {} });
   expect(rig.started.slice(count)).toEqual(["record prompt_cancel"]);
 });
 
@@ -222,19 +222,37 @@ test("work that ignores a cancel is waited for one second, or until the turn is 
   for (const { started } of [patient, killed]) expect(started.at(-1)).toBe("record connection_closed");
 });
 
-test.each([
-  ["stuck", BUSY, 5000],
-  ["contended", { ...BUSY, contended: true }, 60_000],
-])("a %s lock is tried for a bounded time, and then the answer is given unsaved and queued", async (_, commit, ms) => {
-  const rig = await turnAfter([["model", ANSWER]]);
-  rig.commit = commit;
-  while (rig.closings.length === 0) {
+/** Lets the commit find the store locked, until it gives up or `ms` have passed. */
+async function waitForLock(rig, ms: number) {
+  while (rig.closings.length === 0 && rig.clock.now < ms) {
     await rig.end("settle");
     while (rig.transitions.at(-1).state === "running.locked") rig.clock.skip();
   }
-  expect(rig.clock.now).toBeWithin(ms, ms + 1001);
-  expect(await rig.turn.done).toEqual({ outcome: "unsaved", text: "42", message: "Locked." });
-  expect(rig.closings).toMatchObject([{ result: ANSWER }]);
+}
+
+test("a stuck lock is tried for five seconds, and then the answer is given unsaved and queued", async () => {
+  const rig = await turnAfter([["model", ANSWER]]);
+  rig.commit = BUSY;
+  await waitForLock(rig, Infinity);
+  expect(rig.clock.now).toBeWithin(5000, 6001);
+  expect(await rig.turn.done).toMatchObject({ outcome: "answered", text: "42", storeError: "Locked." });
+  expect(rig.closings).toMatchObject([{ outcome: "answered", text: "42" }]);
+});
+
+test("a turn never gives up on a lock that other writers get through", async () => {
+  const rig = await turnAfter([["model", ANSWER]]);
+  rig.commit = { ...BUSY, contended: true };
+  await waitForLock(rig, 120_000);
+  rig.commit = { kind: "saved", messageId: "msg_1" };
+  await rig.end("settle");
+  expect(await rig.turn.done).toMatchObject({ outcome: "answered", messageId: "msg_1" });
+});
+
+test("a summary gets a third of the time that the turn has left", async () => {
+  const rig = rigTurn({ manualFit: true });
+  rig.clock.advance(TURN_MS - 9000);
+  await rig.end("fit", OVERFLOW);
+  expect(rig.pending).toMatchObject([{ effect: "summarise", maxMs: 3000 }]);
 });
 
 test("a cancel still wins while the answer waits for a locked store, and waits a second at most for its record", async () => {
@@ -245,5 +263,5 @@ test("a cancel still wins while the answer waits for a locked store, and waits a
   await microtasks();
   rig.clock.advance(1000);
   expect(await rig.turn.done).toMatchObject({ outcome: "cancelled" });
-  expect(rig.closings).toMatchObject([{ result: { kind: "cancel" } }]);
+  expect(rig.closings).toMatchObject([{ outcome: "cancelled" }]);
 });

@@ -11,13 +11,17 @@ import { createSite } from "../support/site.ts";
 /** Connects a client that answers `roots/list` with `listRoots(rootOf)`, to a server started in the repository `started`. */
 async function connectWithRoots(site, listRoots?) {
   for (const name of ["started", "my site", "other"]) await Bun.write(`${site.root}/${name}/.git/HEAD`, "ref: x");
+  const { store } = (await site.embed()).services;
   const info = { name: "test", version: "1" };
   const server = new Server(info);
   const [near, far] = InMemoryTransport.createLinkedPair();
   near.onmessage = (message) => input.write(`${JSON.stringify(message)}\n`);
   const input = new PassThrough();
   const transport = createTransport(input, (line) => void near.send(JSON.parse(line)));
-  const findProject = createProjectFinder(server, transport, { kind: "auto", startDirectory: `${site.root}/started` });
+  const findProject = createProjectFinder(server, transport, store, {
+    kind: "auto",
+    startDirectory: `${site.root}/started`,
+  });
   const client = new Client(info, { capabilities: listRoots ? { roots: { listChanged: true } } : {} });
   const rootOf = (name) => ({ uri: Bun.pathToFileURL(`${site.root}/${name}`).href });
   if (listRoots) client.setRequestHandler(ListRootsRequestSchema, async () => ({ roots: await listRoots(rootOf) }));
@@ -28,6 +32,7 @@ async function connectWithRoots(site, listRoots?) {
 
 test.each([
   ["its first root", (rootOf) => [rootOf("my site"), rootOf("other")], "my site"],
+  ["a root that is a plain path", (rootOf) => [{ uri: Bun.fileURLToPath(rootOf("other").uri) }], "other"],
   ["a root outside any repository", (rootOf) => [rootOf("state")], undefined],
   ["no roots capability", undefined, "started"],
   ["an empty list", () => [], "started"],

@@ -23,7 +23,15 @@ test("the agents run at once, one's failure disturbs no other, and the answers c
   });
   const peer = await site.embed();
   const { answers } = await peer.toolJson("agent_ask", { prompt: "go", agents: ["bo", "ada", "main"] });
-  expect(Object.keys(answers[0])).toEqual(["agent", "model", "session_id", "text", "assistant_msg_id", "failed"]);
+  expect(Object.keys(answers[0])).toEqual([
+    "agent",
+    "model",
+    "session_id",
+    "text",
+    "assistant_msg_id",
+    "failed",
+    "usage",
+  ]);
   expect(answers).toMatchObject([
     { agent: "bo", model: "local/bo", text: "last", failed: false },
     { agent: "ada", failed: true },
@@ -39,6 +47,9 @@ test.each([
   [{ agents: ["ada", "ada"] }, "once"],
   [{ agents: ["idle"] }, "main, ada, bo"],
   [{ agents: ["ada"], session_id: "mcp_1" }, "omit agents"],
+  [{ session_id: "mcp_1", session_ids: ["mcp_2"] }, "session_ids alone"],
+  [{ session_ids: ["mcp_1"], compare: true }, "two or more"],
+  [{ files: Array(501).fill("a") }, "at most 500"],
   [{ session_id: "mcp_1" }, "names no session"],
 ])("%j is refused as invalid, and starts nothing", async (args, fix) => {
   await using site = createPanel();
@@ -123,7 +134,7 @@ test("files reach the model once, ahead of the prompt, stay as they were, and fa
 
   writeFileSync(`${folder}/a.txt`, "praline");
   await peer.prompt("And now?", answers[1].session_id);
-  expect(site.model.requests[1].messages[0].content.match(/marzipan|praline|Review\.$/g)).toEqual([
+  expect(site.model.requests[1].messages[1].content.match(/marzipan|praline|Review\.$/g)).toEqual([
     "marzipan",
     "Review.",
   ]);

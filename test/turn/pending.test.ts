@@ -106,3 +106,17 @@ test("a waiting session_get can be cancelled, does not hold up a close, and leav
   release();
   expect(textOf((await turn.response()).result)).toContain("at last");
 });
+
+test("session_get gives a pending turn's answer that could not be saved", async () => {
+  await using site = createSite();
+  const peer = await site.embed(BRIEFLY);
+  const release = holdReplies(site);
+  const { session_id } = await peer.prompt("go");
+  await site.withStore((store) =>
+    store.run("CREATE TRIGGER refuse BEFORE INSERT ON messages BEGIN SELECT raise(FAIL, 'no'); END"),
+  );
+  release();
+  let read = await readRows(peer, session_id);
+  while (read[0]?.id === "pending") read = await readRows(peer, session_id);
+  expect(read).toMatchObject({ reason_code: "STORE_UNAVAILABLE", session_id, text: "at last" });
+});

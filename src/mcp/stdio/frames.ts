@@ -1,18 +1,10 @@
+import { RPC } from "../../base/errors.ts";
 import { isObject, type JsonObject } from "../../base/json.ts";
 import { createLineSplitter } from "../../base/text.ts";
 
 export const MAX_LINE_BYTES = 16 * 1024 * 1024;
 const MAX_DEPTH = 128;
 const MAX_ID_LENGTH = 1024;
-
-const PARSE_ERROR = -32700;
-export const INVALID_REQUEST = -32600;
-export const METHOD_NOT_FOUND = -32601;
-export const INVALID_PARAMS = -32602;
-export const INTERNAL_ERROR = -32603;
-
-/** The answer to a request that `prompt_cancel` has stopped. */
-export const CANCELLED = { code: 0, message: "Request cancelled" };
 
 export type RequestId = string | number;
 
@@ -53,28 +45,28 @@ function parseFrame(bytes: Uint8Array): Incoming | undefined {
     const line = utf8.decode(bytes).trim();
     if (!line) return undefined;
     if (nestsTooDeep(line))
-      return invalid(INVALID_REQUEST, `The message nests more than ${MAX_DEPTH} deep. Flatten it.`);
+      return invalid(RPC.INVALID_REQUEST, `The message nests more than ${MAX_DEPTH} deep. Flatten it.`);
     message = JSON.parse(line);
   } catch {
-    return invalid(PARSE_ERROR, "The line is not JSON in UTF-8. Send one JSON-RPC message a line.");
+    return invalid(RPC.PARSE_ERROR, "The line is not JSON in UTF-8. Send one JSON-RPC message a line.");
   }
-  if (!isObject(message)) return invalid(INVALID_REQUEST, "Send one JSON-RPC object a line. MCP has no batches.");
+  if (!isObject(message)) return invalid(RPC.INVALID_REQUEST, "Send one JSON-RPC object a line. MCP has no batches.");
 
   const { jsonrpc, id, method } = message;
   const params = message.params ?? undefined;
   // Even a malformed response gets no answer, as that could start an exchange without end.
   if (method === undefined && ("result" in message || "error" in message)) return { kind: "response", message };
-  if (id !== undefined && !isId(id)) return invalid(INVALID_REQUEST, "id must be an integer or a short string.");
+  if (id !== undefined && !isId(id)) return invalid(RPC.INVALID_REQUEST, "id must be an integer or a short string.");
   if (jsonrpc !== "2.0" || typeof method !== "string")
-    return invalid(INVALID_REQUEST, 'A message needs jsonrpc "2.0" and a method.', id);
+    return invalid(RPC.INVALID_REQUEST, 'A message needs jsonrpc "2.0" and a method.', id);
   if (id === undefined) return { kind: "notification", method, params: isObject(params) ? params : undefined };
-  if (params !== undefined && !isObject(params)) return invalid(INVALID_PARAMS, "params must be an object.", id);
+  if (params !== undefined && !isObject(params)) return invalid(RPC.INVALID_PARAMS, "params must be an object.", id);
   return { kind: "request", id, method, params, bytes: bytes.length };
 }
 
 /** Returns a function that takes input, split anywhere, and returns the messages that it completes. */
 export function createFrameReader(): (chunk: Uint8Array) => Incoming[] {
   const splitLines = createLineSplitter(MAX_LINE_BYTES);
-  const tooLong = invalid(INVALID_REQUEST, "The line is longer than 16 MiB. Send less at once.");
+  const tooLong = invalid(RPC.INVALID_REQUEST, "The line is longer than 16 MiB. Send less at once.");
   return (chunk) => splitLines(chunk).flatMap((line) => (line ? (parseFrame(line) ?? []) : tooLong));
 }

@@ -6,7 +6,7 @@ type QueuedLine = {
   /** The line waits for this, and so do those behind it. */
   after?: Promise<void>;
   /** It is asked at the moment of writing, however long the line has waited, and returns what to write, if anything. */
-  review?(): string | undefined;
+  getLineToWrite?(): string | undefined;
 };
 
 export type Outbox = {
@@ -40,7 +40,7 @@ export function createOutbox(sink: Sink, events?: { onWritten(): void; onBroken(
     for (let queued = queue[0]; queued; queued = queue[0]) {
       if (queued.after) await queued.after;
       try {
-        const line = queued.review ? queued.review() : queued.line;
+        const line = queued.getLineToWrite ? queued.getLineToWrite() : queued.line;
         const pending = !broken && line !== undefined && sink(line);
         if (pending) await pending;
       } catch {

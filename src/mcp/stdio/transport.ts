@@ -3,19 +3,10 @@ import type { JSONRPCMessage, JSONRPCRequest } from "@modelcontextprotocol/sdk/t
 import type { CancelReason } from "../../../machines/types.ts";
 import { yieldToStdin } from "../../base/async.ts";
 import { byteLength, MAX_FRAME_BYTES } from "../../base/clip.ts";
+import { RPC } from "../../base/errors.ts";
 import { isObject, type JsonObject } from "../../base/json.ts";
 import { log } from "../../base/log.ts";
-import { now } from "../../store/clock.ts";
-import {
-  CANCELLED,
-  createFrameReader,
-  INTERNAL_ERROR,
-  INVALID_PARAMS,
-  INVALID_REQUEST,
-  type Incoming,
-  isId,
-  type RequestId,
-} from "./frames.ts";
+import { createFrameReader, type Incoming, isId, type RequestId } from "./frames.ts";
 import { createOutbox, OVERHEAD_BYTES, type Sink } from "./outbox.ts";
 
 /** A request, from the moment it is read to the moment its response is written or dropped. */
@@ -24,7 +15,7 @@ export type McpRequest = {
   progressToken?: RequestId;
   /** Aborts when the request is cancelled, with the reason. */
   signal: AbortSignal;
-  /** When its line was read, in Unix seconds. */
+  /** When its line was read, by `performance.now()`, which no change of the wall clock moves. */
   receivedAt: number;
   /**
    * Ends its progress at once. Its response is dropped, or after `prompt_cancel` replaced by an error, even if it is
@@ -38,7 +29,7 @@ export type StdioTransport = Transport & {
   /** Hears the client's notifications, none of which goes to the SDK. */
   onnotification?(method: string): void;
   /** The request that the SDK knows by this id. */
-  request(ticket: RequestId): McpRequest;
+  request(internalId: RequestId): McpRequest;
   /** Resolves when input ends, output breaks or the client has stalled. */
   ended: Promise<void>;
   /** Resolves when every request that was read has had its response written or dropped. */
@@ -54,16 +45,17 @@ const STALL_BYTES = 40 * 1024 * 1024;
 /** A stalled server hears no cancel and no end of input. If nothing moves for this long, the client counts as gone. */
 const STALL_MS = 5000;
 
-const TOO_LARGE = { code: INTERNAL_ERROR, message: "The response does not fit a frame of 8 MiB." };
+const CANCELLED = { code: RPC.CANCELLED, message: "Request cancelled" };
+const TOO_LARGE = { code: RPC.INTERNAL_ERROR, message: "The response does not fit a frame of 8 MiB." };
 /** This replaces the SDK's answer, which is its validator's exception. */
 const BAD_HANDSHAKE = {
-  code: INVALID_PARAMS,
+  code: RPC.INVALID_PARAMS,
   message: "initialize needs protocolVersion, capabilities, and clientInfo with a name and a version.",
 };
 
 /**
  * The SDK's transport on stdio. It owns cancellation, because only the writer can promise that nothing follows one.
- * The SDK sees each request under a ticket of ours: it mistakes the ids `0` and `""` for none, and a client may
+ * The SDK sees each request under an id of ours: it mistakes the ids `0` and `""` for none, and a client may
  * reuse a cancelled request's id while that request is still winding down.
  * `mayServe` is asked before each request. If it says no, the request is dropped and the connection ends.
  */
@@ -72,12 +64,12 @@ export function createTransport(
   sink: Sink,
   mayServe = (): boolean => true,
 ): StdioTransport {
-  const byTicket = new Map<RequestId, InFlightRequest>();
+  const byInternalId = new Map<RequestId, InFlightRequest>();
   const inFlight = new Map<unknown, InFlightRequest>();
   const inbox: { message: JSONRPCRequest; bytes: number }[] = [];
   const ended = Promise.withResolvers<void>();
   let inboxBytes = 0;
-  let tickets = 0;
+  let lastInternalId = 0;
   let stall: Timer | undefined;
   let change: PromiseWithResolvers<void> | undefined;
 
@@ -110,7 +102,7 @@ export function createTransport(
       method,
       progressToken,
       signal: controller.signal,
-      receivedAt: now(),
+      receivedAt: performance.now(),
       silenced: false,
       written: false,
       cancel(reason) {
@@ -122,7 +114,7 @@ export function createTransport(
       progress(progress, message) {
         if (outbox.bytes > HOLD_BYTES) return;
         const line = frame({ method: "notifications/progress", params: { progressToken, progress, message } });
-        outbox.post({ line, review: () => (controller.signal.aborted ? undefined : line) });
+        outbox.post({ line, getLineToWrite: () => (controller.signal.aborted ? undefined : line) });
       },
     };
     return entry;
@@ -133,13 +125,13 @@ export function createTransport(
     const { _meta, task: _, ...rest }: JsonObject = params ?? {};
     const progressToken = isObject(_meta) ? (_meta.progressToken ?? undefined) : undefined;
     if (progressToken !== undefined && !isId(progressToken)) {
-      refuse(INVALID_PARAMS, "_meta.progressToken must be an integer or a short string.", id);
+      refuse(RPC.INVALID_PARAMS, "_meta.progressToken must be an integer or a short string.", id);
       return;
     }
     const entry = createEntry(id, method, progressToken);
     inFlight.set(id, entry);
-    byTicket.set(++tickets, entry);
-    inbox.push({ message: { jsonrpc: "2.0", id: tickets, method, params: rest }, bytes });
+    byInternalId.set(++lastInternalId, entry);
+    inbox.push({ message: { jsonrpc: "2.0", id: lastInternalId, method, params: rest }, bytes });
     inboxBytes += bytes;
   }
 
@@ -150,12 +142,12 @@ export function createTransport(
       const entry = message.method === "notifications/cancelled" ? inFlight.get(message.params?.requestId) : undefined;
       if (entry?.method !== "initialize") entry?.cancel("request_cancelled");
     } else if (inFlight.has(message.id))
-      refuse(INVALID_REQUEST, "A request with this id is still in flight. Use another id.");
+      refuse(RPC.INVALID_REQUEST, "A request with this id is still in flight. Use another id.");
     else if (message.kind === "invalid") refuse(message.code, message.message, message.id);
     else receiveRequest(message);
   }
 
-  const hasRoom = (): boolean => inboxBytes + byTicket.size * OVERHEAD_BYTES + outbox.bytes < STALL_BYTES;
+  const hasRoom = (): boolean => inboxBytes + byInternalId.size * OVERHEAD_BYTES + outbox.bytes < STALL_BYTES;
 
   async function awaitRoom(): Promise<void> {
     stall = setTimeout(() => {
@@ -189,7 +181,7 @@ export function createTransport(
       inboxBytes -= bytes;
       if (mayServe()) transport.onmessage?.(message);
       else {
-        byTicket.delete(message.id);
+        byInternalId.delete(message.id);
         ended.resolve();
       }
       changed();
@@ -200,18 +192,18 @@ export function createTransport(
 
   const transport: StdioTransport = {
     ended: ended.promise,
-    request: (ticket) => byTicket.get(ticket) as InFlightRequest,
-    idle: () => until(() => byTicket.size === 0 && outbox.bytes === 0),
+    request: (internalId) => byInternalId.get(internalId) as InFlightRequest,
+    idle: () => until(() => byInternalId.size === 0 && outbox.bytes === 0),
     async start() {
       read().then(ended.resolve, () => ended.resolve());
       void dispatch();
     },
     async send(response) {
       if ("method" in response) return outbox.post({ line: frame(response) });
-      const ticket = "id" in response ? (response.id as RequestId) : 0;
-      const entry = byTicket.get(ticket);
+      const internalId = "id" in response ? (response.id as RequestId) : 0;
+      const entry = byInternalId.get(internalId);
       if (!entry) return;
-      byTicket.delete(ticket);
+      byInternalId.delete(internalId);
       const { id } = entry;
       const whole = frame(
         "error" in response && entry.method === "initialize" ? { id, error: BAD_HANDSHAKE } : { ...response, id },
@@ -220,7 +212,7 @@ export function createTransport(
       outbox.post({
         line,
         after: yieldToStdin(),
-        review() {
+        getLineToWrite() {
           releaseId(entry);
           entry.written = true;
           if (entry.silenced) return undefined;

@@ -1,4 +1,5 @@
 import type * as v from "valibot";
+import type { TurnOutput } from "../../../machines/types.ts";
 import { fitJson } from "../../base/clip.ts";
 import { text } from "../../base/validation.ts";
 import type { Caller } from "../../policy/authority.ts";
@@ -12,7 +13,7 @@ import type { McpRequest } from "../stdio/transport.ts";
 /** What the requests of one connection share. */
 export type ConnectionContext = { services: TurnServices; caller: Caller; requests: ActiveRequests; lenient: boolean };
 
-export type RequestContext = ConnectionContext & { request: McpRequest; origin: Origin };
+export type RequestContext = ConnectionContext & { request: McpRequest; signal: AbortSignal; origin: Origin };
 
 export type McpResult = { content: Content[]; isError: boolean };
 
@@ -29,7 +30,7 @@ export type McpTool<Input extends StrictObjectSchema = StrictObjectSchema> = {
   description: string;
   input: Input;
   annotations: Annotations;
-  /** Throws a `ProtocolError` or a `ToolFailure` to refuse. */
+  /** Throws a `ProtocolError` or a `ToolError` to refuse. */
   handle(args: v.InferOutput<Input>, context: RequestContext): Promise<McpResult>;
 };
 
@@ -42,4 +43,18 @@ export const sessionIdSchema = withDescription(text, "A session's id, from promp
 /** A payload as JSON in one text block, fitted to the caller's result size. */
 export function toJsonResult(payload: unknown, { resultBytes }: Caller, isError = false): McpResult {
   return { content: [{ type: "text", text: fitJson(payload, resultBytes) }], isError };
+}
+
+/** The result for a turn that the store has failed. An answer that could not be saved comes along, as it was paid for. */
+export function toUnsavedResult(
+  session_id: string,
+  { outcome, text, storeError }: TurnOutput,
+  caller: Caller,
+): McpResult {
+  const answer = outcome === "answered" ? text : undefined;
+  return toJsonResult(
+    { error: storeError ?? text, reason_code: "STORE_UNAVAILABLE", session_id, text: answer },
+    caller,
+    true,
+  );
 }

@@ -1,19 +1,18 @@
 import * as v from "valibot";
+import { INTERNAL_ERROR_MESSAGE, ProtocolError, RPC } from "../../base/errors.ts";
 import { getAtPath, isObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { log, redact } from "../../base/log.ts";
 import { describeIssues } from "../../base/validation.ts";
+import { StoreError } from "../../store/errors.ts";
 import { toInputSchema } from "../../tools/built-in.ts";
-import { ProtocolError, toWireError } from "../errors.ts";
+import { ToolError } from "../../tools/result.ts";
 import { appendArgumentValues, type Exposure, isExposed, joinLines } from "../exposure.ts";
 import { describeOnConnection } from "../instructions.ts";
-import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../stdio/frames.ts";
 import type { McpRequest } from "../stdio/transport.ts";
 import { type Annotations, type ConnectionContext, type McpResult, type McpTool, toJsonResult } from "./definition.ts";
-import { promptCancel } from "./prompt-cancel.ts";
-import { promptSend } from "./prompt-send.ts";
-import { sessionGet } from "./session-get.ts";
-import { sessionsList } from "./sessions-list.ts";
-import { toolCall } from "./tool-call.ts";
-import { toolsList } from "./tools-list.ts";
+import { promptCancel, promptSend } from "./prompt-send.ts";
+import { toolCall, toolsList } from "./runtime.ts";
+import { sessionGet, sessionsList } from "./sessions.ts";
 
 /** The six tools, in the order in which they are listed. */
 const MCP_TOOLS: McpTool[] = [sessionsList, sessionGet, promptSend, promptCancel, toolsList, toolCall];
@@ -60,9 +59,9 @@ function normalizeArguments(name: string, given: unknown): unknown {
 export function parseInvocation({ name, arguments: given = {} }: JsonObject, lenient: boolean): Invocation {
   const names = MCP_TOOLS.map((tool) => tool.name).join(", ");
   if (typeof name !== "string")
-    throw new ProtocolError(INVALID_PARAMS, `name is required, and must be one of ${names}.`);
+    throw new ProtocolError(RPC.INVALID_PARAMS, `name is required, and must be one of ${names}.`);
   const tool = MCP_TOOLS.find((each) => each.name === name);
-  if (!tool) throw new ProtocolError(METHOD_NOT_FOUND, `There is no such tool. The tools are ${names}.`);
+  if (!tool) throw new ProtocolError(RPC.METHOD_NOT_FOUND, `There is no such tool. The tools are ${names}.`);
   const { input } = tool;
   const normalized = (): unknown => normalizeArguments(name, given);
   const parsed = v.safeParse(input, lenient ? normalized() : given);
@@ -71,7 +70,7 @@ export function parseInvocation({ name, arguments: given = {} }: JsonObject, len
   const omit =
     name === "prompt_send" && problem.startsWith("session_id ") ? "; to start a session, omit session_id" : "";
   const habit = v.is(input, normalized()) ? " If the client does this itself, add --lenient to its entry." : "";
-  throw new ProtocolError(INVALID_PARAMS, `Invalid arguments for ${name}: ${problem}${omit}.${habit}`);
+  throw new ProtocolError(RPC.INVALID_PARAMS, `Invalid arguments for ${name}: ${problem}${omit}.${habit}`);
 }
 
 /** Answers a `tools/call`. It throws nothing but a `ProtocolError`. */
@@ -85,13 +84,17 @@ export async function callMcpTool(
   const request_id = typeof request.id === "string" ? request.id.slice(0, 128) : request.id;
   const origin = { client_id: caller.clientId, client: caller.clientName, request_id };
   try {
-    return await tool.handle(args, { ...connection, request, origin });
+    return await tool.handle(args, { ...connection, request, signal: request.signal, origin });
   } catch (error) {
-    const failure = toWireError(
-      error,
-      isObject(args) && typeof args.session_id === "string" ? args.session_id : undefined,
-    );
-    if (failure instanceof ProtocolError) throw failure;
-    return toJsonResult(failure.payload, caller, true);
+    if (error instanceof ProtocolError) throw error;
+    if (error instanceof ToolError || error instanceof StoreError) {
+      const reason_code = error instanceof ToolError ? error.code : "STORE_UNAVAILABLE";
+      const session_id = isObject(args) && typeof args.session_id === "string" ? redact(args.session_id) : undefined;
+      return toJsonResult({ error: error.message, reason_code, session_id }, caller, true);
+    }
+    // The transport drops or replaces the response to a cancelled request, so its error is of no interest.
+    if (!request.signal.aborted) log("a request failed", error);
+    // The SDK sends whatever is thrown as it is, so an unexpected error loses its text here.
+    throw new ProtocolError(RPC.INTERNAL_ERROR, INTERNAL_ERROR_MESSAGE);
   }
 }

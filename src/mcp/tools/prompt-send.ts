@@ -3,13 +3,24 @@ import { fitJson } from "../../base/clip.ts";
 import { strictObject, text } from "../../base/validation.ts";
 import { createAnswerMark } from "../../sessions/transcript.ts";
 import { withDescription } from "../../tools/built-in.ts";
-import type { TurnAnswer } from "../../tools/tool.ts";
-import { runTurns } from "../../turn/run-turns.ts";
-import { ToolFailure } from "../errors.ts";
+import { findRecipients, runCancellably, startTurns, type TurnReport, waitForTurns } from "../../turn/run-turns.ts";
 import { createProgress } from "../progress.ts";
-import { defineMcpTool, type McpTool } from "./definition.ts";
+import { defineMcpTool, type McpTool, sessionIdSchema, toJsonResult, toUnsavedResult } from "./definition.ts";
 
-export type Answer = Omit<TurnAnswer, "agent" | "model" | "storeError">;
+export type Answer = { session_id: string; text: string; assistant_msg_id: string; failed: boolean; pending?: true };
+
+const PENDING_TEXT =
+  "The agent is still working. Call session_get with this session_id to wait for its answer. Do not send the prompt again.";
+
+/** A turn's payload, for `prompt_send` and for each answer of `agent_ask`. */
+export function toAnswer({ turn, output }: TurnReport): Answer {
+  const { session_id } = turn.origin;
+  if (!output) return { session_id, text: PENDING_TEXT, assistant_msg_id: "", failed: false, pending: true };
+  const { outcome, text, messageId = "", storeError } = output;
+  if (!storeError) return { session_id, text, assistant_msg_id: messageId, failed: outcome !== "answered" };
+  const unsaved = outcome === "answered" ? `\n\nThis answer was not saved:\n${text}` : "";
+  return { session_id, text: storeError + unsaved, assistant_msg_id: "", failed: true };
+}
 
 export const promptSend: McpTool = defineMcpTool({
   name: "prompt_send",
@@ -25,16 +36,28 @@ export const promptSend: McpTool = defineMcpTool({
   annotations: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
   async handle({ prompt, session_id }, context) {
     using progress = createProgress(context.request);
-    const [turn] = await runTurns(context, { prompt, agents: ["main"], sessionId: session_id }, progress);
-    const { agent: _agent, model: _model, storeError, ...answer } = turn as TurnAnswer;
-    if (storeError)
-      throw new ToolFailure({
-        error: storeError.error,
-        reason_code: "STORE_UNAVAILABLE",
-        session_id: answer.session_id,
-        text: storeError.text,
-      });
-    const text = fitJson(answer, context.caller.resultBytes, createAnswerMark(context.services.config));
+    const sessionIds = session_id ? [session_id] : [];
+    const turns = await runCancellably(context, { sessionIds }, async () => {
+      using slots = context.requests.reserve(context.request, 1);
+      const recipients = await findRecipients(context, ["main"], sessionIds);
+      return await startTurns(context, { prompt, recipients, slots }, progress);
+    });
+    const [report] = (await waitForTurns(context, turns, progress)) as [TurnReport];
+    const { turn, output } = report;
+    if (output?.storeError || output?.reason === "STORE_UNAVAILABLE")
+      return toUnsavedResult(turn.origin.session_id, output, context.caller);
+    const text = fitJson(toAnswer(report), context.caller.resultBytes, createAnswerMark(context.services.config));
     return { content: [{ type: "text", text }], isError: false };
   },
+});
+
+export const promptCancel: McpTool = defineMcpTool({
+  name: "prompt_cancel",
+  description:
+    "Stop the turn that your own prompt_send is running in a session. Returns {session_id, cancelled}; " +
+    "cancelled is false if this connection has no live turn there. The session can be continued afterwards.",
+  input: strictObject({ session_id: sessionIdSchema }),
+  annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
+  handle: async ({ session_id }, { requests, caller }) =>
+    toJsonResult({ session_id, cancelled: await requests.cancelSession(session_id) }, caller),
 });

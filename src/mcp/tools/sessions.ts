@@ -3,19 +3,23 @@ import { fitJson } from "../../base/clip.ts";
 import { strictObject } from "../../base/validation.ts";
 import { createAnswerMark, readNewestRows } from "../../sessions/transcript.ts";
 import { now } from "../../store/clock.ts";
+import { StoreError } from "../../store/errors.ts";
 import { readBranch, type TranscriptRow, toTranscriptRow } from "../../store/messages.ts";
-import { findSession, type Session } from "../../store/sessions.ts";
+import { findSession, listSessions, type Session } from "../../store/sessions.ts";
 import { findLatestTurn, recoverSession } from "../../store/turns.ts";
-import { RequestCancelled } from "../../turn/run-turns.ts";
-import { ToolFailure } from "../errors.ts";
+import { ToolError } from "../../tools/result.ts";
 import {
   defineMcpTool,
+  type McpResult,
   type McpTool,
   READER_HINTS,
   type RequestContext,
   sessionIdSchema,
   toJsonResult,
+  toUnsavedResult,
 } from "./definition.ts";
+
+const MAX_SESSIONS = 100;
 
 /** The turn may run in another process, and only the store tells when it ends. */
 const POLL_MS = 50;
@@ -31,13 +35,15 @@ async function waitForTurn(
 ): Promise<boolean> {
   for (;;) {
     await recoverSession(store, id);
-    if (caller.waitSeconds === 0 || (await store.read(() => findLatestTurn(store, id)))?.status !== "running")
-      return true;
-    const leftMs = (request.receivedAt + caller.waitSeconds - now()) * 1000;
+    if (caller.waitSeconds === 0) return true;
+    const turn = await store.read(() => findLatestTurn(store, id));
+    if (turn?.status !== "running") return true;
+    // A turn whose ending could not be stored looks as if it still ran.
+    const pending = requests.uncollected.get(id);
+    if (pending?.turnId === turn.id && pending.output?.storeError) throw new StoreError(pending.output.storeError);
+    const leftMs = request.receivedAt + caller.waitSeconds * 1000 - performance.now();
     if (leftMs <= 0 || requests.closing.aborted) return false;
-    await raceAbort(request.signal, Bun.sleep(Math.min(leftMs, POLL_MS))).catch(() =>
-      Promise.reject(new RequestCancelled()),
-    );
+    await raceAbort(request.signal, Bun.sleep(Math.min(leftMs, POLL_MS)));
   }
 }
 
@@ -46,7 +52,7 @@ function findUncollectedRow(
   { services: { store }, requests }: RequestContext,
   { id, head }: Session,
 ): TranscriptRow | undefined {
-  const turnId = requests.uncollected.get(id);
+  const turnId = requests.uncollected.get(id)?.turnId;
   if (turnId === undefined || findLatestTurn(store, id)?.id !== turnId) return undefined;
   const [closing] = readBranch(store, head);
   return closing?.turnId === turnId && closing.role === "assistant" ? toTranscriptRow(closing) : undefined;
@@ -58,14 +64,21 @@ function readRows(context: RequestContext, session_id: string): TranscriptRow[] 
     caller: { resultBytes },
   } = context;
   const session = findSession(store, session_id);
-  if (!session) {
-    const error = "No session has that id. Take one from sessions_list.";
-    throw new ToolFailure({ error, reason_code: "SESSION_NOT_FOUND", session_id });
-  }
+  if (!session) throw new ToolError("SESSION_NOT_FOUND", "No session has that id. Take one from sessions_list.");
   const closing = findUncollectedRow(context, session);
   if (!closing) return readNewestRows(store, session, resultBytes, config);
   const notice = { id: "notice", role: "system", content: ANSWER_FOLLOWS, timestamp: closing.timestamp };
   return JSON.parse(fitJson([notice, closing], resultBytes, createAnswerMark(config)));
+}
+
+async function readSession(context: RequestContext, id: string): Promise<McpResult> {
+  const { services, caller, requests, signal } = context;
+  if (!(await waitForTurn(context, id)))
+    return toJsonResult([{ id: "pending", role: "system", content: STILL_RUNNING, timestamp: now() }], caller);
+  const rows = await services.store.read(() => readRows(context, id));
+  // A read that was cancelled reaches nobody, so the next one is still the first.
+  if (!signal.aborted) requests.uncollected.delete(id);
+  return toJsonResult(rows, caller);
 }
 
 export const sessionGet: McpTool = defineMcpTool({
@@ -76,12 +89,27 @@ export const sessionGet: McpTool = defineMcpTool({
   input: strictObject({ session_id: sessionIdSchema }),
   annotations: READER_HINTS,
   async handle({ session_id }, context) {
-    const { services, caller, requests, request } = context;
-    if (!(await waitForTurn(context, session_id)))
-      return toJsonResult([{ id: "pending", role: "system", content: STILL_RUNNING, timestamp: now() }], caller);
-    const rows = await services.store.read(() => readRows(context, session_id));
-    // A read that was cancelled reaches nobody, so the next one is still the first.
-    if (!request.signal.aborted) requests.uncollected.delete(session_id);
-    return toJsonResult(rows, caller);
+    try {
+      return await readSession(context, session_id);
+    } catch (error) {
+      const output = context.requests.uncollected.get(session_id)?.output;
+      if (error instanceof StoreError && output?.storeError) return toUnsavedResult(session_id, output, context.caller);
+      throw error;
+    }
+  },
+});
+
+export const sessionsList: McpTool = defineMcpTool({
+  name: "sessions_list",
+  description:
+    "List up to 100 sessions as {id, title, updated_at}, most recently updated first. Use it to find a session to read or continue.",
+  input: strictObject({}),
+  annotations: READER_HINTS,
+  async handle(_, { services: { store }, caller }) {
+    const sessions = await store.read(() => listSessions(store, MAX_SESSIONS));
+    return toJsonResult(
+      sessions.map(({ id, title, updated_at }) => ({ id, title, updated_at })),
+      caller,
+    );
   },
 });
