@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { resolveLinks } from "../base/paths.ts";
 import { ToolError } from "../tools/result.ts";
 import { catchRefusal, type Entry, findChild, findEntry, readFolder, type Shares } from "./sharing.ts";
@@ -33,14 +34,22 @@ export function* walkFolder(shares: Shares, folder: Entry, seen = new Set<string
   }
 }
 
+/** What `path` would be if only `folder` were shared. An import follows the same rules in a folder that is not. */
+function findAsIfShared(folder: string, path: string, stateDirectory: string): [Shares, Entry | ToolError] {
+  const shares = { roots: [resolveLinks(folder)], stateDirectory: resolveLinks(stateDirectory), judged: new Map() };
+  return [shares, catchRefusal(() => findEntry(shares, path))];
+}
+
+/** Whether sharing its folder would hold a file back, for its name or by an ignore rule. */
+export const isHeldBack = (file: string, stateDirectory: string): boolean =>
+  findAsIfShared(dirname(file), file, stateDirectory)[1] instanceof ToolError;
+
 /**
- * For an import: the real paths of the files that sharing `folder` would allow, and how many it would hold back.
- * Whoever reads these files must still hold back one with a private key.
+ * The real paths of the files that sharing `folder` would allow, and how many it would hold back. Whoever reads these
+ * files must still hold back one with a private key.
  */
 export function listFolderFiles(folder: string, stateDirectory: string): { files: string[]; heldBack: number } {
-  const root = resolveLinks(folder);
-  const shares: Shares = { roots: [root], stateDirectory: resolveLinks(stateDirectory), judged: new Map() };
-  const top = catchRefusal(() => findEntry(shares, root));
+  const [shares, top] = findAsIfShared(folder, folder, stateDirectory);
   const entries = top instanceof ToolError ? [undefined] : [...walkFolder(shares, top)].map(({ entry }) => entry);
   const files = new Set(entries.flatMap((entry) => (entry?.kind === "file" ? entry.path : [])));
   return { files: [...files], heldBack: entries.filter((entry) => !entry).length };
