@@ -38,12 +38,12 @@ async function check(name: string, scenario) {
   const driver = Object.assign(startModel(), { otherwise: model?.(plan) });
   using _ = { [Symbol.dispose]: driver.stop };
 
-  const cwd = join(site.root, "project");
-  await Bun.write(join(cwd, ".git/HEAD"), "ref: refs/heads/main\n");
+  const cwd = join(site.root, scenario.folder ?? "project");
+  await Bun.write(join(site.root, "project/.git/HEAD"), "ref: refs/heads/main\n");
   await Bun.write(join(site.root, file), settings(driver.url));
   const init = await site.cli("init", "--client", client, ...(scenario.init ?? []));
   assert.equal(init.code, 0, init.stdout + init.stderr);
-  await scenario.prepare?.(site, name);
+  await scenario.prepare?.(site, name, join(folder, "node_modules"));
 
   let output = "";
   async function runClient(step?) {
@@ -65,11 +65,12 @@ async function check(name: string, scenario) {
       results.push(JSON.parse(await runClient(step)).content[0].text);
   }
   assertFinished(output);
+  await scenario.verify?.(site, driver.requests, output);
   assert.deepEqual(await site.audit("mcp.request.cancelled"), []);
 }
 
 for (const name of names) {
-  for (const scenario of SCENARIOS.filter(({ only = name }) => only === name)) {
+  for (const scenario of SCENARIOS.filter(({ only = [name] }) => only.includes(name))) {
     try {
       await check(name, scenario);
       console.log(`ok      ${OUTSIDERS[name].package} ${scenario.name}`);

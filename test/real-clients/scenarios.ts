@@ -1,8 +1,9 @@
 // What each real client is made to do. A scenario's `calls` yields each call, and is resumed with the result's text.
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { findClient } from "../../src/clients/catalogue.ts";
 import { say } from "../support/model.ts";
+import { git, writeFiles } from "../support/repository.ts";
 
 const QUESTION = "Which river is longest?";
 const NOTE = "Invoices are rounded to whole cents.";
@@ -33,6 +34,30 @@ const approveInCodex = (site, ...tools: string[]) =>
   editCodexEntry(site, (text) =>
     tools.reduce((all, tool) => `${all}\n[mcp_servers.openprogram.tools.${tool}]\napproval_mode = "approve"\n`, text),
   );
+
+/** Records the owner's trust in the one installed hook, as Codex's `/hooks` does. Codex itself names its key and hash. */
+async function trustHookInCodex(site, modules: string) {
+  const env = { HOME: site.root, PATH: `${dirname(Bun.which("node"))}:/usr/bin:/bin` };
+  const codex = Bun.spawn([join(modules, ".bin/codex"), "app-server"], { cwd: site.root, env, stdin: "pipe", stderr: "ignore" });
+  const send = (request) => codex.stdin.write(`${JSON.stringify(request)}\n`);
+  send({ id: 1, method: "initialize", params: { clientInfo: { name: "test", version: "1" } } });
+  send({ id: 2, method: "hooks/list", params: {} });
+  let output = "";
+  for await (const text of codex.stdout.pipeThrough(new TextDecoderStream())) {
+    output += text;
+    if (output.includes('{"id":2')) codex.stdin.end();
+  }
+  const [hook] = JSON.parse(/^\{"id":2.*/m.exec(output)[0]).result.data[0].hooks;
+  assert.equal(hook.trustStatus, "untrusted", "The installer must leave trusting the hook to the owner.");
+  await editCodexEntry(site, (text) => `${text}\n[hooks.state."${hook.key}"]\ntrusted_hash = "${hook.currentHash}"\n`);
+}
+
+async function installHook(site, outsider: string, modules: string) {
+  await site.cli("memory", "add", "--scope", "project", NOTE);
+  await site.cli("memory", "add", "--scope", "elsewhere", "Invoices are sent by post.");
+  assert.equal((await site.cli("mcp", "config", outsider, "--install", "--hook")).code, 0);
+  if (outsider === "codex") await trustHookInCodex(site, modules);
+}
 
 export const SCENARIOS = [
   {
@@ -74,8 +99,54 @@ export const SCENARIOS = [
     },
   },
   {
+    // No tool is exposed, so the note cannot have come with the server's instructions.
+    name: "gets the project's pinned note from the hook, with no tool call",
+    only: ["codex", "gemini"],
+    prepare: installHook,
+    *calls() {},
+    verify(_, requests) {
+      assert.ok(JSON.stringify(requests).includes(NOTE), "The client's model was not sent the note.");
+      assert.ok(!JSON.stringify(requests).includes("sent by post"));
+    },
+  },
+  {
+    name: "starts its session though the hook fails",
+    only: ["codex", "gemini"],
+    async prepare(site, outsider: string, modules: string) {
+      await installHook(site, outsider, modules);
+      await Bun.write(site.home.database, "This is no database. ".repeat(100));
+    },
+    *calls() {},
+    verify: (_, requests, output) => assert.ok(requests.length > 0 && output.includes("Done."), output),
+  },
+  {
+    name: "has a change in a linked worktree reviewed",
+    only: ["codex", "gemini"],
+    init: ["--expose", "all", "--share", "project"],
+    folder: "worktree",
+    async prepare(site, outsider: string) {
+      const [project, worktree] = ["project", "worktree"].map((name) => join(site.root, name));
+      writeFiles(project, { "total.ts": `assertPositive(prices);\n${CODE}\n` });
+      for (const command of ["init", "add .", "commit -m first", "worktree add -b fix ../worktree"])
+        git(project, ...command.split(" "));
+      writeFiles(worktree, { "total.ts": `${CODE}\n` });
+      writeFiles(project, { "other.ts": "The main checkout has a change of its own.\n" });
+      site.model.script(say("It drops a guard."));
+      if (outsider === "codex") await approveInCodex(site, "tool_call");
+    },
+    *calls() {
+      const { answers } = parse(yield runTool("agent_ask", { prompt: "Review my branch.", diff: "main" }));
+      assert.equal(answers[0].text, "It drops a guard.");
+    },
+    verify(site) {
+      const sent = site.model.requests[0].messages.map(({ content }) => content).join("\n");
+      assert.match(sent, /\/worktree.*\bfix\b.*^-assertPositive\(prices\);$.*Review my branch\.$/ms);
+      assert.ok(!sent.includes("other.ts"));
+    },
+  },
+  {
     name: "collects an answer that takes twice as long as its timeout",
-    only: "codex",
+    only: ["codex"],
     async prepare(site) {
       site.model.script((request) => Bun.sleep(8000).then(() => say("The Nile.")(request)));
       await approveInCodex(site, "prompt_send");
@@ -94,7 +165,7 @@ export const SCENARIOS = [
   },
   {
     name: "runs tool_call without approval while only the memory is exposed",
-    only: "codex",
+    only: ["codex"],
     init: ["--expose", "memory"],
     *calls() {
       assert.equal(parse(yield runTool("memory_append", { text: NOTE })).duplicate, false);
@@ -103,7 +174,7 @@ export const SCENARIOS = [
   },
   {
     name: "needs approval for tool_call once agent_ask is exposed",
-    only: "codex",
+    only: ["codex"],
     init: ["--expose", "memory", "--expose", "agents"],
     *calls() {
       assert.match(yield runTool("memory_search", { query: "invoices" }), /approval/);
