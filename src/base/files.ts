@@ -17,6 +17,7 @@ import { openLibc } from "./system.ts";
 const LOCK_EX = 2;
 const LOCK_NB = 4;
 const LOCK_POLL_MS = 5;
+const F_FULLFSYNC = 51;
 
 /** Creates a file that must not exist yet, at mode 0600 whatever the umask, and returns once it is on the disk. */
 export function createPrivateFile(path: string, content: string | Uint8Array): void {
@@ -26,6 +27,8 @@ export function createPrivateFile(path: string, content: string | Uint8Array): v
   fchmodSync(file, 0o600);
   writeFileSync(file, content);
   fsyncSync(file);
+  // On macOS `fsync` leaves the data in the drive's cache. A file system that cannot flush that refuses, harmlessly.
+  if (process.platform === "darwin") openLibc().fcntl(file, F_FULLFSYNC);
 }
 
 /** Replaces a file in one step, at mode 0600. A symbolic link stays, and its target is replaced. */

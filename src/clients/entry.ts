@@ -49,12 +49,14 @@ export function findClientTokenName(home: Home, name: string): string | undefine
   return client && findTokenName(home, findInstalledEntry(client)?.env[TOKEN_VARIABLE]);
 }
 
+export const hasClientFlag = (args: string[]): boolean => args.some((arg) => /^--client(=|$)/.test(arg));
+
 /** The `serve` flags for an entry: every flag of the installed one, and `--client`. */
 function listServeFlags(client: ClientApp): string[] {
   const args = findInstalledEntry(client)?.args ?? [];
   const serve = args.findIndex((arg, at) => arg === "serve" && args[at - 1] === "mcp");
   const flags = serve < 0 ? [] : args.slice(serve + 1);
-  return flags.some((flag) => /^--client(=|$)/.test(flag)) ? flags : ["--client", client.name, ...flags];
+  return hasClientFlag(flags) ? flags : ["--client", client.name, ...flags];
 }
 
 function buildLaunchOrWarn(home: Home, token: string, flags?: string[]): Launch {

@@ -12,7 +12,10 @@ const BOTH = ["--agent", "ada", "--agent", "bo"];
 function createReviewSite() {
   const site = createSite({ expose: ["agent_ask", "git_diff"] });
   const project = join(site.root, "shop");
-  createRepository(project, { "app/[id]/page.ts": "const marzipan = 1;\n", "app/[id]/deep/rules.md": "Keep it cold.\n" });
+  createRepository(project, {
+    "app/[id]/page.ts": "const marzipan = 1;\n",
+    "app/[id]/deep/rules.md": "Keep it cold.\n",
+  });
   site.configure({ agents: AGENTS, shared_dirs: [project] });
   function start(args: string[], options = {}) {
     const cwd = join(project, "app/[id]");
@@ -28,7 +31,11 @@ function createReviewSite() {
 
 test.concurrent("a review gets the diff, stdin and files of the working directory, and says what was left out", async () => {
   await using site = createReviewSite();
-  writeFiles(site.project, { "app/[id]/page.ts": "const praline = 2;\n", "app/[id]/deep/a.min.js": "x", "app/[id]/deep/.env": "" });
+  writeFiles(site.project, {
+    "app/[id]/page.ts": "const praline = 2;\n",
+    "app/[id]/deep/a.min.js": "x",
+    "app/[id]/deep/.env": "",
+  });
   site.model.script(say("Ship\x1b[2J it."));
   const flags = ["--diff", "HEAD", "--file", "*.md", "--file", "deep"];
   const { code, stdout, stderr } = await site.ask([...flags, "Explain", "-", "briefly"], "an error\n");

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { writePrivateFile } from "../../src/base/files.ts";
 import { buildLaunch } from "../../src/clients/entry.ts";
 import { createToken, revokeToken } from "../../src/policy/tokens.ts";
-import { listSessions } from "../../src/store/sessions.ts";
+import { createSession, hideSession, listSessions } from "../../src/store/sessions.ts";
 import { createSite, tool } from "../support/site.ts";
 
 const REMOTE = { command: process.execPath, args: [join(import.meta.dir, "../support/remote-server.ts")] };
@@ -28,7 +28,7 @@ test.concurrent("a sound installation passes, and keeps no session of the trial"
   const subjects = marked(stdout, "✓").map((line) => line.split(" ")[1]);
   expect(subjects).toEqual(["token", "config", "database", "server", "tools", "agent", "client"]);
   expect(stdout).toMatch(/^! memory .*words alone/m);
-  expect(stdout).toMatch(/with the token cursor\.\n\nNo problems/);
+  expect(stdout).toMatch(/with the token cursor.*\n! client .*lacks --client cursor/);
   expect([code, site.model.requests.length]).toEqual([0, 1]);
   expect(await site.withStore((store) => listSessions(store, 1))).toEqual([]);
 });
@@ -78,6 +78,14 @@ test.concurrent("what works only in the owner's shell fails, and every problem n
       /Gemini CLI: .*gone.*mcp config gemini --install/,
     ].map((fix) => expect.stringMatching(fix)),
   );
+});
+
+test.concurrent("an interrupted deletion is named with its fix", async () => {
+  await using site = createSite();
+  await site.withStore((store) => hideSession(store, createSession(store, { agent: "main", source: "cli" }).id));
+  // Without a token the checks end before the server is started.
+  revokeToken(site.home, "default");
+  expect((await site.cli("doctor")).stdout).toMatch(/^! database .*interrupted.*memory index/m);
 });
 
 test.concurrent("a module that takes the server down is a finding, not a crash of the doctor", async () => {

@@ -1,9 +1,10 @@
 // What each real client is made to do. A scenario's `calls` yields each call, and is resumed with the result's text.
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findClient } from "../../src/clients/catalogue.ts";
 import { say } from "../support/model.ts";
-import { git, writeFiles } from "../support/repository.ts";
+import { createRepository, git, writeFiles } from "../support/repository.ts";
 
 const QUESTION = "Which river is longest?";
 const NOTE = "Invoices are rounded to whole cents.";
@@ -38,7 +39,12 @@ const approveInCodex = (site, ...tools: string[]) =>
 /** Records the owner's trust in the one installed hook, as Codex's `/hooks` does. Codex itself names its key and hash. */
 async function trustHookInCodex(site, modules: string) {
   const env = { HOME: site.root, PATH: `${dirname(Bun.which("node"))}:/usr/bin:/bin` };
-  const codex = Bun.spawn([join(modules, ".bin/codex"), "app-server"], { cwd: site.root, env, stdin: "pipe", stderr: "ignore" });
+  const codex = Bun.spawn([join(modules, ".bin/codex"), "app-server"], {
+    cwd: site.root,
+    env,
+    stdin: "pipe",
+    stderr: "ignore",
+  });
   const send = (request) => codex.stdin.write(`${JSON.stringify(request)}\n`);
   send({ id: 1, method: "initialize", params: { clientInfo: { name: "test", version: "1" } } });
   send({ id: 2, method: "hooks/list", params: {} });
@@ -125,17 +131,17 @@ export const SCENARIOS = [
     init: ["--expose", "all", "--share", "project"],
     folder: "worktree",
     async prepare(site, outsider: string) {
+      rmSync(join(site.root, "project/.git"), { recursive: true });
       const [project, worktree] = ["project", "worktree"].map((name) => join(site.root, name));
-      writeFiles(project, { "total.ts": `assertPositive(prices);\n${CODE}\n` });
-      for (const command of ["init", "add .", "commit -m first", "worktree add -b fix ../worktree"])
-        git(project, ...command.split(" "));
+      createRepository(project, { "total.ts": `assertPositive(prices);\n${CODE}\n` });
+      git(project, "worktree", "add", "-b", "fix", worktree);
       writeFiles(worktree, { "total.ts": `${CODE}\n` });
       writeFiles(project, { "other.ts": "The main checkout has a change of its own.\n" });
       site.model.script(say("It drops a guard."));
       if (outsider === "codex") await approveInCodex(site, "tool_call");
     },
     *calls() {
-      const { answers } = parse(yield runTool("agent_ask", { prompt: "Review my branch.", diff: "main" }));
+      const { answers } = parse(yield runTool("agent_ask", { prompt: "Review my branch.", diff: "trunk" }));
       assert.equal(answers[0].text, "It drops a guard.");
     },
     verify(site) {

@@ -2,26 +2,17 @@ import { existsSync } from "node:fs";
 import { isatty } from "node:tty";
 import { byteLength, MAX_RESULT_BYTES } from "../../base/clip.ts";
 import { getErrorMessage, OwnerError, UsageError } from "../../base/errors.ts";
-import type { JsonObject } from "../../base/json.ts";
 import { toPrintable } from "../../base/log.ts";
 import { buildLaunch } from "../../clients/entry.ts";
 import { launchServer } from "../../clients/launch.ts";
 import { findHome } from "../../config/home.ts";
 import { loadConfig } from "../../config/load.ts";
 import { MAX_LINE_BYTES } from "../../mcp/stdio/frames.ts";
+import type { AskResult } from "../../mcp/tools/consult.ts";
 import { readToken } from "../../policy/tokens.ts";
 import { type Command, defineCommand, readArgumentOrStdin } from "../command.ts";
 import { formatCount, paint, print, printJson, toOneLine, withProgress } from "../output.ts";
 import { requireSession, withStore } from "../with-store.ts";
-
-type Usage = { input_tokens: number; output_tokens: number; cost: number | null };
-type Answer = { agent: string; model: string; session_id: string; text: string; failed: boolean; usage?: Usage };
-type Result = {
-  answers: Answer[];
-  skipped?: { path: string; reason: string }[];
-  held_back?: number;
-  redacted?: number;
-};
 
 /** The longest that a timer can wait. Only the server's own limits should end a turn. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
@@ -36,7 +27,7 @@ function toAbsolute(path: string): string {
 }
 
 /** Calls `agent_ask` on a server of its own, and shows who is still working. Returns nothing if Ctrl-C cancels it. */
-async function callServer(args: JsonObject, agents: string[]): Promise<Result | undefined> {
+async function callServer(args: { files?: string[] }, agents: string[]): Promise<AskResult | undefined> {
   const home = findHome();
   const launch = buildLaunch(home, readToken(home), ["--result-bytes", `${MAX_RESULT_BYTES}`]);
   await using server = await launchServer(launch, process.cwd());
@@ -53,17 +44,18 @@ async function callServer(args: JsonObject, agents: string[]): Promise<Result | 
     return await withProgress(getStatus(), (update) => {
       const ticker = setInterval(() => update(getStatus()), 250);
       const options = { onprogress, signal: cancel.signal, timeout: NO_TIMEOUT_MS };
-      const call = server.call<Result>("tool_call", { name: "agent_ask", arguments: args }, options);
+      const call = server.call<AskResult>("tool_call", { name: "agent_ask", arguments: args }, options);
       return call.finally(() => clearInterval(ticker));
     });
   } catch (error) {
     if (cancel.signal.aborted) return undefined;
-    throw new OwnerError(getErrorMessage(error).replace(/^(MCP error -?\d+: )+|^\[\w+\] /, ""));
+    const message = getErrorMessage(error).replace(/^(MCP error -?\d+: )+|^\[\w+\] /, "");
+    throw new OwnerError(message.replace(/files\[(\d+)\]/, (name, at) => args.files?.[at] ?? name));
   }
 }
 
-function formatAnswer({ agent, model, session_id, text, failed, usage }: Answer): string {
-  const heading = `${paint("bold", toOneLine(agent))}  ${paint("dim", toOneLine(`${model}  ${session_id}`))}`;
+function formatAnswer({ agent, model, session_id, text, failed, usage }: AskResult["answers"][number]): string {
+  const heading = `${paint("bold", toOneLine(agent))}  ${paint("dim", toOneLine(`${model ?? "no model"}  ${session_id}`))}`;
   const lines = [heading, failed ? paint("red", `Failed: ${text}`) : toPrintable(text.trimEnd())];
   if (usage?.input_tokens || usage?.output_tokens) {
     const [input, output] = [usage.input_tokens, usage.output_tokens].map((count) => count.toLocaleString("en-US"));
@@ -74,7 +66,7 @@ function formatAnswer({ agent, model, session_id, text, failed, usage }: Answer)
 }
 
 /** What the models did not get, and for a person, how to go on. */
-function listRemarks({ answers, skipped = [], held_back, redacted }: Result): string[] {
+function listRemarks({ answers, skipped = [], held_back, redacted }: AskResult): string[] {
   const remarks = skipped.map(({ path, reason }) => `Skipped ${path}: ${reason}`);
   if (held_back) remarks.push(`Held back ${formatCount(held_back, "path")} that may not be shared.`);
   if (redacted) remarks.push(`Redacted ${formatCount(redacted, "secret")}.`);

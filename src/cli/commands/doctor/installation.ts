@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { getErrorMessage } from "../../../base/errors.ts";
 import { expandTilde } from "../../../base/paths.ts";
 import type { ClientApp } from "../../../clients/catalogue.ts";
-import { readEntry } from "../../../clients/entry.ts";
+import { hasClientFlag, readEntry } from "../../../clients/entry.ts";
 import { launchServer } from "../../../clients/launch.ts";
 import { isCached } from "../../../clients/own-command.ts";
 import { getDefaultDirectory, type Home } from "../../../config/home.ts";
@@ -51,6 +51,7 @@ export async function checkEntry(home: Home, { limits }: Config, token: string, 
     words.some(isCached) && "The entry points into a cache that may be cleaned up.",
     timeouts.some(([key, least]) => typeof least === "number" && !(Number(entry[key]) >= least)) &&
       "Its timeout is below limits.turn_seconds.",
+    !hasClientFlag(entry.args) && `The entry lacks --client ${client.name}, which fits the server to this client.`,
   ].filter(Boolean);
   const started = hasPlaceholder
     ? toFinding("note", "The entry starts the server, if the client fills in its token.")
