@@ -44,7 +44,7 @@ export const isExposed = (exposure: Exposure, ...names: string[]): boolean => fi
 
 export const joinLines = (...lines: (string | false)[]): string => lines.filter(Boolean).join("\n");
 
-/** Lists as many whole items as fit in `bytes`, and counts the rest. */
+/** Lists as many whole items as fit in `bytes`, and counts the rest. It is empty if not even that fits. */
 function formatList(title: string, items: string[], bytes: number): string {
   const whole = [title, ...items].join("\n- ");
   if (byteLength(whole) <= bytes) return whole;
@@ -56,7 +56,7 @@ function formatList(title: string, items: string[], bytes: number): string {
     if (byteLength(longer + formatRest(items.length)) <= bytes) list = longer;
     else omitted++;
   }
-  return list + formatRest(omitted);
+  return byteLength(list + formatRest(omitted)) <= bytes ? list + formatRest(omitted) : "";
 }
 
 /** A name is of more use than a description, so the descriptions are dropped before any agent is. */

@@ -20,6 +20,9 @@ import {
 // A calling model reads these texts. Some clients show it only the tools, and others show it only the instructions
 // until it looks a tool up. So the instructions say when to come here, and the descriptions say how to call.
 
+/** It is `unknown` while the client's roots could still name one, and then only the global notes are given. */
+type ProjectAtHandshake = Project | undefined | "unknown";
+
 const OWNER_TOOLS = "The owner has added tools of their own. tools_list describes them.";
 const NOTES_HEADING = "The owner's standing notes:";
 
@@ -32,14 +35,17 @@ const WHEN_TO_USE: [when: string, names: string[]][] = [
   ["To look into the shared folders", [...TOOL_GROUPS.files, "git_diff"]],
 ];
 
-const REVIEW_EXAMPLE =
-  '- To have the branch reviewed: agent_ask {prompt, agents: [...], diff: "main"}, where diff is its base branch';
+/** A connection that lies in no repository must name one, or its first review would fail. */
+function describeReview(project: ProjectAtHandshake): string {
+  const where = project === "unknown" || project?.folder ? "" : ', project: "/path/of/repository"';
+  return `- To have a branch reviewed: agent_ask {prompt, agents: [...], diff: "main"${where}}, where diff is its base branch`;
+}
 
 const describeWaiting = (seconds: number): string =>
   `After ${seconds} s an unfinished answer returns with pending: true while its turn goes on. Do not ask again: collect it with session_get.`;
 
 /** Codex may show only the first 512 characters, so the first line says all that the server is for. */
-function describeServer(exposure: Exposure): string {
+function describeServer(exposure: Exposure, project: ProjectAtHandshake): string {
   const { builtIns, allowed, hasOwnerTools, waitSeconds } = exposure;
   const hasMemory = isExposed(exposure, ...TOOL_GROUPS.memory);
   return joinLines(
@@ -47,7 +53,7 @@ function describeServer(exposure: Exposure): string {
     "prompt_send {prompt} starts a session; add the returned session_id to continue it, even from another client. prompt_cancel stops a turn. After a timeout, use sessions_list and session_get.",
     waitSeconds > 0 && describeWaiting(waitSeconds),
     builtIns.length > 0 && "Run these with tool_call {name, arguments}:",
-    allowed.includes("agent_ask") && allowed.includes("git_diff") && REVIEW_EXAMPLE,
+    allowed.includes("agent_ask") && allowed.includes("git_diff") && describeReview(project),
     ...WHEN_TO_USE.map(([when, names]) => {
       const exposed = filterExposed(exposure, names);
       return exposed.length > 0 && `- ${when}: ${exposed.join(", ")}`;
@@ -58,20 +64,20 @@ function describeServer(exposure: Exposure): string {
 }
 
 /** How many notes the connection reads, and as many pinned ones as fit in `bytes`. Call it inside a read. */
-function describeNotes(store: Store, project: Project | undefined | "unknown", bytes: number): string {
+function describeNotes(store: Store, project: ProjectAtHandshake, bytes: number): string {
   const scope = project === "unknown" ? { name: GLOBAL_SCOPE } : project;
   const count = `Notes that you can read: ${countReadableNotes(store, scope)}${project === "unknown" ? ", and your project's" : ""}.`;
   const pinned = readPinnedNotes(store, scope, bytes - byteLength(joinLines(count, NOTES_HEADING)));
   return joinLines(count, pinned.length > 0 && [NOTES_HEADING, ...pinned].join("\n- "));
 }
 
-/** The handshake's `instructions`. A project that is `unknown` yet gets only the global notes. */
+/** The handshake's `instructions`. */
 export async function buildInstructions(
   exposure: Exposure,
   store: Store,
-  project: Project | undefined | "unknown",
+  project: ProjectAtHandshake,
 ): Promise<string> {
-  const start = describeServer(exposure);
+  const start = describeServer(exposure, project);
   const room = MAX_TEXT_BYTES - byteLength(start) - "\n\n".length;
   // The agents and folders keep up to half of the room. They also stand in tool_call's schema, and the notes do not.
   const noteBytes = room - byteLength(listAgentsAndFolders(exposure, room / 2));

@@ -81,7 +81,7 @@ test("every text stays under 2 KB, however much there is to list", async () => {
   const { texts, instructions } = await show([...NAMES, "ticket"], { config, projectSource, waitSeconds: 12345.678 });
   for (const text of texts) expect(Buffer.byteLength(text)).toBeLessThan(2048);
   expect(NAMES.filter((name) => instructions.includes(name))).toEqual(NAMES);
-  expect(instructions).toMatch(/- 0 \(a\/b\).*and \d+ more.*- \/srv\/0.*and \d+ more/s);
+  expect((await show(NAMES, { config })).instructions).toMatch(/- 0 \(a\/b\).*and \d+ more.*- \/srv\/0.*and \d+ more/s);
 });
 
 test.each([
@@ -106,7 +106,7 @@ test("a module that mentions a built-in changes neither texts nor hints, and is 
 });
 
 test("the instructions show how to have a branch reviewed only where that would work", async () => {
-  const shows = async (...args) => (await show(...args)).instructions.includes('diff: "main"');
+  const shows = async (...args) => (await show(...args)).instructions.includes('diff: "main", project:');
   const denied = { config: { permissions: { deny: ["git_diff"] } } };
   expect([await shows(NAMES), await shows(["agent_ask"]), await shows(NAMES, denied)]).toEqual([true, false, false]);
 });
