@@ -1,124 +1,160 @@
-import { rateName } from "../../base/credential-names.ts";
+import { type Rating, rateName } from "../../base/credential-names.ts";
 import { isDescription, isStandIn, looksLikePassword, looksRandom } from "./values.ts";
+
+export type Span = [start: number, end: number];
 
 /** In code a bare word after `password =` is a variable, in settings it is the value, and in prose it may be either. */
 export type Syntax = "code" | "settings" | "prose";
 
 /** The end of a name that may mark a credential. */
-export const NAME_END =
-  /(?:pass|pw|psk|secret|token|key|auth|credential|cookie|salt|pepper|[_?&]sig|_pat)[\w-]{0,40}/gi;
+export const NAME_END = /(?:pass|pw|psk|secret|token|key|auth|cred|cookie|salt|pepper|\bsig\b|_pat\b)[\w-]{0,40}/i;
 
-/** A way to give a name its value: what stands `before` the name, what `joins` the two, and where a `bare` value ends. */
-type Form = { before?: RegExp; joins: RegExp; bare?: RegExp; inCode?: true };
+/**
+ * A way to give a name its value: what stands `before` the name on its line, and what `joins` the two. `bare` matches a
+ * value without quotes, if this form leaves no doubt that it is text. `rating` replaces the name's own.
+ */
+type Form = { before?: RegExp; name?: RegExp; joins: RegExp; bare?: RegExp; only?: Syntax; rating?: Rating };
 
-const WORD = /^[^\s"'`;&|]+/;
-const REST_OF_LINE = /^[^\s#].*?(?=\s+[#;]|\s*$)/m;
+const WORD = /^[^\s"'`]+?(?=[.,;)}\]]{0,3}([\s"'`]|$)|[,;&]\w+=|\\[n"]|<\/|&&)/;
+const REST_OF_LINE = /^(?!#[a-zA-Z]*\s)\S+( +[^\s#;]\S*)*/;
+const ELEMENT_TEXT = /^[^<\r\n]*?[^<\s](?=\s*(\]\]>)?<\/)/;
 
+const CONNECTION_FIELD = /\b(server|source|host|user|id|uid|database|\w+name|endpoint) ?=[^;"]*; ?$/i;
+const START_OF_ARGUMENT = /\b(host|user|dbname|port)=\S*[^\s,] $|(^|[\s"'])--?$|\b(export|-e) $|(^|[\s([,])["']$/;
+const CALL_WITH_NAME = /(define|env\w*|get|fetch|config|\b(set|put|add|get)\w*)\(\s*["':]$|["']--$/i;
+
+/** A formatter may move a string to the line after its operator. */
+const OPERATOR =
+  /^(\\?["']\]?|\]|\*\*|`)?[ \t]*(=>|[!=]==?|(:|\?|\|\|)?=|<-|:(?!:)(\*\*)?)([ \t]*\r?\n\s*(?=["'][^"'\n]*["'](?!\s*:)))?[ \t]*/;
+
+/** The first form that fits is taken. */
 const FORMS: Form[] = [
-  // ${DB_PASSWORD:-value}
-  { before: /\$\{$/, joins: /^:[-=]?(?![?+])/, bare: /^[^\s}]+(?=\})/, inCode: true },
-  // ?password=value&
-  { before: /\w(\?|&|&amp;)$/, joins: /^=/, bare: /^[^\s"'`&#<>\\),;]+/, inCode: true },
-  // Server=db;Password=value;
+  // Authorization: Basic value
   {
-    before: /\b(server|source|host|user|id|uid|username|database|\w+name|endpoint)=[^;"]*;[\w =;.,-]*$/i,
-    joins: /^=/,
-    bare: /^[^\s"'`;<][^"'`;<\r\n]*/,
-    inCode: true,
-  },
-  // host=db password=value
-  { before: /\b(host|user|dbname|port)=[^\s,]+ $/, joins: /^=/, bare: WORD, inCode: true },
-  // <password>value</password>, <string name="api_key">value</string>
-  {
-    before: /<(\w+:)?$|<\w+ (name|key)="$/,
-    joins: /^("| [^<>\n]*)?>(<!\[CDATA\[)?\s*/,
-    bare: /^[^<\r\n]+?(?=\s*(\]\]>)?<\/)/,
-    inCode: true,
-  },
-  // <key>password</key> <string>value</string>
-  { before: /<(key|name)>$/i, joins: /^<\/\w+>\s*<(string|value)>/i, bare: /^[^<\r\n]+/, inCode: true },
-  // name: DB_PASSWORD, and then value: value
-  { before: /\b(name|key)["']? ?[:=] ?["']?$/i, joins: /^["']?,?\s+["']?value["']? *[:=] */i, bare: REST_OF_LINE },
-  // variable "db_password" { default = "value" }
-  { before: /variable "$/, joins: /^" \{[^{}]*?\bdefault *= */ },
-  // define("PASSWORD", "value"), getenv("PASSWORD", "value"), ["--password", "value"]
-  {
-    before: /(define|env|getenv|get|fetch|config|\b(set|put|add|get)\w*)\(\s*["':]$|["']--$/i,
-    joins: /^["']?,\s*(default ?[=:] ?)?/,
-  },
-  // env.PASSWORD || "value"
-  { joins: /^["']?[\])]?\s*(\|\||\?\?|\?:|or\b|\.unwrap_or(_else)?\((\|_\|)?)\s*/ },
-  // setPassword("value")
-  { joins: /^\((?=["'][^"']+["']\))/, before: /[.>]$/ },
-  // password: string = "value", var password string = "value", char password[] = "value"
-  { joins: /^(\??: ?[\w&'[\]<>|.?, ]{1,40}?| (As )?[sS]tring|\[\d*\]) ?= *(?=\w?["'`])|^: [\w[\]|. ]{1,40} =\s+/ },
-  // password: |, and the value on the next lines
-  { joins: /^: [|>][+-]?\r?\n +/, bare: /^\S+(\r?\n +[\w+/=-]+(?=\r?\n|$))*(?=\r?\n|$)/ },
-  // A whole line of a settings file
-  { before: /^[\s#;-]*$/, joins: /^([ \t]*:[ \t]+|[ \t]+[:?]?=[ \t]*)(&\w+ )?/, bare: REST_OF_LINE },
-  { before: /^[\s-]*$/, joins: /^=/, bare: /^\S+?(?=;?(\s|$))/ },
-  // password = value, "password": "value", and the other operators
-  {
-    joins:
-      /^(\\?["']\]?|\]|\*\*|`)?[ \t]*(=>|[:?]?=|[!=]==?|\|\|=|<-|:(?!:)(\*\*)?)([ \t]*\(?\r?\n\s*(?=["'][^"'\n]*["'](?!\s*:)))?[ \t]*/,
+    name: /authorization$/i,
+    joins: /^(?! \w)\W{1,8}(Bearer|Basic|Token|Api-?Key|Bot) +/i,
     bare: WORD,
+    rating: "certain",
   },
-  // --password value, ENV PASSWORD value, requirepass value
-  { before: /(^|\s)--$|^(ENV|ARG|setenv|set -\w+) $/, joins: /^ +(?!-)|^\r?\n +- (?!-)/, bare: WORD },
-  // #define PASSWORD "value", WITH PASSWORD 'value'
-  { before: /(#define|\bwith|\bencrypted|\blogin) +$|^\s*@?$/i, joins: /^[ \t]+(?=["'])/ },
+  // ${PASSWORD:-value}, ?password=value&, Server=db;Password=value; and "--password=value"
+  { before: /\$\{$/, joins: /^:[-=]?(?![?+])/, bare: /^[^\s}]+(?=\})/ },
+  { before: /[\w/}](\?|&|&amp;)$/, joins: /^=(?!=)/, bare: /^[^\s"'`&#<>\\),;]+/ },
+  { before: CONNECTION_FIELD, joins: /^=(?=\S)/, bare: /^[^\s"'`;<]+( [^"'`;<\r\n]*(?=;))?/ },
+  { before: START_OF_ARGUMENT, joins: /^=(?![=>])/, bare: WORD },
+  // <password>value</password>, <string name="password">value</string> and <key>password</key><string>value</string>
+  { before: /<(\w+:)?$|<\w+ (name|key)="$/, joins: /^("| [^<>\n]*)?>(<!\[CDATA\[)?\s*/, bare: ELEMENT_TEXT },
+  { before: /<(key|name)>$/i, joins: /^<\/\w+>\s*<(string|value)>/i, bare: ELEMENT_TEXT },
+  // A field `name` and a field `value`, and Terraform's variable with a default
+  { before: /\b(name|key): ["']?$/, joins: /^["']?\s+value: +/, bare: REST_OF_LINE, only: "settings" },
+  { before: /(name|key)["']? ?[:=] ?["']?$/i, joins: /^["']?,?\s+["']?\w*value["']? *[:=] */i },
+  { before: /variable "$/, joins: /^" \{[^{}]*?\bdefault *= */ },
+  // getenv("PASSWORD", "value"), env.PASSWORD || "value", setPassword("value") and BasicAuth("user", "value")
+  { before: CALL_WITH_NAME, joins: /^["']?,\s*(default ?[=:] ?)?(?!["']-)/ },
+  { joins: /^["']?[\])]?\s*(\|\||\?\?|\?:|or\b|\.unwrap_or(_else)?\((\|_\|)?)\s*(?=["'`])/ },
+  { name: /\b((set|with)\w*(password|secret|key|token)|password)$/i, joins: /^\((?=["'][^"']+["']\))/ },
+  { name: /(auth|credentials?)$/i, joins: /^(?=\(["'])/ },
+  // password: string = "value", var password string = "value" and char password[] = "value"
+  { joins: /^(\??: ?[\w&'[\]|.? ]{1,40}?| (As )?[sS]tring|\[\d*\]) =\s+|^: ?\w+=(?=["'])/, only: "code" },
+  // YAML's block after `password: |`, a whole line of settings, PASSWORD=value in a command, and { password: value }
+  { joins: /^: [|>][+-]?\r?\n +/, bare: /^\S+(\r?\n +[\w+/=-]+(?=\r?\n|$))*(?=\r?\n|$)/ },
+  { before: /^[\s-]*$/, joins: /^([ \t]*:[ \t]+|[ \t]+[:?]?=[ \t]*)(&\w+ )?/, bare: REST_OF_LINE, only: "settings" },
+  { before: /^$/, name: /\./, joins: /^[=:] */, bare: REST_OF_LINE, only: "settings" },
+  { joins: /^=(?![=~])/, bare: /^[^\s"'`]\S*?(?=[;"']?(\s|$)|["'][,\]]|&&)/, only: "settings" },
+  { before: /[{,] ?$/, joins: /^: (?=\S+ ?[,}])/, bare: WORD, only: "settings" },
+  // password = "value", "password": "value" and their like
+  { joins: OPERATOR },
+  // ENV PASSWORD value, requirepass value, --password value, #define PASSWORD "value" and WITH PASSWORD 'value'
+  { before: /^(ENV|setenv|set -\w+) $|- --$/, joins: /^ +|^\r?\n +- (?!-)/, bare: WORD },
+  { before: /^\s*$/, name: /^[a-z_]*(pass(word)?|auth)$/, joins: /^ +(?=\S+\r?(\n|$))/, bare: WORD, only: "settings" },
+  { before: /\s--$/, joins: /^ (?!-|[a-z]+ [a-z]+\b)/, bare: WORD, only: "settings" },
+  { before: /(^|\s)--?$/, joins: /^ (?!-)/ },
+  { before: /(#define|with|encrypted|login) +$|^\s*@?$/i, joins: /^[ \t]+(?=["']\S+["'][;,]?(\s*\n|$| [A-Z/#]))/ },
+  // The password of the database is value.
+  { joins: /^( (for|of|to|on) [\w .-]{1,40}?)?( is( now)?:?|:) /, only: "prose", rating: "likely" },
 ];
 
 /** A quoted string, which may have a prefix such as `b` or be wrapped as in `[]byte("value")`. */
 const LITERAL =
-  /^(?<opening>(?:(?:\[\]byte|String::from|Some|SecretStr|Secret|Buffer\.from|new String|Field)\((?:default=)?|ConvertTo-SecureString )?(?:[bruf@LN]|r#)?(?<quote>"""|'''|\\?["']|`))(?<value>(?:\\.|''|[^\\\r\n])*?)\k<quote>(?!')/;
+  /^(?<opening>(?:(?:\[\]byte|String::from|Some|SecretStr|Secret|Buffer\.from|new String|Field|new TextEncoder\(\)\.encode)\((?:default=)?|ConvertTo-SecureString )?(?:[bruf@LN]|r#)?(?<quote>"""|'''|\\?["']|`))(?<value>(?:\\.|''|[^\\\r\n])*?)(?:\k<quote>(?!')|$)/;
 
-const MAX_CONTEXT = 200;
-const MAX_VALUE = 4096;
+/** What has no quotes and is still no text: a collection, a placeholder, a tag or alias of YAML's, or a call. */
+const EXPRESSION =
+  /^[[{(]["'\s]|^<[^<>\n]+>|^\[[\w ]+\]|^[!*&][a-zA-Z_:-]+(\s|$)|^[a-zA-Z_.:]{3,}[([](["'\s]|[\w.,]*([\s)\]]|$))/;
 
-function isSecret(value: string, name: string, isCertain: boolean): boolean {
-  const isToken = /(token|pass)$/i.test(name) && value.length >= 8 && looksLikePassword(value);
-  if (!isCertain && !isToken && !looksRandom(value)) return false;
-  return value.length >= 3 && !isStandIn(value) && !isDescription(value, name);
+/** A name is judged by this much text on each side of it, so that the time for each has a bound. */
+const CONTEXT_LENGTH = 200;
+const MAX_VALUE_LENGTH = 20_000;
+const MAX_STRINGS = 50;
+
+/** What a value must look like to be a secret. The less its name says, the more the value has to. */
+const IS_ENOUGH: Record<Rating, (value: string) => boolean> = {
+  certain: (value) => value.length >= 3,
+  likely: looksLikePassword,
+  possible: looksRandom,
+};
+
+/** In settings a `GITHUB_TOKEN` is no token of a lexer, and in prose a "first pass" is no password. */
+function rate(name: string, syntax: Syntax): Rating | undefined {
+  const rating = rateName(name);
+  if (rating && syntax === "settings" && name.endsWith("_TOKEN")) return "certain";
+  return syntax === "prose" && /^pass$/i.test(name) ? "likely" : rating;
 }
 
-/** Whether a value without quotes is meant as text, and is not a variable, an expression or the start of a sentence. */
-function isBareLiteral(value: string, following: string, syntax: Syntax): boolean {
-  if (/^[[{(*!&|>]|^[\w.:$-]+[([]/.test(value) && (!looksRandom(value) || /^[a-zA-Z_.]{4,}[([]/.test(value)))
-    return false;
-  if (/^[a-z_]+(\.[a-z_]\w*)+[,)]*$/i.test(value) && !looksRandom(value)) return false;
-  if (syntax === "settings") return true;
-  if (syntax === "code") return looksRandom(value) && /^(?=.*\d)[\w+/=-]+$/.test(value) && !value.startsWith("0x");
+/** Whether a word that has no quotes is meant as text, and is not a variable or the start of a sentence. */
+function isText(word: string, following: string, syntax: Syntax): boolean {
+  if (syntax === "code") return /^\d{6,}$/.test(word) || (/^(?!0x)(?=.*\d)[\w+/=-]+$/.test(word) && looksRandom(word));
+  if (/^[a-zA-Z_.:]{3,}[([]/.test(word) || (/^[a-z_]+(\.[a-z_]\w*)+$/i.test(word) && !looksRandom(word))) return false;
   return (
-    looksLikePassword(value) || looksRandom(value) || (/^[a-z\d-]+$/i.test(value) && /^[ \t]*(\r?\n|$)/.test(following))
+    looksLikePassword(word) || /^\d{6,}$/.test(word) || (/^[a-z\d-]+$/.test(word) && /^ *(\r?\n|$)/.test(following))
   );
 }
 
-/** Where the secret lies that is assigned to the name which ends in `match`, if there is one. */
-export function findAssigned(text: string, match: RegExpExecArray, syntax: Syntax): [number, number] | undefined {
-  const nameEnd = match.index + match[0].length;
-  const after = text.slice(nameEnd, nameEnd + MAX_CONTEXT);
-  let nameStart = match.index;
-  while (match.index - nameStart < 80 && /[\w.-]/.test(text[nameStart - 1] ?? "")) nameStart--;
-  while (/[-.?&]/.test(text[nameStart] ?? "")) nameStart++;
-  const name = text.slice(nameStart, nameEnd);
-  const rating = rateName(name);
-  if (!rating) return undefined;
-  const context = text.slice(Math.max(0, nameStart - MAX_CONTEXT), nameStart);
-  const before = context.slice(context.lastIndexOf("\n") + 1);
-  // In `shown ? "text" : "password"` the colon assigns nothing.
-  if (/\?\s+["']?$/.test(before)) return undefined;
+/** The value at the start of `rest`, how far in it starts, and its quote if it has one. */
+function readValue(rest: string, { bare }: Form, syntax: Syntax): { value: string; offset: number; quote?: string } {
+  const { opening = "", quote, value = (bare ?? WORD).exec(rest)?.[0] ?? "" } = LITERAL.exec(rest)?.groups ?? {};
+  // In a script, backticks run a command.
+  if (quote) return { value: quote === "`" && syntax === "settings" ? "" : value, offset: opening.length, quote };
+  const isValue = !EXPRESSION.test(rest) && (bare || isText(value, rest.slice(value.length), syntax));
+  return { value: isValue ? value : "", offset: 0 };
+}
 
-  const form = FORMS.find(({ joins, before: lead }) => joins.test(after) && (lead?.test(before) ?? true));
-  if (!form) return undefined;
-  const start = nameEnd + (form.joins.exec(after)?.[0].length ?? 0);
-  const rest = text.slice(start, start + MAX_VALUE);
-  const { opening, quote, value = form.bare?.exec(rest)?.[0] } = LITERAL.exec(rest)?.groups ?? {};
-  if (!value) return undefined;
-  if (quote) {
+/** Where the secrets lie that are given to the name which ends at `nameEnd`. */
+export function* findAssigned(text: string, nameEnd: number, syntax: Syntax): Generator<Span> {
+  let nameStart = nameEnd;
+  while (nameEnd - nameStart < 80 && /[\w.-]/.test(text[nameStart - 1] ?? "")) nameStart--;
+  while (/[.-]/.test(text[nameStart] ?? "")) nameStart++;
+  const name = text.slice(nameStart, nameEnd);
+  const nameRating = rate(name, syntax);
+  if (!nameRating) return;
+
+  const read = (from: number, length = CONTEXT_LENGTH): string => text.slice(Math.max(from, 0), from + length);
+  const lines = read(nameStart - CONTEXT_LENGTH);
+  const before = lines.slice(lines.lastIndexOf("\n") + 1);
+  const after = read(nameEnd);
+  // The colon assigns nothing in `shown ? "password" : "text"`, in `case "password":` and in `arn:aws:secret:name`.
+  if (/^["']? ?:/.test(after) && /(\? +["']?|case ["']|arn:\S*)$/.test(before)) return;
+  const fits = (form: Form): boolean =>
+    form.joins.test(after) && form.name?.test(name) !== false && form.before?.test(before) !== false;
+  const form = FORMS.find((each) => (each.only ?? syntax) === syntax && fits(each));
+  if (!form) return;
+
+  let start = nameEnd + (form.joins.exec(after)?.[0].length ?? 0);
+  // A list holds other things too, such as a user's name, so each of its items must look like a secret.
+  const list = /^[[(]\s*(?=["'])/.exec(read(start))?.[0] ?? "";
+  const rating = nameRating === "possible" ? nameRating : list ? "likely" : (form.rating ?? nameRating);
+  const isComment = /^\s*(#|\/\/) [\w ]*$/.test(before) && after.startsWith(":");
+  start += list.length;
+  for (let strings = 0; strings < MAX_STRINGS; strings++) {
+    const { value, offset, quote } = readValue(read(start), form, isComment ? "prose" : syntax);
     // In `"password=" + value + "&"` the quote ends a string.
-    if (/^\W/.test(value) && (before + text.slice(nameEnd, start)).split(quote).length % 2 === 0) return undefined;
-  } else if (!isBareLiteral(value, rest.slice(value.length), form.inCode ? "settings" : syntax)) return undefined;
-  const from = start + (opening?.length ?? 0);
-  return isSecret(value, name, rating === "certain") ? [from, from + value.length] : undefined;
+    if (quote && /^[\s+,.);\]}]/.test(value) && (before + text.slice(nameEnd, start)).split(quote).length % 2 === 0)
+      return;
+    const isSecret = IS_ENOUGH[rating](value) && !isStandIn(value) && !isDescription(value, name);
+    const whole = (isSecret && readValue(read(start, MAX_VALUE_LENGTH), form, syntax).value) || value;
+    const end = start + offset + whole.length;
+    if (isSecret) yield [start + offset, end];
+    const toNextString = quote && (list ? /^["'][\s,+]+(?=["'])/ : /^["']\s*\+\s*(?=["'])/).exec(read(end));
+    if (!toNextString) return;
+    start = end + toNextString[0].length;
+  }
 }

@@ -1,52 +1,55 @@
-import { isCredentialName, toWords } from "../../base/credential-names.ts";
+import { toWords } from "../../base/credential-names.ts";
 
-/** `${NAME}`, `{{ name }}`, `{name}`, `$(command)`, `$NAME`, `%NAME%`, `%s`, `<your key>` and their like. */
+/** `${NAME}`, `$(command)`, `{{ name }}`, `{name}`, `$NAME`, `%NAME%`, `%s`, `<your key>` and their like. */
 const REFERENCE =
-  /[$#%]\{[^}]*\}?|\{\{.*|\{%.*|<%.*|\{[\w.[\]'"()!:]*\}|[$\\]\([a-z][^)]*\)?|\$([A-Z_][A-Z\d_]*|[a-z][a-zA-Z_:]*|\d)\b|%\w+%|%(\(\w+\))?[sdvq]|<[^<>]+>|\[[a-zA-Z _-]+\]/g;
+  /^(\$[({]|\{[{%]|<[%?]|#\{).*|[$#%]\{[^{}]*\}|\{\{.*|\{[\w .[\]'"()!:-]*\}|\B[$\\]\([\w .]+\)|\B\$([A-Z_][A-Z\d_]*|[a-zA-Z][a-zA-Z_:>-]*|\d)\b|^%\w+%$|\B%(\(\w+\))?[sdvq]\b|<[^<>]+>|\[[a-zA-Z _-]+\]/g;
 
-const PLACEHOLDER =
-  /\b(your|here|example|placeholder|redacted|replace|insert|todo|tbd|change ?(me|this))\b|^(your|dummy$|fake$)|xxxx|^x+$/;
+const PLACEHOLDER = /\b(your|here|example|placeholder|redacted|replace|insert|todo|tbd|change ?(me|this))\b|^your|^x+$/;
 
-/** What stands where a value could: a type, a keyword or a switch. */
+/** What stands where a value could: a type, a keyword, a switch, a version or the name of an algorithm. */
 const KEYWORD =
-  /^(true|false|yes|no|on|off|null|nil|none|undefined|empty|unset|string|str|text|bytes|number|int|integer|bool|boolean|object|function|any|required|optional|hidden|include|inherit|read|write|auto|default|env|value|unknown|ok|passed)$/i;
+  /^(true|false|yes|no|on|off|null|nil|none|undefined|empty|unset|string|str|text|bytes|number|int|integer|bool|boolean|object|function|any|required|optional|hidden|include|inherit|read|write|auto|default|env|value|unknown|ok|passed|dummy|#[\da-f]{6}|[~^>=v]*\d+(\.\d+)+|(base64|sha-?\d+|md5|utf-?8|oauth2|\d+-(bit|byte|char))[a-z-]*)$/i;
 
-/** A path, an address, a selector, or a pointer into a secret store. */
-const LOCATION =
-  /^([a-z][\w+.-]*:\/\/|(arn|urn|env|file|vault|secret):|os\.environ\/|@[\w-]+\/|ENC[[(]|(~|\.{0,2})\/[a-z_.:-]+(\/|$)|[A-Z]:\\)|^[\w./-]+\.(pem|key|json|txt|p12|crt|ya?ml|[jt]s|html)$/;
+/** A path, an address, a pointer into a store of secrets, a regular expression or the rules of a validator. */
+const NOT_A_VALUE =
+  /^([a-z][\w+.-]*:\/\/|(arn|urn|env|file|vault|secret):|projects\/|@[\w-]+\/|ENC[[(]|(~|\.{0,2})\/[A-Z]?[a-z_.:-]+(\/|$)|[A-Z]:\\|required\||\\(033|x1b|e)\[)|^[\w./:-]+\.(pem|key|json|txt|p12|crt|zip|png|svg|ya?ml|[jt]s|html)$|\w@[\w.-]+\.(com|org|net)$|\[\^|\(\?[=:!]|[[z](A-Z|a-z|0-9)|\\[wds][*+{]/;
 
-const NAMES_A_CREDENTIAL = /\b(pass(word|phrase|wort)?s?|secrets?|tokens?|keys?|credentials?|contrase|passe|senha)\b/;
-const COMMON_WORD = /\b(the|a|an|is|are|to|of|for|in|or|and|not|be|must|if|with|this|from|at|see|use)\b/;
+const CREDENTIAL_WORD = /\b(pass(word|wd|phrase)?s?|pwd?|secrets?|tokens?|keys?|apikey|credentials?)\b/;
+const TRANSLATED =
+  /^\D*\b(passwort|kennwort|senha|wachtwoord|salasana|adgangskode|passord|heslo|parola|mot de passe)\b\D*$/;
+const FILLER = /^(x|id|aws|new|current|user|access|token|pass(word)?)$/;
+const MESSAGE =
+  /^[A-Z][a-z]*:? [a-z']+\b|: +$|(^| )(must|should|required|invalid|not|enter|least|too|see|ask|for|of)\b/;
 
 /** Whether a machine made the value up: it changes between digits, capitals and small letters as no words do. */
 export function looksRandom(value: string): boolean {
+  if (!/^(?=.*[a-z])(?=.*[^._:,=-]{12})[^\s\\;]{16,}$/i.test(value)) return false;
   const runs = value.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g) ?? [];
-  const { length } = runs.join("");
-  return length >= 14 && !/\s/.test(value) && length / runs.length < (length < 24 ? 3 : 3.5);
+  return runs.join("").length / runs.length < 3.4 || /[\da-f]{16}|\d[a-z]+\d+[a-z]+\d/i.test(value);
 }
 
-/** Whether the value has letters with a digit or a symbol, which an ordinary word or name has not. */
-export const looksLikePassword = (value: string): boolean =>
-  /^\S{6,}$/.test(value) && /[a-z]/i.test(value) && /\d|[!@#$%^&*+]/.test(value);
+/** Whether the value is random, or its letters touch digits or symbols and it is no long name such as `use_s3_for_logs`. */
+export function looksLikePassword(value: string): boolean {
+  const isMixed = /^\S{6,}$/.test(value) && /[a-z][\d!@#$%^&*+]|[\d!@#$%^&*+][a-z]|\d[!@#$%^&*]/i.test(value);
+  return (isMixed && !/^([a-z\d]+[_:.-]{1,2}){3}[\w:.-]*$/i.test(value)) || looksRandom(value);
+}
 
 /** Whether the value only stands for a secret, which is kept elsewhere or is yet to be filled in. */
 export function isStandIn(value: string): boolean {
-  const rest = value.replace(REFERENCE, "");
-  if (rest !== value && /^[\w\s:./,;=@|"'{}()\\-]*$/.test(rest) && !looksRandom(rest)) return true;
-  if (!/[\p{L}\d]/u.test(value) || /\.\.\.|…|\*{3}|[xX]{6}|\[redacted\]/.test(value)) return true;
-  return KEYWORD.test(value) || (!looksRandom(value) && PLACEHOLDER.test(toWords(value)));
+  if (!/[\p{L}\d]/u.test(value) || /\.\.\.|…|\*{4}|[xX]{6}|\[redacted/.test(value) || KEYWORD.test(value)) return true;
+  const rest = value.replace(REFERENCE, " ");
+  if (rest.split(" ").some(looksLikePassword)) return false;
+  return rest === value ? PLACEHOLDER.test(toWords(value)) : !/[!#$%^*+~]/.test(rest);
 }
 
 /** Whether the value describes the credential called `name`: it is its label, its location or another name for it. */
 export function isDescription(value: string, name: string): boolean {
-  if (LOCATION.test(value) || !/[a-z\d]/i.test(value)) return true;
-  if (looksRandom(value)) return false;
   const words = toWords(value);
-  if (/\s/.test(value))
-    return NAMES_A_CREDENTIAL.test(words) || COMMON_WORD.test(words) || /^\p{Lu}[\p{Ll}\s]+[.:?!]?$/u.test(value);
-  if (/^(required|nullable|sometimes)\|/.test(value)) return true;
-  if (/\d|[!@%^&*+]/.test(value.replace(/^[A-Z][A-Z\d]*_/, "")) || !NAMES_A_CREDENTIAL.test(words)) return false;
-  const squashed = words.replace(/^(x|new|current) | /g, "");
-  const isVariable = /^[A-Z\d]+(_[A-Z]+)+$|[./:#[]/.test(value) && isCredentialName(value);
-  return isVariable || toWords(name).replaceAll(" ", "").includes(squashed) || squashed === "passwort";
+  if (NOT_A_VALUE.test(value) || TRANSLATED.test(words) || /^\D*[^\0-\x7f]\D*$/.test(value)) return true;
+  const mentionsOne = CREDENTIAL_WORD.test(words);
+  if (/\s/.test(value)) return MESSAGE.test(value) || (mentionsOne && /^[A-Z]\D*$/.test(value));
+  if (!mentionsOne || value.length > 80 || looksRandom(value)) return false;
+  if (/^[A-Z][A-Z\d]*(_[A-Z]+)+$|^[a-z]*([./:#[][a-z_-]+\]?)+$/i.test(value) && !/^[a-z_]+$/.test(value)) return true;
+  const nameLetters = toWords(name).replaceAll(" ", "");
+  return words.split(" ").every((word) => nameLetters.includes(word) || FILLER.test(word));
 }
