@@ -94,7 +94,9 @@ export async function runCommand(commands: Command[], argv: string[]): Promise<n
     if (error.exitCode === 0) return 0;
     // A stray argument, or what follows an unknown flag's `=`, may be a key, so neither is repeated.
     const problem = restoreText(getErrorMessage(error)).replace(/^error: | but got .*|=.*(?=')/gs, "");
-    throw new UsageError(`${error.code === "commander.help" ? "name a command" : problem}\n\n${help.trimEnd()}`);
+    const hint =
+      error.code === "commander.unknownOption" ? "\nIf that is an argument, put -- before the arguments." : "";
+    throw new UsageError(`${error.code === "commander.help" ? "name a command" : problem}${hint}\n\n${help.trimEnd()}`);
   }
 }
 

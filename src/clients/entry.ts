@@ -62,7 +62,8 @@ function listServeFlags(client: ClientApp): string[] {
 function buildLaunchOrWarn(home: Home, token: string, flags?: string[]): Launch {
   const launch = buildLaunch(home, token, flags);
   const cached = [launch.command, ...launch.args].find(isCached);
-  if (cached) console.warn(`${cached} lies in a cache that may be cleaned up. Install it, and make the entry again.`);
+  const fix = cached === launch.command ? "Use --install, which keeps a copy" : "Install it, and make the entry again";
+  if (cached) console.warn(`${cached} lies in a cache that may be cleaned up. ${fix}.`);
   return launch;
 }
 

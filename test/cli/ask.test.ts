@@ -78,10 +78,12 @@ test.each(["", " ", "--compare --session a hi", "--agent ada --session a hi", "-
   },
 );
 
-test("with nothing set up, or an unknown session, it names the fix", async () => {
+test("an unknown session or agent, a huge prompt, no repository and no set-up are each named with the fix", async () => {
   await using site = createSite({ expose: ["agent_ask"] });
   expect(await ownerOf(site).fails(1, "ask", "--session", "mcp_0", "hi")).toContain("sessions list");
   expect(await ownerOf(site).fails(1, "ask", "x".repeat(2 ** 24))).toContain("16 MiB");
+  expect(await ownerOf(site).fails(1, "ask", "--agent", "ada", "hi")).toContain("have a model: main");
+  expect(await ownerOf(site).fails(1, "ask", "--diff", "main", "hi")).toContain("git repository");
   rmSync(site.home.directory, { recursive: true });
   expect(await ownerOf(site).fails(1, "ask", "hi")).toContain("openprogram init");
 });

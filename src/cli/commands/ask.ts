@@ -7,6 +7,7 @@ import { buildLaunch } from "../../clients/entry.ts";
 import { launchServer } from "../../clients/launch.ts";
 import { findHome } from "../../config/home.ts";
 import { loadConfig } from "../../config/load.ts";
+import { findRepository } from "../../git/repository.ts";
 import { MAX_LINE_BYTES } from "../../mcp/stdio/frames.ts";
 import type { AskResult } from "../../mcp/tools/consult.ts";
 import { readToken } from "../../policy/tokens.ts";
@@ -55,7 +56,7 @@ async function callServer(args: { files?: string[] }, agents: string[]): Promise
 }
 
 function formatAnswer({ agent, model, session_id, text, failed, usage }: AskResult["answers"][number]): string {
-  const heading = `${paint("bold", toOneLine(agent))}  ${paint("dim", toOneLine(`${model ?? "no model"}  ${session_id}`))}`;
+  const heading = `${paint("bold", toOneLine(agent))}  ${paint("dim", `${toOneLine(model ?? "no model")}  ${session_id}`)}`;
   const lines = [heading, failed ? paint("red", `Failed: ${text}`) : toPrintable(text.trimEnd())];
   if (usage?.input_tokens || usage?.output_tokens) {
     const [input, output] = [usage.input_tokens, usage.output_tokens].map((count) => count.toLocaleString("en-US"));
@@ -95,10 +96,17 @@ export const commands: Command[] = [
       if (compare && (session?.length ?? 0) < 2) throw new UsageError("--compare needs two or more --session flags.");
       // An unset shell variable must not come to mean the working directory.
       if (!words.join("").trim() || file?.includes("")) throw new UsageError("The prompt or a --file is empty.");
-      if (!loadConfig(findHome()).mcp_server.exposed_tools.includes("agent_ask"))
+      const { agents, mcp_server } = loadConfig(findHome());
+      const named = Object.keys(agents).filter((name) => agents[name]?.model);
+      if (named.length === 0 || !mcp_server.exposed_tools.includes("agent_ask")) {
+        const setUp = `openprogram init${named.length > 0 ? "" : " --model <provider>/<model>"} --expose agents`;
         throw new OwnerError(
-          "agent_ask is not exposed yet. Run `openprogram init --expose all`, or `--expose agents`.",
+          `No agent can be asked yet. Run \`${setUp}\`. For reviews, add \`--expose all --share .\`.`,
         );
+      }
+      if (!session && !(agent ?? ["main"]).every((name) => named.includes(name)))
+        throw new OwnerError(`Give --agent one of the agents that have a model: ${named.join(", ")}.`);
+      if (diff && !findRepository(process.cwd())) throw new OwnerError("--diff works only inside a git repository.");
 
       const input = words.includes("-") ? await readArgumentOrStdin("-") : "";
       const prompt = words.map((word) => (word === "-" ? input : word)).join(" ");

@@ -59,15 +59,19 @@ async function runTool<Result>(server: ServerConnection, name: string, args: obj
   return server.call("tool_call", { name, arguments: args });
 }
 
-/** Commits a file, changes it, and has the change reviewed. Where git does not work, the file alone is reviewed. */
-async function reviewChange(server: ServerConnection, project: string): Promise<void> {
+/** Commits a file and then changes it. Returns the diff, which is empty where git does not work. */
+async function makeChange(project: string): Promise<string> {
   // None of the owner's git settings or variables may apply, as they could sign, run hooks or name another repository.
   const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
   const git = (...args: string[]): Promise<string> =>
     Bun.$`git -c user.name=demo -c user.email=demo@example.com ${args}`.cwd(project).env(env).nothrow().text();
+  writePrivateFile(join(project, "invoice.js"), COMMITTED_SOURCE);
   for (const args of [["init"], ["add", "."], ["commit", "--message=List a customer's items"]]) await git(...args);
   writePrivateFile(join(project, "invoice.js"), CHANGED_SOURCE);
-  const diff = (await git("diff", "HEAD")).replace(/^.*?(?=^---)/ms, "");
+  return (await git("diff", "HEAD")).replace(/^.*?(?=^---)/ms, "");
+}
+
+async function reviewChange(server: ServerConnection, project: string, diff: string): Promise<void> {
   const shown = diff || `Without git they get the file alone:\n${CHANGED_SOURCE}`;
   await print(paint("dim", shown.trimEnd().replace(/^/gm, "  ")));
   const subject = diff ? { diff: "HEAD" } : { files: [join(project, "invoice.js")] };
@@ -96,14 +100,14 @@ async function cancelMidway(server: ServerConnection, session_id: string): Promi
 }
 
 async function converse(home: Home, project: string): Promise<void> {
-  writePrivateFile(join(project, "invoice.js"), COMMITTED_SOURCE);
+  const diff = await makeChange(project);
   writePrivateFile(home.config, JSON.stringify({ ...CONFIG, shared_dirs: [project] }));
   writePrivateFile(join(home.tools, "deploy.js"), DEPLOY_TOOL);
   writePrivateFile(join(home.tools, "scripted-model.js"), SCRIPTED_MODEL);
   const launch = buildLaunch(home, createToken(home) as string);
   await using first = await launchServer(launch, project);
   await heading("1. Two agents review a change at once");
-  await reviewChange(first, project);
+  await reviewChange(first, project, diff);
 
   await heading("2. One client starts a session, and a second one, with a server of its own, continues it");
   const session = await ask(first, "Hello, I work on the billing service.");
