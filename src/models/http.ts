@@ -72,7 +72,7 @@ async function fetchProvider(
   const { status, headers } = response;
   if (status >= 400) throw new ProviderError("refused", await response.text().catch(() => ""), status, headers);
   if (status >= 300) throw new ProviderError("redirected", `HTTP ${status} to ${headers.get("location")}`);
-  if (headers.get("content-type")?.includes("html")) throw new ProviderError("foreign", "an HTML page");
+  if (headers.get("content-type")?.includes("html")) throw new ProviderError("wrong-format", "an HTML page");
   return response;
 }
 

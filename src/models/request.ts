@@ -38,7 +38,7 @@ type Problem =
   | "bad-ca-file"
   | "redirected"
   /** The response is not in the provider type's format. */
-  | "foreign"
+  | "wrong-format"
   /** The stream ended early. */
   | "broken"
   | "oversized"

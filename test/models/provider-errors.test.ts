@@ -37,7 +37,7 @@ function classify(status, error, { headers = {}, prompt = "go", provider = {}, c
 const adapts = (flags) => ({ kind: "adapt", flags });
 const says = (kind, words) => ({ kind, message: expect.stringContaining(words), flags: undefined });
 
-const REMEDIES = {
+const RECOVERIES = {
   "no-ollama-api": adapts({ noOllamaApi: true }),
   "max-completion-tokens": adapts({ maxCompletionTokens: true }),
   "no-stream-options": adapts({ noStreamOptions: true }),
@@ -63,13 +63,13 @@ const REMEDIES = {
   "wrong-path": says("failure", "/v1"),
 };
 
-test.each(KNOWN_ERRORS)("$provider's sample of $kind matches its own row and gets that remedy", (row) => {
+test.each(KNOWN_ERRORS)("$provider's sample of $kind matches its own row and gets that recovery", (row) => {
   const options = {
     provider: row.kind === "no-ollama-api" ? { type: "ollama" } : {},
     headers: row.kind === "credit-reserved" ? { "retry-after": "2" } : {},
   };
   using pattern = spyOn(row.pattern, "test");
-  expect(classify(row.statuses[0], row.sample, options)).toMatchObject(REMEDIES[row.kind]);
+  expect(classify(row.statuses[0], row.sample, options)).toMatchObject(RECOVERIES[row.kind]);
   expect(pattern).toHaveLastReturnedWith(true);
 });
 

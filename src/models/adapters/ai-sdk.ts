@@ -20,7 +20,8 @@ async function forwardRequest(
     .filter(Boolean)
     .join("&");
   const response = await postToModel(request, url, JSON.parse(String(body)), headers);
-  if (response.headers.get("content-type")?.includes("json")) throw new ProviderError("foreign", "no event stream");
+  if (response.headers.get("content-type")?.includes("json"))
+    throw new ProviderError("wrong-format", "no event stream");
   // The packages drop pings and comments, so activity is watched for in the bytes.
   const watch = watchBody(request.onActivity);
   const watched = new TransformStream<Uint8Array, Uint8Array>({

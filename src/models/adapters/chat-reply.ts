@@ -4,7 +4,7 @@ import type { Part } from "../../store/messages.ts";
 import { asAmount, asCount, asObjects, asString } from "../fields.ts";
 import { type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import { createCallCollector } from "./chat-calls.ts";
-import { readChunks } from "./chat-chunks.ts";
+import { readChunks } from "./events.ts";
 import { toRefusal } from "./stream.ts";
 
 /** Servers have many words for each way to finish. An unknown one counts as a plain stop. */

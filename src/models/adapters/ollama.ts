@@ -57,7 +57,10 @@ async function readReply(response: Response, { onActivity, onDelta }: ModelReque
       const chunk = asObject(parseJson(line));
       if (chunk.error) throw toRefusal(chunk.error);
       if (!chunk.message && !chunk.done)
-        throw new ProviderError(line.startsWith('{"model"') ? "broken" : "foreign", "a line that is no chat response");
+        throw new ProviderError(
+          line.startsWith('{"model"') ? "broken" : "wrong-format",
+          "a line that is no chat response",
+        );
       const message = asObject(chunk.message);
       onDelta("reasoning", asString(message.thinking));
       thinking.text += asString(message.thinking);

@@ -4,9 +4,9 @@ import type { Agent } from "../agents.ts";
 import { isLoopback } from "../http.ts";
 import type { ModelRequest, ProviderError } from "../request.ts";
 import { createFailure } from "../request.ts";
-import { parseRefusal } from "./parse.ts";
+import { parseProviderError } from "./parse.ts";
+import { classifyRefusal, type Recovery } from "./recovery.ts";
 import { redactSecrets } from "./redact.ts";
-import { classifyRefusal, type Remedy } from "./remedies.ts";
 
 /** Explains an error that is not the provider's own refusal. */
 function explainProblem(
@@ -46,7 +46,7 @@ function explainProblem(
         "BAD_ADDRESS",
         `${who} redirected the request, and no redirect is followed. Set ${address} to the final address.`,
       );
-    case "foreign":
+    case "wrong-format":
       return createFailure(
         "BAD_ADDRESS",
         `${who} did not answer as an API of type ${provider.type} does. Check ${address}, which usually ends in a version such as /v1.`,
@@ -55,10 +55,10 @@ function explainProblem(
 }
 
 /** Decides what to do about a failed request. The outcome's message is fit for the caller; the full error goes to the log. */
-export function classifyProviderError(error: ProviderError, request: ModelRequest): Remedy {
+export function classifyProviderError(error: ProviderError, request: ModelRequest): Recovery {
   const { provider } = request.agent;
   const detail = redactSecrets(error.message.slice(0, 2000), provider).slice(0, 1000);
   log(`a request to ${provider.name} failed (${error.status || error.problem}): ${detail}`);
-  if (error.problem === "refused") return classifyRefusal(parseRefusal(error, request), request);
+  if (error.problem === "refused") return classifyRefusal(parseProviderError(error, request), request);
   return { outcome: explainProblem(error.problem, request.agent) };
 }

@@ -4,7 +4,7 @@ import { getAnsweredCalls } from "../messages.ts";
 import type { ModelRequest, ProviderError } from "../request.ts";
 
 /** The fields of a provider's error. Those that repeat the request, such as FastAPI's `input`, are never read. */
-export type Refusal = {
+export type ParsedProviderError = {
   status: number;
   /** The provider's own sentence, whole. */
   message: string;
@@ -109,7 +109,10 @@ function findRetryDelay(headers: Headers, message: string, details: JsonObject[]
   return stated === undefined ? undefined : Math.max(0, Math.ceil(stated));
 }
 
-export function parseRefusal({ status, headers, message: body }: ProviderError, request: ModelRequest): Refusal {
+export function parseProviderError(
+  { status, headers, message: body }: ProviderError,
+  request: ModelRequest,
+): ParsedProviderError {
   const { details, ...fields } = readFields(body);
   const message = fields.message.slice(0, MAX_MESSAGE_LENGTH);
   const ownWords = removeEchoes(message, listSentTexts(request));

@@ -1,4 +1,4 @@
-/** What a known error means. `remedies.ts` says what is done about each. */
+/** What a known error means. `recovery.ts` says what is done about each. */
 export type ErrorKind =
   // The request can be changed so that it passes.
   | "no-ollama-api"
@@ -45,7 +45,7 @@ const INVALID = [400, 0, 404, 413, 415, 422];
 const INVALID_OR_500 = [...INVALID, 500];
 const LIMITED = [429, 0, 400, 402, 403];
 
-/** The first row that matches, and whose remedy applies to the request, decides. */
+/** The first row that matches, and whose recovery applies to the request, decides. */
 // biome-ignore format: two or three lines for each row
 export const KNOWN_ERRORS: KnownError[] = [
   { kind: "no-ollama-api", provider: "llama.cpp", statuses: [404, 405], pattern: /^(?!.*\bmodel\b)/i,

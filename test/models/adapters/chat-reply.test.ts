@@ -121,8 +121,8 @@ test.each([
   ["vLLM's bare error", 'data: {"object":"error","type":"BadRequestError"}\n\n', "refused", 400],
   ["an error that is a string", '{"error":"the runner has crashed"}', "refused", 0],
   ["an event that is not JSON", `data: ${hi.slice(0, 20)}\n\ndata: ${stop}\n\n`, "broken", 0],
-  ["a page", "<!doctype html><p>Welcome", "foreign", 0],
-  ["some other JSON", '{"status":"ok"}', "foreign", 0],
+  ["a page", "<!doctype html><p>Welcome", "wrong-format", 0],
+  ["some other JSON", '{"status":"ok"}', "wrong-format", 0],
 ])("a reply with status 200 and %s is no answer", async (_name, body, problem, status) => {
   expect(await read(new Response(body)).catch((error) => error)).toMatchObject({ problem, status });
 });

@@ -5,12 +5,12 @@ import type { StepOutcome } from "../reply.ts";
 import type { ModelRequest } from "../request.ts";
 import { createFailure } from "../request.ts";
 import { deriveCallId } from "../tool-calls.ts";
-import type { Refusal } from "./parse.ts";
+import type { ParsedProviderError } from "./parse.ts";
 import { toPublicSentence } from "./redact.ts";
 import { type ErrorKind, KNOWN_ERRORS } from "./table.ts";
 
 /** What becomes of a failed request, and the flags that later requests should be built with. */
-export type Remedy = { outcome: StepOutcome; flags?: CompatFlags };
+export type Recovery = { outcome: StepOutcome; flags?: CompatFlags };
 
 /** An output limit below this leaves too little room for an answer to be worth asking for. */
 const MIN_OUTPUT_TOKENS = 512;
@@ -31,15 +31,18 @@ function findStatedLimit(evidence: string, sent: number): number {
 /** The ways to respond to one refusal. Each message says `what` the provider did, quotes `sentence`, and names the fix. */
 type Responses = {
   sentence: string;
-  fail(what: string, fix?: string): Remedy;
-  retry(what: string): Remedy;
+  fail(what: string, fix?: string): Recovery;
+  retry(what: string): Recovery;
   /** The delay is random, because turns that collided would collide again after equal delays. */
-  wait(what: string, minMs: number, maxMs: number): Remedy;
-  /** There is no remedy if the refused request was already built with these flags. */
-  adapt(flags: CompatFlags): Remedy | undefined;
+  wait(what: string, minMs: number, maxMs: number): Recovery;
+  /** There is no recovery if the refused request was already built with these flags. */
+  adapt(flags: CompatFlags): Recovery | undefined;
 };
 
-function createResponses({ status, message, retryAfterMs }: Refusal, { agent, compat }: ModelRequest): Responses {
+function createResponses(
+  { status, message, retryAfterMs }: ParsedProviderError,
+  { agent, compat }: ModelRequest,
+): Responses {
   const code: FailureCode = status ? `HTTP_${status}` : "PROVIDER_ERROR";
   const sentence = toPublicSentence(message, agent.provider);
   const cause = [status ? `HTTP ${status}` : "an error inside its answer", sentence].filter(Boolean).join(": ");
@@ -77,13 +80,13 @@ function toRefusedCall(sentence: string, { agent, tools }: ModelRequest): StepOu
 }
 
 /** What to do about one kind of error. There is nothing if the request does not hold what the error seems to be about. */
-function findRemedy(kind: ErrorKind, refusal: Refusal, request: ModelRequest): Remedy | undefined {
+function findRecovery(kind: ErrorKind, refusal: ParsedProviderError, request: ModelRequest): Recovery | undefined {
   const { agent, history, tools, compat, lastMessageId, maxOutputTokens } = request;
   const { evidence, retryAfterMs } = refusal;
   const { sentence, fail, retry, wait, adapt } = createResponses(refusal, request);
   const { name, type } = agent.provider;
-  const adaptIf = (applies: unknown, flags: CompatFlags): Remedy | undefined => (applies ? adapt(flags) : undefined);
-  const lowerOutput = (flag: "maxOutputTokens" | "outputRoom", limit: number): Remedy | undefined =>
+  const adaptIf = (applies: unknown, flags: CompatFlags): Recovery | undefined => (applies ? adapt(flags) : undefined);
+  const lowerOutput = (flag: "maxOutputTokens" | "outputRoom", limit: number): Recovery | undefined =>
     adaptIf(limit >= MIN_OUTPUT_TOKENS && limit < maxOutputTokens, { [flag]: limit });
   const usesChat = type === "openai-compatible" || compat.noOllamaApi;
 
@@ -161,12 +164,12 @@ function findRemedy(kind: ErrorKind, refusal: Refusal, request: ModelRequest): R
   }
 }
 
-/** The remedy of the first known error that applies, or else the one that goes with the status. */
-export function classifyRefusal(refusal: Refusal, request: ModelRequest): Remedy {
+/** The recovery of the first known error that applies, or else the one that goes with the status. */
+export function classifyRefusal(refusal: ParsedProviderError, request: ModelRequest): Recovery {
   const { status, evidence } = refusal;
   for (const { kind, statuses, pattern } of KNOWN_ERRORS) {
-    const remedy = statuses.includes(status) && pattern.test(evidence) && findRemedy(kind, refusal, request);
-    if (remedy) return remedy;
+    const recovery = statuses.includes(status) && pattern.test(evidence) && findRecovery(kind, refusal, request);
+    if (recovery) return recovery;
   }
   const { fail, retry } = createResponses(refusal, request);
   const { name, provider } = request.agent;

@@ -61,5 +61,5 @@ export async function* readChunks(response: Response, onActivity: () => void): A
   const whole = asObject(parseJson(plainBody));
   if (whole.choices || whole.error || whole.object === "error") yield whole;
   else if (!response.headers.get("content-type")?.includes("event-stream") && !plainBody.startsWith("data:"))
-    throw new ProviderError("foreign", "a reply that is no chat completion");
+    throw new ProviderError("wrong-format", "a reply that is no chat completion");
 }
