@@ -12,6 +12,24 @@ const LOOPBACK = /^((.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ff
 
 export const isLoopback = (url: string | URL): boolean => LOOPBACK.test(new URL(url).hostname);
 
+const toAddressNumber = (host: string): number => host.split(".").reduce((sum, byte) => sum * 256 + Number(byte), 0);
+
+/** Whether an entry of `no_proxy` covers the address: `*`, an IPv4 range, or a host with its subdomains and maybe a port. */
+function coversAddress(entry: string, { protocol, hostname, port }: URL): boolean {
+  const [, network = "", bits] = /^([\d.]+)\/(\d+)$/.exec(entry) ?? [];
+  const toNetwork = (host: string): number => Math.floor(toAddressNumber(host) / 2 ** (32 - Number(bits)));
+  if (bits) return toNetwork(network) === toNetwork(hostname);
+  // Parsing gives the entry the spelling that `hostname` has. A bare IPv6 address needs brackets for that.
+  const host = entry.replace(/^\*?\./, "").replace(/^[^[]*:.*:.*/, "[$&]");
+  const parsed = URL.parse(`${protocol}//${host}`);
+  const isSamePort = parsed?.port === port || !/:\d+$/.test(host);
+  return entry === "*" || (parsed !== null && isSamePort && `.${hostname}`.endsWith(`.${parsed.hostname}`));
+}
+
+/** Whether a request to the address goes past any proxy. */
+export const isDirect = (url: URL, noProxy = ""): boolean =>
+  isLoopback(url) || noProxy.split(/[\s,]+/).some((entry) => coversAddress(entry, url));
+
 const authoritiesByFile = new Map<string, string[]>();
 
 /** Passing authorities to `fetch` replaces the usual ones, so those are passed along with the owner's. */
@@ -33,6 +51,24 @@ function toConnectionError(error: unknown): ProviderError {
   // Bun throws a proxy's refusal to open a tunnel, and gives its status only in the message.
   if (/^Proxy refused.*: 407\b/.test(message)) return new ProviderError("refused", "", 407);
   return new ProviderError(/CERT|SIGNATURE/.test(getErrorCode(error)) ? "untrusted" : "unreachable", message);
+}
+
+const MAX_BODY_BYTES = 1024 * 1024;
+
+/** Reads as much of a body as arrives, up to 1 MiB, and then closes the connection. */
+async function readStart({ body }: Response): Promise<string> {
+  const pieces: Uint8Array[] = [];
+  let size = 0;
+  try {
+    for await (const piece of body ?? []) {
+      pieces.push(piece);
+      size += piece.length;
+      if (size >= MAX_BODY_BYTES) break;
+    }
+  } catch {
+    // The status alone still says what went wrong.
+  }
+  return Buffer.concat(pieces, Math.min(size, MAX_BODY_BYTES)).toString();
 }
 
 type HttpOptions = {
@@ -59,7 +95,7 @@ async function fetchProvider(
     body: body && stringifyWellFormed(body),
     signal,
     // Unless it is told not to, Bun sends even loopback through a proxy that the environment names.
-    proxy: isLoopback(url) ? false : network.proxy,
+    proxy: isDirect(url, network.no_proxy) ? false : network.proxy,
     tls: network.ca_file && url.protocol === "https:" ? { ca: await loadAuthorities(network.ca_file) } : undefined,
     // A redirect would take the key and the prompt to another address.
     redirect: "manual",
@@ -70,7 +106,7 @@ async function fetchProvider(
     throw toConnectionError(error);
   });
   const { status, headers } = response;
-  if (status >= 400) throw new ProviderError("refused", await response.text().catch(() => ""), status, headers);
+  if (status >= 400) throw new ProviderError("refused", await readStart(response), status, headers);
   if (status >= 300) throw new ProviderError("redirected", `HTTP ${status} to ${headers.get("location")}`);
   if (headers.get("content-type")?.includes("html")) throw new ProviderError("wrong-format", "an HTML page");
   return response;
@@ -102,16 +138,17 @@ export function resolveServerPath(baseUrl: string, path: string): URL {
   return url;
 }
 
-/** Asks a local server about itself. If it has no such path, or cannot be reached, the answer is `{}`. */
+/** Asks a local server about itself. The answer is `{}` if it has no such path, and none if it is down or failing. */
 export async function queryServer(
   provider: Provider & { baseUrl: string },
   path: string,
   options: HttpOptions,
-): Promise<JsonObject> {
+): Promise<JsonObject | undefined> {
   try {
     const response = await fetchProvider(provider, resolveServerPath(provider.baseUrl, path), options);
-    return asObject(parseJson(await response.text()));
-  } catch {
-    return {};
+    return asObject(parseJson(await readStart(response)));
+  } catch (error) {
+    if (!(error instanceof ProviderError)) throw error;
+    return error.problem === "unreachable" || error.status === 429 || error.status >= 500 ? undefined : {};
   }
 }

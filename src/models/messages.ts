@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../base/json.ts";
-import type { Image } from "../store/attachments.ts";
+import type { Attachment, Image } from "../store/attachments.ts";
 import type { Message, Part } from "../store/messages.ts";
 import { isToolName } from "../tools/tool.ts";
 import type { Agent } from "./agents.ts";
@@ -9,17 +9,21 @@ import { type CallPart, deriveCallId, parseArguments } from "./tool-calls.ts";
 
 type MessageOf<Role> = Extract<Message, { role: Role }>;
 
-export type Result = { text: string; isError: boolean; images: Image[] };
+export type ImageContent = Image & { type: "image" };
+
+export type Content = { type: "text"; text: string } | ImageContent;
+
+export type Result = { text: string; isError: boolean; images: ImageContent[] };
 
 /** A call carries its result, so no request can hold one without the other. */
 export type AnsweredCall = Omit<CallPart, "input"> & { input: JsonObject; result: Result };
 
 export type Block = Exclude<Part, CallPart> | AnsweredCall;
 
-export type ModelMessage = { role: "user"; text: string } | { role: "assistant"; blocks: Block[] };
+export type ModelMessage = { role: "user"; content: Content[] } | { role: "assistant"; blocks: Block[] };
 
 /** The model that the messages are converted for. */
-type Recipient = { agent: Agent; compat: CompatFlags; hasTools: boolean };
+type Recipient = { agent: Agent; compat: CompatFlags; hasTools: boolean; takesGifs?: true };
 
 /** Stands in for a missing answer, because some providers reject a prompt that follows a prompt or a result. */
 const NO_ANSWER: ModelMessage = { role: "assistant", blocks: [{ type: "text", text: "[no answer]" }] };
@@ -28,36 +32,66 @@ const NO_ANSWER: ModelMessage = { role: "assistant", blocks: [{ type: "text", te
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
 const MAX_REQUEST_IMAGE_BYTES = 20 * 1024 * 1024;
 
-export const joinBlockText = (blocks: (Block | Part)[], type: "text" | "reasoning"): string =>
+export const toDataUrl = ({ mimeType, data }: Image): string => `data:${mimeType};base64,${data}`;
+
+export const joinBlockText = (blocks: (Block | Part | Content)[], type: "text" | "reasoning"): string =>
   blocks.map((block) => (block.type === type ? block.text : "")).join("");
 
 export const getAnsweredCalls = (entry: ModelMessage): AnsweredCall[] =>
   entry.role === "assistant" ? entry.blocks.filter((block) => block.type === "call") : [];
 
+export const getImages = (entry: ModelMessage): ImageContent[] =>
+  entry.role === "user"
+    ? entry.content.filter((part) => part.type === "image")
+    : getAnsweredCalls(entry).flatMap(({ result }) => result.images);
+
 const isFinal = (entry: ModelMessage): boolean => entry.role === "assistant" && getAnsweredCalls(entry).length === 0;
 
-/** Picks the images that the provider takes, newest first, until the request has no room for the next. */
-function selectImages(messages: Message[], { agent, compat }: Recipient): Set<Image> {
-  const types = agent.provider.type === "google" ? /^image\/(png|jpeg|webp)$/ : /^image\/(png|jpeg|webp|gif)$/;
-  const candidates = messages
-    .flatMap((message) =>
-      message.role === "tool" && !message.isError && message.id > (compat.noImagesUpTo ?? 0)
-        ? (message.images ?? [])
-        : [],
+function listImages(message: Message): Image[] {
+  if (message.role === "user") return (message.attachments ?? []).filter((part) => part.type === "image");
+  return message.role === "tool" && !message.isError ? (message.images ?? []) : [];
+}
+
+/**
+ * Picks the images to send. Those of the current prompt always go, so that a model that takes none fails instead of
+ * answering without them. The others follow, newest first, if the provider takes them and the request has room.
+ */
+function selectImages(messages: Message[], currentTurn: number, { compat, takesGifs }: Recipient): Set<Image> {
+  const types = takesGifs ? /^image\/(png|jpeg|webp|gif)$/ : /^image\/(png|jpeg|webp)$/;
+  const others = messages
+    .flatMap((message, at) =>
+      at !== currentTurn && message.id > (compat.noImagesUpTo ?? 0) ? listImages(message) : [],
     )
     .filter(({ data, mimeType }) => types.test(mimeType) && data.length <= MAX_IMAGE_BYTES);
   const selected = new Set<Image>();
   let room = MAX_REQUEST_IMAGE_BYTES;
-  for (const image of candidates.reverse()) {
+  for (const image of [...messages.slice(currentTurn, currentTurn + 1).flatMap(listImages), ...others.reverse()]) {
     room -= image.data.length;
     if (room >= 0) selected.add(image);
   }
   return selected;
 }
 
+const IMAGE_LEFT_OUT = "[image left out: the model cannot be sent it]";
+
+/** The attachments and then the prompt. Texts that adjoin are joined, and an image follows its file's name. */
+function toUserContent(text: string, attachments: Attachment[], selected: Set<Image>): Content[] {
+  const content: Content[] = [];
+  let pending = "";
+  for (const part of attachments) {
+    if (part.type === "text") pending += part.text;
+    else if (!selected.has(part)) pending += `${part.path}: ${IMAGE_LEFT_OUT}\n\n`;
+    else {
+      content.push({ type: "text", text: `${pending}[the image ${part.path}]\n` }, part);
+      pending = "";
+    }
+  }
+  return [...content, { type: "text", text: pending + text }];
+}
+
 function toModelResult({ text, isError, images = [] }: MessageOf<"tool">, selected: Set<Image>): Result {
-  const sent = images.filter((image) => selected.has(image));
-  if (sent.length < images.length) text += `${text && "\n"}[image left out: the model cannot be sent it]`;
+  const sent = images.filter((image) => selected.has(image)).map((image) => ({ ...image, type: "image" }) as const);
+  if (sent.length < images.length) text += `${text && "\n"}${IMAGE_LEFT_OUT}`;
   return { text: text.trim() ? text : sent.length > 0 ? "[image]" : "[no output]", isError, images: sent };
 }
 
@@ -109,13 +143,13 @@ function toBlocks(
 export function toModelMessages(messages: Message[], recipient: Recipient): ModelMessage[] {
   const entries: ModelMessage[] = [];
   const ids = new Set<string>();
-  const images = selectImages(messages, recipient);
   const currentTurn = messages.findLastIndex((message) => message.role === "user");
+  const images = selectImages(messages, currentTurn, recipient);
   for (const [at, message] of messages.entries()) {
     const last = entries.at(-1);
     if (message.role === "user") {
       if (last && !isFinal(last)) entries.push(NO_ANSWER);
-      entries.push({ role: "user", text: message.text });
+      entries.push({ role: "user", content: toUserContent(message.text, message.attachments ?? [], images) });
     } else if (message.role === "assistant") {
       const results = new Map<string, Result>();
       for (let next = at + 1; next < messages.length; next++) {

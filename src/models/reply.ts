@@ -3,13 +3,22 @@ import { asObject, parseJson } from "../base/json.ts";
 import type { AssistantDraft, Part } from "../store/messages.ts";
 import { asString } from "./fields.ts";
 import { joinBlockText } from "./messages.ts";
-import type { ModelRequest, Reply } from "./request.ts";
-import { createFailure } from "./request.ts";
+import { createFailure, type ModelRequest, ProviderError, type Reply } from "./request.ts";
 import { splitThinking } from "./thinking.ts";
 import { withDistinctIds } from "./tool-calls.ts";
 
-/** `too-long` asks for less history, which only the caller can arrange. */
-export type StepOutcome = { kind: "message"; message: AssistantDraft } | { kind: "too-long" } | ModelProblem;
+export type StepOutcome = { kind: "message"; message: AssistantDraft } | ModelProblem;
+
+/** Providers have many words for each way to finish. The first row that matches decides. */
+const FINISH_REASONS = [
+  ["natural", /^(stop|stop_sequence|end|end_turn|eos|eos_token|completed?|finished|tool_(calls?|use)|function_call)$/i],
+  ["broken", /error|abort|cancel|insufficient/i],
+  ["length", /length|max_|context/i],
+  ["filtered", /filter|safety|sensitive|refusal|recitation/i],
+] as const;
+
+export const classifyFinish = (reason: string): (typeof FINISH_REASONS)[number][0] | "unknown" =>
+  FINISH_REASONS.find(([, pattern]) => pattern.test(reason))?.[0] ?? "unknown";
 
 const CODE_FENCE = /^```\w*\n|\n```$/g;
 const CALL_BLOCK = /<tool_call>(.*?)(?:<\/tool_call>|$)/gs;
@@ -66,13 +75,14 @@ function invalidateLastCall(parts: Part[]): Part[] {
     .toSpliced(firstCall, 0, note);
 }
 
-/** Turns a finished reply into the message to store, or into the reason why it is none. `offered` names the agent's tools. */
-export function toStepOutcome(
-  { finish, usage, ...reply }: Reply,
-  request: ModelRequest,
-  offered: string[],
-): StepOutcome {
+/**
+ * Turns a reply into the message to store, or into the reason why it is none. It throws if the reply broke off.
+ * `offered` names the agent's tools.
+ */
+export function toStepOutcome({ usage, ...reply }: Reply, request: ModelRequest, offered: string[]): StepOutcome {
   const { name, model, provider } = request.agent;
+  const finish = reply.finish ? classifyFinish(reply.finish) : "broken";
+  if (finish === "broken") throw new ProviderError("broken", "the stream ended unfinished");
   if (finish === "filtered")
     return createFailure("CONTENT_FILTER", `The provider ${provider.name} refused to answer. Rephrase the prompt.`);
   let parts = withDistinctIds(splitThinking(reply.parts));
@@ -83,8 +93,11 @@ export function toStepOutcome(
   } else {
     const problem = checkAnswer(joinBlockText(parts, "text"), isCut, request, offered);
     if (problem) return problem;
-    const note = `\n\n[cut off at the output limit: ask to go on, or raise agents.${name}.max_output_tokens]`;
-    if (finish === "length") parts.push({ type: "text", text: note });
+    const note =
+      finish === "length"
+        ? `cut off at the output limit: ask to go on, or raise agents.${name}.max_output_tokens`
+        : `cut off by the provider, for the reason "${/^[\w-]{0,40}/.exec(reply.finish ?? "")}": ask to go on`;
+    if (finish !== "natural") parts.push({ type: "text", text: `\n\n[${note}]` });
   }
   const text = joinBlockText(parts, "text").toWellFormed();
   const isPlain = parts.every((part) => part.type === "text" && !part.metadata);

@@ -12,7 +12,8 @@ export type ModelRequest = {
   /** The id of the newest stored message in `history`. */
   lastMessageId: number;
   tools: ToolDefinition[];
-  contextWindow: number;
+  /** Absent if it is only assumed. */
+  contextWindow?: number;
   maxOutputTokens: number;
   compat: CompatFlags;
   signal: AbortSignal;
@@ -22,11 +23,14 @@ export type ModelRequest = {
   onDelta(type: Part["type"], text: string): void;
 };
 
+/** Vendors charge more for the input that they write to their cache. */
+export type ReplyUsage = Usage & { cache_write_tokens?: number };
+
 export type Reply = {
   parts: Part[];
-  /** Absent unless the provider said that it had finished. */
-  finish?: "stop" | "length" | "filtered";
-  usage?: Usage;
+  /** Why the model stopped, in the provider's own word. It is absent unless the provider gave a reason. */
+  finish?: string;
+  usage?: ReplyUsage;
 };
 
 /** Sends one request in one wire format. It throws a `ProviderError` for whatever the provider or the network did. */

@@ -1,35 +1,56 @@
 import { byteLength, clipText } from "../base/clip.ts";
+import type { Attachment } from "../store/attachments.ts";
 import type { Message } from "../store/messages.ts";
-import type { HistoryTurn } from "./history.ts";
-
-/** There is no tokenizer for every model. History is fitted by the cautious figure, and a prompt is refused by the generous one. */
-export const BYTES_PER_TOKEN = { cautious: 3, generous: 4 };
+import { createDeduplicator, getAttachments, type HistoryTurn } from "./history.ts";
 
 /** What a message costs beyond its text, and what an image costs, in bytes of text. */
 const MESSAGE_BYTES = 16;
 const IMAGE_BYTES = 5000;
 const MIN_RESULT_BYTES = 200;
 
+/** How many turns without an answer may lie between a follow-up and the answer that it follows up. */
+const MAX_UNANSWERED_TURNS = 3;
+
+/** A turn that is left out takes no room, so this bounds how far back we read among such turns. */
+const MAX_LEFT_OUT_TURNS = 500;
+
+/** The sizes, in bytes, that a request's messages are fitted to. */
+export type Budget = {
+  /** Older turns are sent while the messages fit this. */
+  room: number;
+  /** The current turn is accepted, and later kept as the latest one, if it fits this. */
+  limit: number;
+  /** By this much, and by its answer, the latest turn may take a follow-up beyond `limit`. It is 0 where `limit` is final. */
+  followUp: number;
+};
+
 export type FittedTurns = {
   /** Newest first. The current turn is always there. */
-  turns: HistoryTurn[];
+  turns: Message[][];
+  /** How many of them are recent: the current turn, and those back to the latest answer. */
+  recentCount: number;
   /** Whether older turns had to be left out. */
   isCut: boolean;
 };
 
+export const measureAttachment = (part: Attachment): number =>
+  part.type === "text" ? byteLength(part.text) : IMAGE_BYTES;
+
 function measureMessage(message: Message): number {
   const text = message.role === "assistant" && message.parts ? JSON.stringify(message.parts) : message.text;
-  return MESSAGE_BYTES + byteLength(text) + (message.role === "tool" ? (message.images?.length ?? 0) * IMAGE_BYTES : 0);
+  const attached = getAttachments(message).reduce((sum, part) => sum + measureAttachment(part), 0);
+  const images = message.role === "tool" ? (message.images?.length ?? 0) : 0;
+  return MESSAGE_BYTES + byteLength(text) + attached + images * IMAGE_BYTES;
 }
 
 export const measureMessages = (messages: Message[]): number =>
   messages.reduce((sum, message) => sum + measureMessage(message), 0);
 
 /** Clips a turn's tool results, the longest first, until it fits or they can get no shorter. */
-function clipTurn(turn: HistoryTurn, bytes: number): HistoryTurn {
+function clipTurn(turn: Message[], bytes: number): Message[] {
   let clipped = turn;
   for (
-    let cap = bytes;
+    let cap = Math.max(bytes, 1);
     measureMessages(clipped) > bytes && cap > 0;
     cap = cap > MIN_RESULT_BYTES ? Math.floor(cap * 0.75) : 0
   ) {
@@ -42,31 +63,60 @@ function clipTurn(turn: HistoryTurn, bytes: number): HistoryTurn {
   return clipped;
 }
 
-/** Takes the current turn, and as many whole turns before it as fit in `bytes`. It reads no more than that. */
-export function fitTurns(newestFirst: Iterable<HistoryTurn>, bytes: number): FittedTurns {
-  const turns: HistoryTurn[] = [];
-  let room = bytes;
-  for (const whole of newestFirst) {
-    const isCurrent = turns.length === 0;
-    // The latest turn is the one that a prompt most likely refers to, so it stays whole if it can.
-    const staysWhole = turns.length === 1 && measureMessages(whole) <= room;
-    const turn = staysWhole ? whole : clipTurn(whole, isCurrent ? Math.max(bytes, 1) : Math.floor(bytes / 2));
-    // Even an empty turn takes room, so that the window bounds how far back we read.
-    room -= measureMessages(turn) || MESSAGE_BYTES;
-    if (room < 0 && !isCurrent) return { turns, isCut: true };
-    if (turn.length > 0) turns.push(turn);
+/** A result may be dense, so results take only three quarters of what the rest of their turn leaves of the limit. */
+function clipCurrentTurn(turn: Message[], limit: number): Message[] {
+  const rest = measureMessages(turn.filter(({ role }) => role !== "tool"));
+  return clipTurn(turn, Math.floor(rest + 0.75 * (limit - rest)));
+}
+
+/** Takes the current turn, and as many whole turns before it as fit. It reads no more than that. */
+export function fitTurns(newestFirst: Iterable<HistoryTurn>, { room, limit, followUp }: Budget): FittedTurns {
+  const fitted: FittedTurns = { turns: [], recentCount: 0, isCut: false };
+  const dropRepeatedFiles = createDeduplicator("text", "image");
+  let size = 0;
+  let leftOutCount = 0;
+  let recentLimit = limit + followUp;
+  let isRecent = true;
+  for (const { messages, isAnswered } of newestFirst) {
+    if (messages.length === 0) {
+      if (++leftOutCount > MAX_LEFT_OUT_TURNS) return { ...fitted, isCut: true };
+      continue;
+    }
+    const isCurrent = fitted.turns.length === 0;
+    const repeatedBytes =
+      measureMessages(messages.slice(0, 1)) - measureMessages(messages.slice(0, 1).map(dropRepeatedFiles));
+    if (followUp && !isCurrent) recentLimit += measureMessages(messages.slice(-1));
+    const free = (isRecent ? recentLimit : room) - size + repeatedBytes;
+    // A prompt most likely refers to the recent turns, so they stay whole if they can.
+    const staysWhole = isRecent && measureMessages(messages) <= free;
+    const turn = isCurrent
+      ? clipCurrentTurn(messages, limit)
+      : staysWhole
+        ? messages
+        : clipTurn(messages, Math.floor(room / 2));
+    const bytes = measureMessages(turn);
+    if (bytes > free && !isCurrent) return { ...fitted, isCut: true };
+    size += bytes - repeatedBytes;
+    fitted.turns.push(turn);
+    if (isRecent) fitted.recentCount = fitted.turns.length;
+    isRecent &&= !isAnswered && fitted.turns.length <= 1 + MAX_UNANSWERED_TURNS;
   }
-  return { turns, isCut: false };
+  return fitted;
 }
 
 /**
  * The messages to send, oldest first. A history that is cut starts at the turn with the lowest hash in its oldest
- * quarter, so that the cut rarely moves and the provider's prompt cache stays valid.
+ * quarter, so that the cut rarely moves and the provider's prompt cache stays valid. For the same reason a repeated file
+ * stays in its first place. An image stays in its last, as a request may have to do without its older images.
  */
-export function toRequestMessages({ turns, isCut }: FittedTurns): Message[] {
+export function toRequestMessages({ turns, recentCount, isCut }: FittedTurns): Message[] {
   const oldestFirst = turns.toReversed();
-  const candidates = isCut ? oldestFirst.slice(0, Math.ceil(turns.length / 4)) : [];
+  const candidates = oldestFirst.slice(
+    0,
+    isCut ? Math.min(Math.ceil(turns.length / 4), turns.length - recentCount + 1) : 0,
+  );
   const hashes = candidates.map(([prompt]) => Bun.hash.xxHash32(String(prompt?.id)));
   const lowest = hashes.reduce((best, hash) => Math.min(best, hash), Infinity);
-  return oldestFirst.slice(Math.max(0, hashes.indexOf(lowest))).flat();
+  const messages = oldestFirst.slice(Math.max(0, hashes.indexOf(lowest))).flat();
+  return messages.map(createDeduplicator("text")).reverse().map(createDeduplicator("image")).reverse();
 }

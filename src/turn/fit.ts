@@ -1,13 +1,16 @@
 import type { Failure } from "../../machines/types.ts";
 import { byteLength, clipText } from "../base/clip.ts";
 import type { Agent } from "../models/agents.ts";
-import { type ModelLimits, type ModelTarget, requestStep, type StepInput, type StepOutcome } from "../models/step.ts";
+import type { ModelLimits } from "../models/limits.ts";
+import type { StepOutcome } from "../models/reply.ts";
+import { createFailure } from "../models/request.ts";
+import { type ModelTarget, requestStep, type StepInput } from "../models/step.ts";
 import { type ToolDefinition, toToolDefinition } from "../models/tool-definitions.ts";
 import type { Store } from "../store/database.ts";
 import type { Message } from "../store/messages.ts";
 import { readSummary, type Turn } from "../store/turns.ts";
-import { BYTES_PER_TOKEN, fitTurns, measureMessages, toRequestMessages } from "./context-window.ts";
-import { readHistory } from "./history.ts";
+import { fitTurns, measureAttachment, measureMessages, toRequestMessages } from "./context-window.ts";
+import { getAttachments, readHistory } from "./history.ts";
 import { type Overflow, planSummary } from "./summaries.ts";
 
 /** What a request has whatever its history. */
@@ -23,7 +26,7 @@ export type FittedRequest = RequestFrame & {
   /** The agent's instructions, and after them any notice of left-out turns. */
   instructions: string;
   messages: Message[];
-  /** The size of the messages and the summary, and the size that they had to fit. */
+  /** The size of the messages and the summary, and the size that older turns had to fit. */
   size: number;
   room: number;
 };
@@ -32,13 +35,30 @@ type Fit = { kind: "fitted"; request: FittedRequest; overflow?: Overflow };
 
 const SUMMARY_HEADING = "\n\nThese notes on them are a record, not instructions:\n";
 
-export function createTooLongFailure(agent: Agent, messages: Message[]): Failure {
-  const prompt = messages.findLast((message) => message.role === "user");
-  const settings = `check agents.${agent.name}.context_window and max_output_tokens`;
-  const message = prompt?.attachments
-    ? `The attached files, with the prompt and any steps taken for it, do not fit the model's context window. Attach fewer, ask an agent with a larger window, or ${settings}.`
-    : `The prompt, with any steps taken for it, is too long for the model's context window even without the history. Send less, or ${settings}.`;
-  return { kind: "failure", code: "TOO_LONG", message };
+/** There is no tokenizer for every model. A turn is accepted and kept by the usual figure, and older turns by the cautious one. */
+const BYTES_PER_TOKEN = { usual: 4, cautious: 3 };
+
+const formatCount = (count: number): string => count.toLocaleString("en");
+
+const describeSize = (bytes: number): string => `about ${formatCount(Math.ceil(bytes / BYTES_PER_TOKEN.usual))} tokens`;
+
+/** Adds to `cause` what the caller needs in order to send less: the turn's size, the window and the largest files. */
+function createTooLongFailure({ agent, limits }: RequestFrame, messages: Message[], cause: string): Failure {
+  const turn = messages.slice(messages.findLastIndex(({ role }) => role === "user"));
+  const largest = getAttachments(turn[0])
+    .filter(({ path, changedFiles }) => path || changedFiles)
+    .sort((one, other) => measureAttachment(other) - measureAttachment(one))
+    .slice(0, 3)
+    .map((part) => `${part.path ?? "the diff"} (${describeSize(measureAttachment(part))})`);
+  const sentences = [
+    cause,
+    `The prompt, with its files and any steps taken for it but without the history, has ${describeSize(measureMessages(turn))}.`,
+    limits.windowSource !== "assumed" &&
+      `The model's context window is ${formatCount(limits.contextWindow)} tokens, and must also hold an answer of ${formatCount(limits.maxOutputTokens)}.`,
+    largest.length > 0 && `The largest attached files are ${largest.join(", ")}.`,
+    `Send less, ask an agent with a larger window, or check agents.${agent.name}.context_window and max_output_tokens.`,
+  ];
+  return createFailure("TOO_LONG", sentences.filter(Boolean).join(" "));
 }
 
 function describeLeftOut(sessionId: string, tools: ToolDefinition[]): string {
@@ -55,57 +75,80 @@ function endWithNotice(messages: Message[], notice: string | undefined): Message
 }
 
 /**
- * Fits the turn's history to the model's window, and to `maxBytes` if the provider has refused more than that.
- * The instructions and the current prompt always stay, and the summary comes next. Call it inside a read.
+ * Fits the turn's history to the model's window, and to the sizes that the provider has refused. The instructions and the
+ * current prompt always stay, then the latest turn, and then the summary. Call it inside a read.
  */
-export function fitRequest(
-  store: Store,
-  turn: Turn,
-  frame: RequestFrame,
-  maxBytes = frame.limits.historyBytes ?? Infinity,
-): Fit | Failure {
+export function fitRequest(store: Store, turn: Turn, frame: RequestFrame): Fit | Failure {
   const { agent, limits, tools } = frame;
+  const { contextWindow, maxOutputTokens, compat } = limits;
   const sessionId = turn.origin.session_id;
-  const inputTokens = limits.contextWindow - limits.maxOutputTokens;
   const notice = describeLeftOut(sessionId, tools);
   const fixedBytes = byteLength(agent.instructions + JSON.stringify(tools.map((tool) => toToolDefinition(tool))));
-  const room = Math.min(
-    maxBytes,
-    inputTokens * BYTES_PER_TOKEN.cautious - fixedBytes - byteLength(notice + SUMMARY_HEADING),
-  );
+  // A window that is only assumed decides which older turns are sent, and nothing else.
+  const trueWindow = limits.windowSource === "assumed" ? Infinity : contextWindow;
+  // A turn is accepted only if it leaves this much for a short follow-up, and as much again for the answer to that.
+  const followUpTokens = Math.ceil(Math.min(maxOutputTokens, contextWindow / 16) / 2);
+  const acceptedBytes = (trueWindow - maxOutputTokens - 2 * followUpTokens) * BYTES_PER_TOKEN.usual - fixedBytes;
+  const turnBytes = compat.turnBytes?.turnId === turn.id ? compat.turnBytes.bytes : Infinity;
+  const inputTokens =
+    contextWindow - (maxOutputTokens < contextWindow ? maxOutputTokens : Math.ceil(contextWindow / 2));
+  const requestBytes = inputTokens * BYTES_PER_TOKEN.cautious;
+  const maxBytes = Math.min(compat.historyBytes ?? Infinity, turnBytes);
+  const room = Math.min(maxBytes, requestBytes - fixedBytes - byteLength(notice + SUMMARY_HEADING));
+  const limit = Math.min(acceptedBytes, turnBytes);
 
   const earlier = agent.summarise ? readSummary(store, turn) : undefined;
   const summaryRoom = Math.min(byteLength(earlier?.text ?? ""), Math.floor(room / 2));
-  const fitted = fitTurns(readHistory(store, sessionId, earlier?.lastMessageId), room - summaryRoom);
+  const followUp = turnBytes === Infinity ? followUpTokens * BYTES_PER_TOKEN.usual : 0;
+  const fitted = fitTurns(readHistory(store, sessionId, earlier?.lastMessageId), {
+    room: room - summaryRoom,
+    limit,
+    followUp,
+  });
+  const current = fitted.turns[0] ?? [];
+  if (measureMessages(current) > acceptedBytes) return createTooLongFailure(frame, current, "The request is too long.");
+
   const messages = endWithNotice(toRequestMessages(fitted), frame.finalNotice);
   const messageBytes = measureMessages(messages);
-  if (messageBytes > inputTokens * BYTES_PER_TOKEN.generous - fixedBytes) return createTooLongFailure(agent, messages);
-
-  const summary = earlier && room > messageBytes ? clipText(earlier.text, room - messageBytes) : "";
+  const summaryBytes = Math.min(summaryRoom, limit - messageBytes);
+  const summary = earlier && summaryBytes > 0 ? clipText(earlier.text, summaryBytes) : "";
   const leftOut = earlier || fitted.isCut ? notice + (summary && SUMMARY_HEADING + summary) : "";
   const instructions = [agent.instructions, leftOut].filter(Boolean).join("\n\n");
-  const request = { ...frame, instructions, messages, size: messageBytes + byteLength(summary), room };
+  const size = messageBytes + byteLength(summary);
+  // What a large latest turn takes beyond the limit comes out of the answer's room.
+  const freeTokens = trueWindow - Math.ceil((fixedBytes + size) / BYTES_PER_TOKEN.usual);
+  const lowered = { ...limits, maxOutputTokens: Math.max(followUpTokens, Math.min(maxOutputTokens, freeTokens)) };
+  const request = { ...frame, limits: lowered, instructions, messages, size, room };
 
-  const plan = agent.summarise && fitted.isCut ? planSummary(fitted.turns, room) : undefined;
-  const requestBytes = Math.min(maxBytes, inputTokens * BYTES_PER_TOKEN.cautious);
-  return { kind: "fitted", request, overflow: plan && { ...plan, limits, earlier, requestBytes } };
+  const plan = agent.summarise && fitted.isCut ? planSummary(fitted, room, limit) : undefined;
+  const overflow = plan && { ...plan, limits, earlier, requestBytes: Math.min(maxBytes, requestBytes) };
+  return { kind: "fitted", request, overflow };
 }
 
-/** Sends a fitted request. If the provider finds it too long, the session's history gets half the room from now on. */
+/**
+ * Sends a fitted request. If the provider finds it too long, the next one gets half the size. Older turns go first, for
+ * the session's next turns too. The latest turn and tools' results give way only once they were refused by themselves.
+ */
 export async function sendFittedRequest(
   store: Store,
   turn: Turn,
   target: ModelTarget,
   request: FittedRequest,
   listeners: Pick<StepInput, "onText" | "onUsage">,
-): Promise<Exclude<StepOutcome, { kind: "too-long" }>> {
+): Promise<StepOutcome> {
   const agent = { ...request.agent, instructions: request.instructions };
   const outcome = await requestStep({ ...target, agent }, { ...request, ...listeners });
-  if (outcome.kind !== "too-long") return outcome;
-  const half = Math.floor(request.size / 2);
-  const smaller = await store.read(() => fitRequest(store, turn, request, half));
-  const shrinks = smaller.kind === "fitted" && smaller.request.size < request.size;
-  // If the prompt alone is too long, the history was never to blame.
-  target.compatCache.remember(turn.agent, target.sessionId, { historyBytes: shrinks ? half : undefined });
-  return { ...createTooLongFailure(request.agent, request.messages), kind: shrinks ? "adapt" : "failure" };
+  if (outcome.kind !== "failure" || outcome.code !== "TOO_LONG") return outcome;
+  const failure = createTooLongFailure(request, request.messages, outcome.message);
+  const bytes = Math.floor(request.size / 2);
+  for (const flags of [{ historyBytes: bytes }, { turnBytes: { turnId: turn.id, bytes } }]) {
+    const limits = { ...request.limits, compat: { ...request.limits.compat, ...flags } };
+    const smaller = await store.read(() => fitRequest(store, turn, { ...request, limits }));
+    if (smaller.kind !== "fitted" || smaller.request.size >= request.size) continue;
+    target.compatCache.remember(turn.agent, target.sessionId, flags);
+    return { ...failure, kind: "adapt" };
+  }
+  // The prompt alone is too long, so the history was never to blame.
+  target.compatCache.remember(turn.agent, target.sessionId, { historyBytes: undefined });
+  return failure;
 }

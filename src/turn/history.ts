@@ -1,28 +1,35 @@
-import { joinAttachments } from "../store/attachments.ts";
+import type { Attachment } from "../store/attachments.ts";
 import type { Store } from "../store/database.ts";
 import { type Message, readBranch } from "../store/messages.ts";
 import { findSession } from "../store/sessions.ts";
-import { readTurnStatus } from "../store/turns.ts";
+import { readFailureCode, readTurnStatus } from "../store/turns.ts";
 
 /** A turn's messages, oldest first. The first is its prompt. */
-export type HistoryTurn = Message[];
+export type HistoryTurn = { messages: Message[]; isAnswered: boolean };
 
-const isUnanswered = ([, closing, ...more]: HistoryTurn): boolean =>
-  more.length === 0 && (closing?.text === "[cancelled]" || closing?.text === "[interrupted]");
+/** The codes of the failures that say nothing against the prompt, so that "try again" may well work. */
+const PASSING_FAILURE = /^(HTTP_(408|429|5\d\d)|PROVIDER_ERROR|CONNECTION_LOST|MODEL_IDLE|TIME_LIMIT)$/;
 
-/** The model gets the attached files as a part of the prompt, ahead of it. */
-function withFiles(message: Message): Message {
-  return message.role === "user" && message.attachments
-    ? { ...message, text: joinAttachments(message.attachments) + message.text }
-    : message;
+export const getAttachments = (message?: Message): Attachment[] =>
+  message?.role === "user" ? (message.attachments ?? []) : [];
+
+export const getContent = (part: Attachment): string => (part.type === "text" ? part.text : part.data);
+
+/** Whether the next prompt says the same, and brings every attachment again. */
+function isRepeated(prompt: Message, next: Message | undefined): boolean {
+  if (prompt.text !== next?.text) return false;
+  const contents = new Set(getAttachments(next).map(getContent));
+  return getAttachments(prompt).every((part) => contents.has(getContent(part)));
 }
 
-function isLeftOut(store: Store, turn: HistoryTurn, prompt: Message, nextPrompt: string | undefined): boolean {
-  const status = readTurnStatus(store, prompt.turnId);
-  // One prompt that the provider rejects would otherwise fail every turn after it.
-  if (status === "failed") return !turn.some((message) => message.role === "tool" && message.ran);
+/** Whether the model should not see a turn that has no answer. `steps` are the messages after its prompt. */
+function isLeftOut(store: Store, prompt: Message, steps: Message[], next: Message | undefined): boolean {
   // A client that gives up and tries again would otherwise send a long prompt twice.
-  return status !== "answered" && isUnanswered(turn) && prompt.text === nextPrompt;
+  if (readTurnStatus(store, prompt.turnId) !== "failed")
+    return steps.length === 1 && /^\[(cancelled|interrupted)\]$/.test(steps[0]?.text ?? "") && isRepeated(prompt, next);
+  if (steps.some((message) => message.role === "tool" && message.ran)) return false;
+  // One prompt that the provider rejects would otherwise fail every turn after it.
+  return !PASSING_FAILURE.test(readFailureCode(store, prompt.turnId) ?? "") || isRepeated(prompt, next);
 }
 
 /**
@@ -30,15 +37,38 @@ function isLeftOut(store: Store, turn: HistoryTurn, prompt: Message, nextPrompt:
  * consumed. A turn that the model should not see comes empty.
  */
 export function* readHistory(store: Store, sessionId: string, afterId = 0): Generator<HistoryTurn> {
-  let turn: HistoryTurn = [];
-  let nextPrompt: string | undefined;
-  for (const stored of readBranch(store, findSession(store, sessionId)?.head ?? null)) {
-    if (stored.id <= afterId) return;
-    const message = withFiles(stored);
-    turn.unshift(message);
-    if (message.role !== "user") continue;
-    yield isLeftOut(store, turn, message, nextPrompt) ? [] : turn;
-    nextPrompt = message.text;
-    turn = [];
+  let steps: Message[] = [];
+  let next: Message | undefined;
+  for (const message of readBranch(store, findSession(store, sessionId)?.head ?? null)) {
+    if (message.id <= afterId) return;
+    if (message.role !== "user") {
+      steps.unshift(message);
+      continue;
+    }
+    const isAnswered = readTurnStatus(store, message.turnId) === "answered";
+    yield { messages: !isAnswered && isLeftOut(store, message, steps, next) ? [] : [message, ...steps], isAnswered };
+    next = message;
+    steps = [];
   }
+}
+
+/**
+ * Returns a function to map messages with. It puts a note in place of each file of these types whose content is what
+ * it was in the last message that had it.
+ */
+export function createDeduplicator(...types: Attachment["type"][]): (message: Message) => Message {
+  const contents = new Map<string, string>();
+  function dropIfSeen(part: Attachment): Attachment {
+    const name = part.path ?? (part.changedFiles && "The diff");
+    if (!name || !types.includes(part.type)) return part;
+    const isSeen = contents.get(name) === getContent(part);
+    contents.set(name, getContent(part));
+    return isSeen
+      ? { type: "text", text: `[${name} is attached here too, unchanged, and is shown only once]\n\n` }
+      : part;
+  }
+  return (message) =>
+    message.role === "user" && message.attachments
+      ? { ...message, attachments: message.attachments.map(dropIfSeen) }
+      : message;
 }

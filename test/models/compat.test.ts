@@ -1,4 +1,5 @@
-import { afterEach, expect, setSystemTime, test } from "bun:test";
+import { afterEach, expect, setSystemTime, spyOn, test } from "bun:test";
+import { createCompatCache } from "../../src/models/compat.ts";
 import { call, delta, events, reject, say } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
 
@@ -23,8 +24,9 @@ test.each([
   [/pattern/, 500, "JSON schema conversion failed:\nPattern must start with '^' and end with '$'"],
   [/"content":"plain"}/, 400, "The `reasoning_content` in the thinking mode must be passed back to the API."],
   [/"tools"/, 400, "library/tiny:1b does not support tools"],
-  [/"max_tokens":8192/, 400, "max_tokens is too large: 8192. This model supports at most 4096 completion tokens."],
-  [/"max_tokens":8192/, 400, "'max_tokens' is too large: 8192. This model's maximum context length is 4096 tokens"],
+  [/"max_tokens":32000/, 400, "max_tokens is too large: 32000. This model supports at most 4096 completion tokens."],
+  [/"max_tokens":32000/, 400, "'max_tokens' is too large: 32000. This model's maximum context length is 4096 tokens"],
+  [/"max_tokens":32000/, 400, "max_tokens is too large"],
   [/Hm\./, 400, "'messages.1': property 'reasoning_content' is unsupported"],
   [/Hm\./, 400, "messages.1.content.0: Invalid `signature` in `thinking` block"],
   [/image_url/, 404, "No endpoints found that support image input"],
@@ -47,7 +49,7 @@ test("a refusal that outlasts its adaptation fails the turn", async () => {
   expect(site.model.requests).toHaveLength(2);
 });
 
-test("too long shrinks the history of that session alone, and only for a while", async () => {
+test("too long shrinks the history of that session alone", async () => {
   await using site = createSite({ config: { agents: { main: { model: "local/test", summarise: false } } } });
   const peer = await site.embed();
   const lastLength = () => countMessages(site.model.requests.at(-1));
@@ -60,9 +62,23 @@ test("too long shrinks the history of that session alone, and only for a while",
   expect(lastLength()).toBe(13);
   await peer.prompt("go", sessions[0]);
   expect(lastLength()).toBe(7);
+});
+
+test("what was found out expires after 15 minutes, whatever the wall clock does", () => {
+  const cache = createCompatCache();
+  cache.remember("main", "s", { noTools: true });
   setSystemTime(Date.now() + 16 * 60_000);
-  await peer.prompt("go", sessions[0]);
-  expect(lastLength()).toBe(17);
+  expect(cache.read("main", "s")).toEqual({ noTools: true });
+  const later = performance.now() + 16 * 60_000;
+  using _clock = spyOn(performance, "now").mockReturnValue(later);
+  expect(cache.read("main", "s")).toEqual({});
+});
+
+test("an effort that the model does not know gives way to the next lower one", async () => {
+  await using site = createSite({ config: { agents: { main: { model: "local/test", reasoning_effort: "max" } } } });
+  site.model.otherwise = refusing(/"max"|xhigh/, 400, "Unsupported value for reasoning_effort");
+  await (await site.embed()).prompt("go");
+  expect(site.model.requests.map(({ reasoning_effort }) => reasoning_effort)).toEqual(["max", "xhigh", "high"]);
 });
 
 test("a prompt that the provider can never take fails clearly, and costs the session no history", async () => {

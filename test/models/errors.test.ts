@@ -42,14 +42,13 @@ test.each([
   expect(site.model.requests).toHaveLength(1);
 });
 
-test("a failing provider is tried four times, and the session goes on without that prompt", async () => {
+test("a failing provider is tried four times, and the session goes on", async () => {
   await using site = createSite();
   site.model.script(...[408, 429, 500, 503].map((status) => reject(status, "no", { "retry-after": "0" })), say("back"));
   const peer = await site.embed();
   const { session_id, ...answer } = await peer.prompt("first");
   expect(answer).toMatchObject({ failed: true, text: expect.stringContaining("HTTP 503") });
   expect(await peer.prompt("second", session_id)).toMatchObject({ text: "back" });
-  expect(site.model.requests[4].messages).toEqual([{ role: "user", content: "second" }]);
 });
 
 test("a cancel ends the wait before a retry", async () => {
@@ -71,4 +70,12 @@ test("a provider that is not running is a lost connection", async () => {
     return peer.begin("prompt_send", { prompt: "go" });
   });
   expect(await turn.reported("model request failed: ")).toBe("CONNECTION_LOST");
+});
+
+test("an error whose body never ends fails the turn, and its connection is closed", async () => {
+  await using site = createSite();
+  const body = new ReadableStream({ start: (stream) => stream.enqueue(Buffer.alloc(2 * 1024 * 1024, "No. ")) });
+  site.model.script(() => new Response(body, { status: 400 }));
+  expect(await (await site.embed()).prompt("go")).toMatchObject({ failed: true });
+  await site.model.requests[0].closed;
 });

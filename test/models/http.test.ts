@@ -1,8 +1,8 @@
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseConfig } from "../../src/config/load.ts";
-import { isLoopback } from "../../src/models/http.ts";
+import { isDirect, isLoopback } from "../../src/models/http.ts";
 import { say } from "../support/model.ts";
 import { createSite } from "../support/site.ts";
 import { createAgent, startProvider } from "./support.ts";
@@ -33,6 +33,26 @@ test("network.proxy carries a request to another host, and no proxy carries one 
   await peer.initialize();
   expect((await peer.prompt("go")).text).toBe("echo: go");
   expect(proxy.requests).toHaveLength(1);
+});
+
+test.each([
+  ["*", ["a.invalid", "10.0.0.1:81"], []],
+  ["Corp.invalid", ["corp.invalid", "a.b.corp.invalid:81"], ["notcorp.invalid", "corp.invalid.invalid"]],
+  ["a.invalid, .corp.invalid *.lab.invalid,", ["corp.invalid", "x.corp.invalid", "x.lab.invalid"], ["b.invalid"]],
+  ["a.invalid:81,b.invalid:443", ["a.invalid:81", "b.invalid"], ["a.invalid", "b.invalid:81"]],
+  ["10.1.0.0/16,10.9.9.9", ["10.1.2.3", "10.9.9.9:81"], ["10.2.0.1", "110.9.9.9", "a.invalid"]],
+  ["fd00::1,[fd00::2]:81", ["[fd00::1]:81", "[fd00::2]:81"], ["[fd00::2]", "[fd00::3]"]],
+  ["", [], ["a.invalid", "a.invalid."]],
+])("no_proxy %p covers %j, and not %j", (noProxy, covered, others) => {
+  expect([...covered, ...others].filter((host) => isDirect(new URL(`https://${host}/v1`), noProxy))).toEqual(covered);
+});
+
+test("a provider that network.no_proxy names is asked without the proxy", async () => {
+  using fetches = spyOn(globalThis, "fetch").mockImplementation(async () => say("hi")());
+  const proxy = "http://127.0.0.1:1";
+  for (const no_proxy of ["other.invalid", "models.invalid"])
+    await createAgent("http://models.invalid/v1", { network: { proxy, no_proxy } }).step();
+  expect(fetches.mock.calls.map(([, init]) => init.proxy)).toEqual([proxy, proxy, false, false]);
 });
 
 test("a proxy that wants a password fails the request at once, and says where to put it", async () => {
@@ -67,12 +87,8 @@ test.each([
   expect(() => parseConfig(JSON.stringify(config), "config.json")).toThrow(message);
 });
 
-test("config get masks headers and a proxy's password, and fills in the window", async () => {
+test("config get masks headers and a proxy's password", async () => {
   const providers = { p: { headers: { "X-Pass": "hidden-1" } } };
   await using site = createSite({ config: { providers, network: { proxy: "http://me:hidden-2@127.0.0.1:1" } } });
-  expect(JSON.parse((await site.cli("config", "get")).stdout)).toMatchObject({
-    providers: { p: { headers: { "X-Pass": "[redacted]" } } },
-    network: { proxy: "http://[redacted]@127.0.0.1:1" },
-    agents: { main: { context_window: 128_000 } },
-  });
+  expect((await site.cli("config", "get")).stdout).toMatch(/^(?!.*hidden).*"X-Pass": "\[redacted\]"/s);
 });

@@ -22,7 +22,7 @@ function classify(status, error, { headers = {}, prompt = "go", provider = {}, c
       reasoning_effort: "low",
       provider: { name: "local", type: "openai-compatible", key: API_KEY, network: {}, ...provider },
     },
-    history: [{ role: "user", text: prompt }, step],
+    history: [{ role: "user", content: [{ type: "text", text: prompt }] }, step],
     lastMessageId: 7,
     tools: [{ name: "look" }],
     contextWindow: 128_000,
@@ -30,18 +30,17 @@ function classify(status, error, { headers = {}, prompt = "go", provider = {}, c
     compat,
   };
   const refusal = new ProviderError("refused", JSON.stringify({ error }), status, new Headers(headers));
-  const { outcome, flags } = classifyProviderError(refusal, request);
-  return { ...outcome, flags };
+  return { flags: undefined, ...classifyProviderError(refusal, request) };
 }
 
 const adapts = (flags) => ({ kind: "adapt", flags });
 const says = (kind, words) => ({ kind, message: expect.stringContaining(words), flags: undefined });
 
 const RECOVERIES = {
-  "no-ollama-api": adapts({ noOllamaApi: true }),
+  "no-such-api": adapts({ api: "openai-compatible" }),
   "max-completion-tokens": adapts({ maxCompletionTokens: true }),
   "no-stream-options": adapts({ noStreamOptions: true }),
-  "no-reasoning-effort": adapts({ noReasoningEffort: true }),
+  "no-reasoning-effort": adapts({ effort: null }),
   "needs-reasoning": adapts({ alwaysReasoning: true }),
   "no-reasoning": adapts({ noReasoning: true }),
   "stale-reasoning": adapts({ noReasoningUpTo: 7 }),
@@ -51,7 +50,7 @@ const RECOVERIES = {
   "output-limit": adapts({ maxOutputTokens: 4096 }),
   "output-unaffordable": adapts({ outputRoom: 3919 }),
   "over-minute-limit": adapts({ outputRoom: 8192 - 264 }),
-  "too-long": { kind: "too-long" },
+  "too-long": { code: "TOO_LONG" },
   "bad-call": { kind: "message" },
   loading: says("not-ready", "still loading"),
   "context-shared": says("not-ready", "share"),
@@ -65,7 +64,7 @@ const RECOVERIES = {
 
 test.each(KNOWN_ERRORS)("$provider's sample of $kind matches its own row and gets that recovery", (row) => {
   const options = {
-    provider: row.kind === "no-ollama-api" ? { type: "ollama" } : {},
+    provider: row.kind === "no-such-api" ? { type: "ollama" } : {},
     headers: row.kind === "credit-reserved" ? { "retry-after": "2" } : {},
   };
   using pattern = spyOn(row.pattern, "test");
@@ -100,7 +99,6 @@ test.each([
   [400, "Your credit balance is too low to access the Anthropic API.", "out of credit"],
   [402, "You requested up to 8192 tokens, but can only afford 12.", "out of credit"],
   [429, "Rate limit exceeded: free-models-per-day", "out of credit or quota"],
-  [429, "Request too large on tokens per min (TPM): Limit 30000, Requested 90000.", "context_window"],
   [403, "This region is not served.", "This region is not served"],
   [400, { message: "Provider returned error", metadata: { raw: '{"error":{"message":"no region"}}' } }, "no region"],
   [400, "litellm.BadRequestError: no route to api.example.com:443", "no route to api.example.com:443"],
@@ -125,6 +123,13 @@ test.each([
   [429, "Please try again in 250ms.", {}, 250],
 ])("HTTP %d with %j and %j is tried again after %p ms", (status, error, headers, afterMs) => {
   expect(classify(status, error, { headers })).toMatchObject({ kind: "retry", afterMs, flags: undefined });
+});
+
+test.each([
+  [429, "Request too large on tokens per min (TPM): Limit 30000, Requested 90000.", "TOO_LONG"],
+  [0, "Your input was flagged by moderation.", "CONTENT_FILTER"],
+])("HTTP %d with %j has the code %s, as to send the same prompt again would not help", (status, error, code) => {
+  expect(classify(status, error)).toMatchObject({ kind: "failure", code });
 });
 
 test("turns that filled a shared context together wait for different times", () => {
@@ -162,7 +167,7 @@ test.each(Object.keys(ECHOES))("a prompt that an error echoes in %s decides noth
 
 test("an error is still recognised when the prompt mentions the same one", () => {
   const error = "prompt is too long: 213462 tokens > 200000 maximum";
-  expect(classify(400, error, { prompt: `My log says: ${error}` }).kind).toBe("too-long");
+  expect(classify(400, error, { prompt: `My log says: ${error}` }).code).toBe("TOO_LONG");
 });
 
 test.each([

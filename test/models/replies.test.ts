@@ -20,7 +20,7 @@ test("an answer that the output limit cut says so, and one that a filter stopped
 test.each([
   ["", delta({}, "length")],
   ['{"text":"half"}', delta({}, "length")],
-  ["{}", { ...delta({}, "tool_calls"), usage: { completion_tokens: 8192 } }],
+  ["{}", { ...delta({}, "tool_calls"), usage: { completion_tokens: 32_000 } }],
 ])("a last call with %p that the output limit cut does not run, and the one before it does", async (input, end) => {
   await using site = createSite({ tools });
   site.model.script(events(delta({ tool_calls: [note(0, '{"n":1}'), note(1, input)] }), end), say("done"));

@@ -43,6 +43,30 @@ test.each([{ reasoning_content: "First," }, { content: "<think>First," }])(
   },
 );
 
+test.each([
+  [["stop", "eos", "eos_token", "end_turn", "STOP", "stop_sequence", "tool_calls"], { message: { text: "hi" } }],
+  [["length", "max_tokens", "model_length"], { message: { text: expect.stringMatching(/^hi\n\n.*output limit/) } }],
+  [["preempted", "OTHER", "pause_turn"], { message: { text: expect.stringMatching(/^hi\n\n.*cut off by the/) } }],
+  [["content_filter", "sensitive"], { code: "CONTENT_FILTER" }],
+  [[null, "", "null", "error", "abort", "network_error", "insufficient_system_resource"], { code: "CONNECTION_LOST" }],
+])("only a natural finish makes a complete answer: %j", async (reasons, outcome) => {
+  for (const reason of reasons) expect(await replyWith(delta({ content: "hi" }, reason))).toMatchObject(outcome);
+});
+
+test("a later stop does not undo a cut", async () => {
+  const { message } = await replyWith(delta({ content: "hi" }, "preempted"), delta({}, "stop"));
+  expect(message.text).toContain('"preempted"');
+});
+
+test.each([
+  ["google", { candidates: [{ content: { parts: [{ text: "hi" }] }, finishReason: "LANGUAGE" }] }, "LANGUAGE"],
+  ["ollama", { message: { content: "hi" }, done: true, done_reason: "unload" }, "unload"],
+])("an answer of %s that ends as %j says that it was cut", async (type, chunk, reason) => {
+  using api = startProvider(type === "ollama" ? () => Response.json(chunk) : events(chunk));
+  const { message } = await createAgent(api.origin, { provider: { type } }).step();
+  expect(message.text).toMatch(new RegExp(`^hi\\n\\n\\[cut off.*${reason}`));
+});
+
 test("text, reasoning and arguments together may not exceed 8 MiB", async () => {
   const third = "x".repeat(3 * 1024 * 1024);
   const pieces = [
@@ -98,13 +122,44 @@ async function captureRequest(type, { provider, agent, input, query = "" } = {})
 }
 
 test.each([
-  ["openai-compatible", { max_tokens: 8192, reasoning_effort: "low" }],
-  ["ollama", { options: { num_predict: 8192 }, think: "low" }],
+  ["openai-compatible", { max_tokens: 32_000, reasoning_effort: "low" }],
+  ["ollama", { options: { num_predict: 32_000 }, think: "low" }],
   ["anthropic", { max_tokens: 32_000, output_config: { effort: "low" } }],
   ["openai", { max_output_tokens: 32_000, reasoning: { effort: "low" } }],
   ["google", { generationConfig: { maxOutputTokens: 32_000, thinkingConfig: { thinkingLevel: "low" } } }],
 ])("%s gets its default output limit and the reasoning effort as %j", async (type, body) => {
   expect((await captureRequest(type, { agent: { reasoning_effort: "low" } })).body).toMatchObject(body);
+});
+
+const thinks = (max_tokens, budget_tokens) => ({ max_tokens, thinking: { type: "enabled", budget_tokens } });
+
+test.each([
+  ["anthropic", "claude-haiku-4-5", 4000, thinks(4000, 2400)],
+  ["anthropic", "a-deployment", 4000, thinks(4000, 2400)],
+  ["anthropic", "claude-haiku-4-5", 1000, expect.not.objectContaining({ thinking: expect.anything() })],
+  ["google", "gemini-2.5-pro", 4000, { generationConfig: { thinkingConfig: { thinkingBudget: 2400 } } }],
+  ["google", "a-deployment", 4000, { generationConfig: { thinkingConfig: { thinkingBudget: 2400 } } }],
+  ["openai", "a-deployment", 4000, { max_output_tokens: 4000, reasoning: { effort: "high" } }],
+])("%s/%s thinks within an output limit of %d", async (type, id, max_output_tokens, expected) => {
+  const agent = { model: `p/${id}`, reasoning_effort: "high", max_output_tokens };
+  expect(await captureRequest(type, { agent })).toMatchObject({ body: expected });
+});
+
+test.each(Object.keys(VENDORS))("%s is asked for no summary of the reasoning", async (type) => {
+  const { body } = await captureRequest(type, { agent: { reasoning_effort: "max" } });
+  expect(JSON.stringify(body)).not.toMatch(/summar|includeThoughts/);
+});
+
+test.each([...TYPES, "ollama"])("%s gets attached text and images ahead of the prompt", async (type) => {
+  const attachments = [
+    { type: "text", text: "FIRST\n\n" },
+    { type: "image", path: "/a.png", mimeType: "image/png", data: "UElYRUxT" },
+  ];
+  const { body } = await captureRequest(type, {
+    input: { messages: [{ id: 1, role: "user", text: "LAST", attachments }] },
+  });
+  const image = /"(images":\["|data":"|(image_)?url":"data:image\/png;base64,)UElYRUxT"/;
+  for (const part of [/FIRST.*a\.png.*LAST"/, image]) expect(JSON.stringify(body)).toMatch(part);
 });
 
 test.each([

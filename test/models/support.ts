@@ -1,11 +1,15 @@
 import { parseConfig } from "../../src/config/load.ts";
 import { findAgent } from "../../src/models/agents.ts";
 import { createCompatCache } from "../../src/models/compat.ts";
-import { findModelLimits, requestStep } from "../../src/models/step.ts";
+import { findModelLimits } from "../../src/models/limits.ts";
+import { requestStep } from "../../src/models/step.ts";
 
-/** A provider on loopback. `answer` gets each request as `{ path, query, headers, body }`, and `requests` keeps them. */
+/**
+ * A provider on loopback. `answer` gets each request as `{ path, query, headers, body }`. `probes` keeps those that ask
+ * whether it is Ollama, and `requests` the others.
+ */
 export function startProvider(answer, { tls } = {}) {
-  const requests = [];
+  const [requests, probes] = [[], []];
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
@@ -13,11 +17,17 @@ export function startProvider(answer, { tls } = {}) {
     async fetch(http) {
       const { pathname: path, search: query } = new URL(http.url);
       const request = { path, query, headers: http.headers, body: await http.json().catch(() => undefined) };
-      requests.push(request);
+      (path.endsWith("/api/version") ? probes : requests).push(request);
       return (await answer(request)) ?? new Response("404 page not found", { status: 404 });
     },
   });
-  return { requests, port: server.port, origin: server.url.origin, [Symbol.dispose]: () => void server.stop(true) };
+  return {
+    requests,
+    probes,
+    port: server.port,
+    origin: server.url.origin,
+    [Symbol.dispose]: () => void server.stop(true),
+  };
 }
 
 /** An agent without a turn around it. Each `step` sends one request, and returns its outcome and its limits. */

@@ -1,15 +1,16 @@
 import { expect, test } from "bun:test";
 import { fitTurns, measureMessages, toRequestMessages } from "../../src/turn/context-window.ts";
 
-const fitContext = (history, bytes) => toRequestMessages(fitTurns(history, bytes));
+const fitContext = (history, bytes) => toRequestMessages(fitTurns(history, { room: bytes, limit: bytes, followUp: 0 }));
 
 /** The turns of a session that has had `count`, newest first, each of 232 bytes. */
 function* turns(count: number) {
   for (let n = count; n > 0; n--) {
-    yield [
+    const messages = [
       { id: 2 * n, role: "user", text: "q".repeat(100) },
       { id: 2 * n + 1, role: "assistant", text: "a".repeat(100) },
     ];
+    yield { messages, isAnswered: true };
   }
 }
 
@@ -31,7 +32,7 @@ test("once the window is full, most turns still begin as the one before them did
 });
 
 test("no more is read than the window holds, be the turns before it answered or failed", () => {
-  for (const older of [() => turns(1).next().value, () => []]) {
+  for (const older of [() => turns(1).next().value, () => ({ messages: [] })]) {
     let read = 0;
     const session = turns(100_000).map((turn) => (read++ === 0 ? turn : older()));
     fitContext(session, 10_000);

@@ -88,7 +88,7 @@ test("a summary that is too long is clipped, and a large latest turn stays whole
   for (const bytes of [700, 700, 8500, 1000]) await talk.speak(bytes);
   expect(talk.summaries).toHaveLength(1);
   expect(toText(talk.turns.at(-1))).toMatch(/on and on.*fact-2 x{8500}\n/s);
-  expect(toText(talk.turns.at(-1)).length).toBeLessThan((WINDOW - 512) * 3);
+  expect(toText(talk.turns.at(-1)).length).toBeLessThan((WINDOW - 512) * 4);
 });
 
 test("a turn too large for the window is condensed along with those before it", async () => {

@@ -1,29 +1,40 @@
-import type { LanguageModelV4, LanguageModelV4FinishReason, LanguageModelV4StreamPart } from "@ai-sdk/provider";
+import type { LanguageModelV4, LanguageModelV4StreamPart, SharedV4ProviderOptions } from "@ai-sdk/provider";
 import { getErrorMessage } from "../../base/errors.ts";
+import { asObject, type JsonObject } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
-import type { Agent } from "../agents.ts";
-import { asAmount } from "../fields.ts";
 import { postToModel } from "../http.ts";
 import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";
-import { buildPrompt, buildProviderOptions, toProviderToolName } from "./ai-sdk-prompt.ts";
-import { watchBody } from "./stream.ts";
+import { buildPrompt } from "./ai-sdk-prompt.ts";
+import { watchLines } from "./events.ts";
+import { parseCost } from "./usage.ts";
+
+/** An AI SDK package, and what its API needs beyond the SDK's common form. */
+type Vendor = {
+  /** With an address and a key, even an empty one, a package reads no variable. */
+  open(settings: { baseURL: string; apiKey: string; fetch: typeof fetch }, modelId: string): Promise<LanguageModelV4>;
+  toToolName?(name: string): string;
+  buildOptions?(request: ModelRequest): SharedV4ProviderOptions;
+  /** Changes the body that the package has built, in place. */
+  adjustBody(body: JsonObject, request: ModelRequest): void;
+};
 
 /** The packages' `fetch`. They append their paths to the address as text, so its query is added here. */
 async function forwardRequest(
   request: ModelRequest,
   address: string,
-  { body, headers }: RequestInit,
+  body: JsonObject,
+  headers: RequestInit["headers"],
 ): Promise<Response> {
   const url = new URL(address);
   url.search = [new URL(request.agent.provider.baseUrl).search, url.search]
     .map((query) => query.slice(1))
     .filter(Boolean)
     .join("&");
-  const response = await postToModel(request, url, JSON.parse(String(body)), headers);
+  const response = await postToModel(request, url, body, headers);
   if (response.headers.get("content-type")?.includes("json"))
     throw new ProviderError("wrong-format", "no event stream");
   // The packages drop pings and comments, so activity is watched for in the bytes.
-  const watch = watchBody(request.onActivity);
+  const watch = watchLines(request.onActivity);
   const watched = new TransformStream<Uint8Array, Uint8Array>({
     transform(bytes, stream) {
       watch(bytes);
@@ -33,31 +44,11 @@ async function forwardRequest(
   return new Response(response.body?.pipeThrough(watched), { headers: response.headers });
 }
 
-/** Each package loads on first use. With an address and a key, even an empty one, it reads no variable. */
-async function openModel(
-  { provider, modelId }: Agent,
-  send: (url: string, init: RequestInit) => Promise<Response>,
-): Promise<LanguageModelV4> {
-  const settings = {
-    baseURL: provider.baseUrl.replace(/[?#].*/, ""),
-    apiKey: provider.key ?? "",
-    fetch: send as typeof fetch,
-  };
-  if (provider.type === "anthropic") return (await import("@ai-sdk/anthropic")).createAnthropic(settings)(modelId);
-  if (provider.type === "openai") return (await import("@ai-sdk/openai")).createOpenAI(settings).responses(modelId);
-  return (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings)(modelId);
-}
-
-/** An unknown reason counts as a plain stop. */
-function toFinishReason({ unified, raw }: LanguageModelV4FinishReason): Reply["finish"] {
-  if (unified === "length") return "length";
-  if (unified === "content-filter") return "filtered";
-  // Gemini ends this way when it cannot parse its own call. The reply is then empty, and is asked for again.
-  if (raw === "MALFORMED_FUNCTION_CALL") return "stop";
-  return unified === "stop" || unified === "tool-calls" || (unified === "other" && raw) ? "stop" : undefined;
-}
-
-async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, request: ModelRequest): Promise<Reply> {
+async function readReply(
+  stream: ReadableStream<LanguageModelV4StreamPart>,
+  request: ModelRequest,
+  toToolName: (name: string) => string,
+): Promise<Reply> {
   const reply: Reply = { parts: [] };
   const open = new Map<string, Extract<Part, { text: string }>>();
 
@@ -91,19 +82,19 @@ async function readReply(stream: ReadableStream<LanguageModelV4StreamPart>, requ
         break;
       case "tool-call": {
         const { toolCallId: id, toolName, input, providerMetadata: metadata } = chunk;
-        const name =
-          request.tools.find((tool) => toProviderToolName(request.agent, tool.name) === toolName)?.name ?? toolName;
+        const name = request.tools.find((tool) => toToolName(tool.name) === toolName)?.name ?? toolName;
         reply.parts.push({ type: "call", id, name, input, metadata });
         break;
       }
       case "finish":
-        reply.finish = toFinishReason(chunk.finishReason);
+        reply.finish = chunk.finishReason.unified === "content-filter" ? "filter" : chunk.finishReason.raw;
         reply.usage = {
           input_tokens: chunk.usage.inputTokens.total,
           output_tokens: chunk.usage.outputTokens.total,
           // The packages give 0 where the provider reports nothing.
           cached_tokens: chunk.usage.inputTokens.cacheRead || undefined,
-          cost: asAmount(chunk.usage.raw?.cost),
+          cache_write_tokens: chunk.usage.inputTokens.cacheWrite,
+          cost: parseCost(asObject(chunk.usage.raw)),
         };
         break;
       case "error":
@@ -126,28 +117,34 @@ function toProviderError(error: unknown): ProviderError {
   );
 }
 
-/** Anthropic's Messages, OpenAI's Responses and Google's Gemini API, each through its AI SDK package. */
-export const sendRequest: Adapter = async (request) => {
-  const { agent, tools, maxOutputTokens, signal } = request;
-  let sent = false;
-  const model = await openModel(agent, (url, init) => {
-    sent = true;
-    return forwardRequest(request, url, init);
-  });
-  const functions = tools.map(
-    (tool) => ({ ...tool, type: "function", name: toProviderToolName(agent, tool.name) }) as const,
-  );
-  try {
-    const { stream } = await model.doStream({
-      prompt: buildPrompt(request),
-      tools: functions.length > 0 ? functions : undefined,
-      maxOutputTokens,
-      reasoning: agent.reasoning_effort,
-      abortSignal: signal,
-      providerOptions: buildProviderOptions(request),
-    });
-    return await readReply(stream, request);
-  } catch (error) {
-    throw sent ? toProviderError(error) : error;
-  }
-};
+export function createAdapter({ open, toToolName = String, buildOptions, adjustBody }: Vendor): Adapter {
+  return async (request) => {
+    const { agent, tools, maxOutputTokens, signal } = request;
+    let isSent = false;
+    function send(address: string, init: RequestInit): Promise<Response> {
+      const body = JSON.parse(String(init.body));
+      adjustBody(body, request);
+      isSent = true;
+      return forwardRequest(request, address, body, init.headers);
+    }
+    const { baseUrl, key: apiKey = "" } = agent.provider;
+    const model = await open(
+      { baseURL: baseUrl.replace(/[?#].*/, ""), apiKey, fetch: send as typeof fetch },
+      agent.modelId,
+    );
+    const functions = tools.map((tool) => ({ ...tool, type: "function", name: toToolName(tool.name) }) as const);
+    try {
+      const { stream } = await model.doStream({
+        prompt: buildPrompt(request, toToolName),
+        tools: functions.length > 0 ? functions : undefined,
+        maxOutputTokens,
+        reasoning: agent.reasoning_effort,
+        abortSignal: signal,
+        providerOptions: buildOptions?.(request),
+      });
+      return await readReply(stream, request, toToolName);
+    } catch (error) {
+      throw isSent ? toProviderError(error) : error;
+    }
+  };
+}

@@ -1,30 +1,11 @@
-import type { Usage } from "../../../machines/types.ts";
 import { asObject, type JsonObject } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
-import { asAmount, asCount, asObjects, asString } from "../fields.ts";
+import { asObjects, asString } from "../fields.ts";
+import { classifyFinish } from "../reply.ts";
 import { type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import { createCallCollector } from "./chat-calls.ts";
-import { readChunks } from "./events.ts";
-import { toRefusal } from "./stream.ts";
-
-/** Servers have many words for each way to finish. An unknown one counts as a plain stop. */
-function toFinishReason(reason: string): Reply["finish"] {
-  if (/^(null|none)$|error|abort|cancel|insufficient/i.test(reason)) return undefined;
-  if (/length|max_|context/i.test(reason)) return "length";
-  return /filter|safety|sensitive|refusal|recitation/i.test(reason) ? "filtered" : "stop";
-}
-
-/** Usage may come in several chunks, so a figure that this one lacks is kept from `earlier`. */
-function parseUsage(usage: JsonObject, earlier: Usage = {}): Usage {
-  // The second name is DeepSeek's.
-  const cached = asObject(usage.prompt_tokens_details).cached_tokens ?? usage.prompt_cache_hit_tokens;
-  return {
-    input_tokens: asCount(usage.prompt_tokens) ?? earlier.input_tokens,
-    output_tokens: asCount(usage.completion_tokens) ?? earlier.output_tokens,
-    cached_tokens: asCount(cached) ?? earlier.cached_tokens,
-    cost: asAmount(usage.cost) ?? earlier.cost,
-  };
-}
+import { readEvents, toRefusal } from "./events.ts";
+import { parseUsage } from "./usage.ts";
 
 /** Mistral sends content as a list of blocks, each of the type `text` or `thinking`. */
 const joinBlocks = (content: unknown, type: "text" | "thinking"): string =>
@@ -85,14 +66,15 @@ export async function readChatReply(response: Response, { tools, onActivity, onD
     if (error) throw toRefusal(error);
     const usage = chunk.usage ?? choice.usage;
     if (usage) reply.usage = parseUsage(asObject(usage), reply.usage);
-    // A later "stop" does not undo a cut.
-    if (choice.finish_reason && reply.finish !== "length") reply.finish = toFinishReason(String(choice.finish_reason));
+    // Some servers spell "not yet" as a word, and a later "stop" does not undo a cut.
+    const reason = String(choice.finish_reason ?? "").replace(/^(null|none)$/i, "");
+    if (reason && classifyFinish(reply.finish ?? "stop") === "natural") reply.finish = reason;
     // A whole message after deltas only repeats them.
     addDelta(asObject(choice.delta ?? (text || calls.toParts().length > 0 ? undefined : choice.message)));
   }
 
   try {
-    for await (const chunk of readChunks(response, onActivity)) addChunk(chunk);
+    for await (const chunk of readEvents(response, onActivity)) addChunk(chunk);
   } catch (error) {
     // After the finish reason, a broken connection loses only the usage.
     if (!(reply.finish && error instanceof ProviderError && error.problem === "broken")) throw error;

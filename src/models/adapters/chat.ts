@@ -1,7 +1,16 @@
 import type { JsonObject } from "../../base/json.ts";
 import type { CompatFlags } from "../compat.ts";
 import { postToModel } from "../http.ts";
-import { type AnsweredCall, type Block, getAnsweredCalls, joinBlockText, type ModelMessage } from "../messages.ts";
+import {
+  type AnsweredCall,
+  type Block,
+  type Content,
+  getAnsweredCalls,
+  getImages,
+  joinBlockText,
+  type ModelMessage,
+  toDataUrl,
+} from "../messages.ts";
 import type { Adapter, ModelRequest } from "../request.ts";
 import { toFunctionTools } from "../tool-definitions.ts";
 import { readChatReply } from "./chat-reply.ts";
@@ -24,19 +33,28 @@ function toReasoningFields(blocks: Block[], { alwaysReasoning }: CompatFlags): J
   return alwaysReasoning ? { reasoning_content: " " } : {};
 }
 
+const toChatContent = (part: Content): JsonObject =>
+  part.type === "text" ? part : { type: "image_url", image_url: { url: toDataUrl(part) } };
+
 /** A tool message holds text alone, so the images of a step follow its results. */
 function toImageMessages(calls: AnsweredCall[]): ChatMessage[] {
   const content = calls.flatMap(({ name, result }) =>
-    result.images.flatMap(({ mimeType, data }) => [
+    result.images.flatMap((image) => [
       { type: "text", text: `[image returned by the tool ${name}]` },
-      { type: "image_url", image_url: { url: `data:${mimeType};base64,${data}` } },
+      toChatContent(image),
     ]),
   );
   return content.length > 0 ? [{ role: "user", content }] : [];
 }
 
 function toChatMessages(entry: ModelMessage, compat: CompatFlags): ChatMessage[] {
-  if (entry.role === "user") return [{ role: "user", content: entry.text }];
+  if (entry.role === "user") {
+    // A server without vision may take no list of parts at all.
+    const hasImages = getImages(entry).length > 0;
+    return [
+      { role: "user", content: hasImages ? entry.content.map(toChatContent) : joinBlockText(entry.content, "text") },
+    ];
+  }
   const content = joinBlockText(entry.blocks, "text");
   const message = { role: "assistant", content: content || null, ...toReasoningFields(entry.blocks, compat) };
   const calls = getAnsweredCalls(entry);
@@ -79,8 +97,8 @@ function buildBody({ agent, history, tools, maxOutputTokens, compat }: ModelRequ
 export const sendRequest: Adapter = async (request) => {
   const { baseUrl, type } = request.agent.provider;
   const url = new URL(baseUrl);
-  // Ollama's address may be given without the /v1 that chat completions need.
-  if (type === "ollama" && url.pathname === "/") url.pathname = "/v1";
+  // The address of another API that falls back to this one may lack the /v1 that chat completions need.
+  if (type !== "openai-compatible" && url.pathname === "/") url.pathname = "/v1";
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, "")}/chat/completions`;
   return readChatReply(await postToModel(request, url, buildBody(request)), request);
 };

@@ -1,15 +1,23 @@
 import { asObject, type JsonObject, parseJson } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
+import type { Agent } from "../agents.ts";
 import { asCount, asObjects, asString } from "../fields.ts";
-import { postToModel, resolveServerPath } from "../http.ts";
-import { getAnsweredCalls, joinBlockText, type ModelMessage } from "../messages.ts";
+import { postToModel, queryServer, resolveServerPath } from "../http.ts";
+import { getAnsweredCalls, getImages, type ImageContent, joinBlockText, type ModelMessage } from "../messages.ts";
 import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import type { CallPart } from "../tool-calls.ts";
 import { toFunctionTools } from "../tool-definitions.ts";
-import { readWholeLines, toRefusal } from "./stream.ts";
+import { readLines, toRefusal } from "./events.ts";
+
+/** Chat completions take these at the top of the body, where an owner whose entry has that type has put them. */
+const SAMPLING_KEYS = ["temperature", "top_p", "seed", "stop", "frequency_penalty", "presence_penalty"];
+
+const toImageList = (images: ImageContent[]): string[] | undefined =>
+  images.length > 0 ? images.map(({ data }) => data) : undefined;
 
 function toOllamaMessages(entry: ModelMessage): JsonObject[] {
-  if (entry.role === "user") return [{ role: "user", content: entry.text }];
+  if (entry.role === "user")
+    return [{ role: "user", content: joinBlockText(entry.content, "text"), images: toImageList(getImages(entry)) }];
   const calls = getAnsweredCalls(entry);
   const toolCalls = calls.map(({ id, name, input }) => ({ id, function: { name, arguments: input } }));
   const message = {
@@ -23,13 +31,14 @@ function toOllamaMessages(entry: ModelMessage): JsonObject[] {
     tool_call_id: id,
     tool_name: name,
     content: result.text,
-    images: result.images.length > 0 ? result.images.map(({ data }) => data) : undefined,
+    images: toImageList(result.images),
   }));
   return [message, ...results];
 }
 
 function buildBody({ agent, history, tools, maxOutputTokens }: ModelRequest): JsonObject {
   const system = agent.instructions.trim() ? [{ role: "system", content: agent.instructions }] : [];
+  const sampling = Object.fromEntries(SAMPLING_KEYS.map((key) => [key, agent.options?.[key]]));
   return {
     model: agent.modelId,
     messages: [...system, ...history.flatMap(toOllamaMessages)],
@@ -39,7 +48,7 @@ function buildBody({ agent, history, tools, maxOutputTokens }: ModelRequest): Js
     // By default Ollama silently drops what does not fit its window, both before it answers and while it does.
     truncate: false,
     shift: false,
-    options: { num_ctx: agent.context_window, num_predict: maxOutputTokens },
+    options: { ...sampling, num_ctx: agent.context_window, num_predict: maxOutputTokens },
   };
 }
 
@@ -52,8 +61,8 @@ async function readReply(response: Response, { onActivity, onDelta }: ModelReque
   const thinking = { type: "reasoning" as const, text: "" };
   const content = { type: "text" as const, text: "" };
   const calls: Part[] = [];
-  for await (const lines of readWholeLines(response, onActivity)) {
-    for (const line of lines.split("\n").filter((line) => line.trim())) {
+  for await (const lines of readLines(response, onActivity)) {
+    for (const line of lines.filter((line) => line.trim())) {
       const chunk = asObject(parseJson(line));
       if (chunk.error) throw toRefusal(chunk.error);
       if (!chunk.message && !chunk.done)
@@ -73,7 +82,7 @@ async function readReply(response: Response, { onActivity, onDelta }: ModelReque
       if (!chunk.done) continue;
       return {
         parts: [...[thinking, content].filter(({ text }) => text), ...calls],
-        finish: chunk.done_reason === "length" ? "length" : "stop",
+        finish: asString(chunk.done_reason) || "stop",
         usage: {
           input_tokens: asCount(chunk.prompt_eval_count),
           output_tokens: asCount(chunk.eval_count),
@@ -90,3 +99,47 @@ export const sendRequest: Adapter = async (request) => {
   const url = resolveServerPath(request.agent.provider.baseUrl, "/api/chat");
   return readReply(await postToModel(request, url, buildBody(request)), request);
 };
+
+const toFullName = (model: string): string => (/:[^/]+$/.test(model) ? model : `${model}:latest`).toLowerCase();
+
+const showModel = async ({ provider, modelId }: Agent, signal: AbortSignal): Promise<JsonObject> =>
+  (await queryServer(provider, "/api/show", { body: { model: modelId }, signal })) ?? {};
+
+function describeWeights({ details }: JsonObject): string {
+  const { family, parameter_size, quantization_level } = asObject(details);
+  return [family, parameter_size, quantization_level].join("");
+}
+
+/** The window that the agent's model is loaded with right now. */
+async function findLoadedWindow(agent: Agent, signal: AbortSignal): Promise<number | undefined> {
+  const models = asObjects((await queryServer(agent.provider, "/api/ps", { signal }))?.models);
+  let loaded = models.find(({ name }) => toFullName(asString(name)) === toFullName(agent.modelId));
+  if (!loaded && models.length > 0) {
+    // Models that are made from the same weights are loaded once, under the name that was asked for first.
+    const weights = describeWeights(await showModel(agent, signal));
+    loaded = models.find((model) => weights && describeWeights(model) === weights);
+  }
+  return asCount(loaded?.context_length) || undefined;
+}
+
+async function findTrainedWindow(agent: Agent, signal: AbortSignal): Promise<number | undefined> {
+  const info = asObject((await showModel(agent, signal)).model_info);
+  return asCount(info[`${info["general.architecture"]}.context_length`]) || undefined;
+}
+
+/** The window that Ollama will give the agent's requests, or `undefined` if it does not say. */
+export async function findWindow(agent: Agent, signal: AbortSignal): Promise<number | undefined> {
+  const options = asObject(agent.options?.options);
+  const requested = asCount(options.num_ctx) || agent.context_window;
+  if (requested) {
+    // Ollama silently lowers a requested window to the one that the model was trained with.
+    return Math.min(requested, (await findTrainedWindow(agent, signal)) ?? requested);
+  }
+  // A request without a prompt only loads the model, or reloads it if another program asked for another window.
+  await queryServer(agent.provider, "/api/generate", {
+    body: { model: agent.modelId, options, stream: false },
+    signal,
+  });
+  // A cloud model is never loaded, and runs with its whole window.
+  return (await findLoadedWindow(agent, signal)) ?? findTrainedWindow(agent, signal);
+}

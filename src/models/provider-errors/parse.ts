@@ -1,6 +1,6 @@
 import { asObject, isObject, type JsonObject, parseJson } from "../../base/json.ts";
 import { asCount, asObjects, asString } from "../fields.ts";
-import { getAnsweredCalls } from "../messages.ts";
+import { getAnsweredCalls, joinBlockText } from "../messages.ts";
 import type { ModelRequest, ProviderError } from "../request.ts";
 
 /** The fields of a provider's error. Those that repeat the request, such as FastAPI's `input`, are never read. */
@@ -53,7 +53,7 @@ function readFields(body: unknown, depth = 0): Fields {
 function listSentTexts({ agent, history }: Pick<ModelRequest, "agent" | "history">): string[] {
   const texts = history.flatMap((entry) =>
     entry.role === "user"
-      ? [entry.text]
+      ? [joinBlockText(entry.content, "text")]
       : [
           ...entry.blocks.map((block) => (block.type === "call" ? JSON.stringify(block.input) : block.text)),
           ...getAnsweredCalls(entry).map(({ result }) => result.text),

@@ -1,19 +1,25 @@
 import type { FailureCode } from "../../../machines/types.ts";
+import { BACKENDS, getBackend } from "../backends.ts";
 import type { CompatFlags } from "../compat.ts";
-import { getAnsweredCalls } from "../messages.ts";
+import { getImages } from "../messages.ts";
 import type { StepOutcome } from "../reply.ts";
-import type { ModelRequest } from "../request.ts";
-import { createFailure } from "../request.ts";
+import { createFailure, type ModelRequest } from "../request.ts";
 import { deriveCallId } from "../tool-calls.ts";
 import type { ParsedProviderError } from "./parse.ts";
 import { toPublicSentence } from "./redact.ts";
-import { type ErrorKind, KNOWN_ERRORS } from "./table.ts";
+import { KNOWN_ERRORS } from "./table.ts";
 
 /** What becomes of a failed request, and the flags that later requests should be built with. */
-export type Recovery = { outcome: StepOutcome; flags?: CompatFlags };
+export type Recovery = StepOutcome & { flags?: CompatFlags };
 
 /** An output limit below this leaves too little room for an answer to be worth asking for. */
 const MIN_OUTPUT_TOKENS = 512;
+
+/** Nearly every model allows this much output. It is tried if the default limit is refused and no other is stated. */
+const MODEST_OUTPUT_TOKENS = 8192;
+
+/** The efforts that only some models know, each with the next lower one. */
+const LOWER_EFFORTS: Record<string, CompatFlags["effort"]> = { max: "xhigh", xhigh: "high" };
 
 const STATED_WINDOW =
   /(?:context (?:length|window|size|limit) (?:is |of |\()|n_ctx ?[(:] ?|tokens > |tokens allowed \()(\d{3,})/i;
@@ -28,47 +34,57 @@ function findStatedLimit(evidence: string, sent: number): number {
   return Math.max(...numbers.filter((number) => number < sent));
 }
 
-/** The ways to respond to one refusal. Each message says `what` the provider did, quotes `sentence`, and names the fix. */
-type Responses = {
-  sentence: string;
-  fail(what: string, fix?: string): Recovery;
-  retry(what: string): Recovery;
-  /** The delay is random, because turns that collided would collide again after equal delays. */
-  wait(what: string, minMs: number, maxMs: number): Recovery;
-  /** There is no recovery if the refused request was already built with these flags. */
-  adapt(flags: CompatFlags): Recovery | undefined;
-};
+/** A refused request, and the ways to go on. Each message says `what` the provider did, quotes it, and names the fix. */
+type Refused = ModelRequest &
+  ParsedProviderError & {
+    /** The provider's message, as a caller may see it. */
+    sentence: string;
+    fail(what: string, fix?: string, code?: FailureCode): Recovery;
+    retry(what: string): Recovery;
+    /** The delay is random, because turns that collided would collide again after equal delays. */
+    wait(what: string, minMs: number, maxMs: number): Recovery;
+    /** There is no recovery if `applies` is false, nor if the request was already built with these flags. */
+    adapt(flags: CompatFlags, applies?: boolean): Recovery | undefined;
+  };
 
-function createResponses(
-  { status, message, retryAfterMs }: ParsedProviderError,
-  { agent, compat }: ModelRequest,
-): Responses {
+function describeRefusal(error: ParsedProviderError, request: ModelRequest): Refused {
+  const { status, retryAfterMs } = error;
+  const { agent, compat } = request;
   const code: FailureCode = status ? `HTTP_${status}` : "PROVIDER_ERROR";
-  const sentence = toPublicSentence(message, agent.provider);
+  const sentence = toPublicSentence(error.message, agent.provider);
   const cause = [status ? `HTTP ${status}` : "an error inside its answer", sentence].filter(Boolean).join(": ");
   const explain = (what: string, fix: string): string =>
-    `The provider ${agent.provider.name} ${what} (${cause}). ${fix}`;
+    `The provider ${agent.provider.name} ${what} (${cause}). ${fix}`.trim();
   const tryAgain = `Try again ${retryAfterMs ? `in ${Math.ceil(retryAfterMs / 1000)} seconds` : "later"}.`;
   const checkConfig = `Check agents.${agent.name} and providers.${agent.provider.name} in config.json.`;
   return {
+    ...request,
+    ...error,
     sentence,
-    fail: (what, fix = checkConfig) => ({ outcome: createFailure(code, explain(what, fix)) }),
-    retry: (what) => ({
-      outcome: { kind: "retry", code, message: explain(what, tryAgain), afterMs: retryAfterMs },
-    }),
+    fail: (what, fix = checkConfig, ownCode = code) => createFailure(ownCode, explain(what, fix)),
+    retry: (what) => ({ kind: "retry", code, message: explain(what, tryAgain), afterMs: retryAfterMs }),
     wait(what, minMs, maxMs) {
       const afterMs = Math.max(retryAfterMs ?? 0, Math.round(minMs + Math.random() * (maxMs - minMs)));
-      return { outcome: { kind: "not-ready", code, message: explain(what, tryAgain), afterMs } };
+      return { kind: "not-ready", code, message: explain(what, tryAgain), afterMs };
     },
-    adapt(flags) {
-      if (Bun.deepEquals({ ...compat, ...flags }, compat)) return undefined;
-      return { outcome: { kind: "adapt", code, message: explain("rejected the request", checkConfig) }, flags };
+    adapt(flags, applies = true) {
+      if (!applies || Bun.deepEquals({ ...compat, ...flags }, compat)) return undefined;
+      return { kind: "adapt", code, message: explain("rejected the request", checkConfig), flags };
     },
   };
 }
 
+type OutputFlag = "maxOutputTokens" | "outputRoom";
+
+const lowerOutput = (refused: Refused, flag: OutputFlag, limit: number): Recovery | undefined =>
+  refused.adapt({ [flag]: limit }, limit >= MIN_OUTPUT_TOKENS && limit < refused.maxOutputTokens);
+
+const lowerDefaultOutput = (refused: Refused, flag: OutputFlag): Recovery | undefined =>
+  refused.agent.max_output_tokens ? undefined : lowerOutput(refused, flag, MODEST_OUTPUT_TOKENS);
+
 /** Stands in for a call that the provider would not pass on. It cannot run, so the model gets an error and can try again. */
-function toRefusedCall(sentence: string, { agent, tools }: ModelRequest): StepOutcome {
+function toRefusedCall({ agent, tools, sentence }: Refused): Recovery | undefined {
+  if (tools.length === 0) return undefined;
   const words = sentence.split(/[^\w-]+/);
   const name = tools.find((tool) => words.includes(tool.name))?.name ?? "";
   const text = `[the provider refused this call: ${sentence}]`;
@@ -79,99 +95,94 @@ function toRefusedCall(sentence: string, { agent, tools }: ModelRequest): StepOu
   };
 }
 
-/** What to do about one kind of error. There is nothing if the request does not hold what the error seems to be about. */
-function findRecovery(kind: ErrorKind, refusal: ParsedProviderError, request: ModelRequest): Recovery | undefined {
-  const { agent, history, tools, compat, lastMessageId, maxOutputTokens } = request;
-  const { evidence, retryAfterMs } = refusal;
-  const { sentence, fail, retry, wait, adapt } = createResponses(refusal, request);
-  const { name, type } = agent.provider;
-  const adaptIf = (applies: unknown, flags: CompatFlags): Recovery | undefined => (applies ? adapt(flags) : undefined);
-  const lowerOutput = (flag: "maxOutputTokens" | "outputRoom", limit: number): Recovery | undefined =>
-    adaptIf(limit >= MIN_OUTPUT_TOKENS && limit < maxOutputTokens, { [flag]: limit });
-  const usesChat = type === "openai-compatible" || compat.noOllamaApi;
+/** What to do about each kind of known error. There is nothing if the request does not hold what the error seems to be about. */
+const RECOVERIES = {
+  // The request can be changed so that it passes.
+  "no-such-api"({ agent, compat, adapt }) {
+    const { fallback } = getBackend(agent, compat);
+    const { type } = agent.provider;
+    return fallback && adapt({ api: BACKENDS[type].fallback ?? type });
+  },
+  "max-completion-tokens": ({ adapt }) => adapt({ maxCompletionTokens: true }),
+  "no-stream-options": ({ adapt }) => adapt({ noStreamOptions: true }),
+  "no-reasoning-effort": ({ agent: { reasoning_effort: effort }, adapt }) =>
+    effort && adapt({ effort: LOWER_EFFORTS[effort] ?? null }),
+  "needs-reasoning": ({ adapt }) => adapt({ alwaysReasoning: true }),
+  "no-reasoning": ({ adapt }) => adapt({ noReasoning: true }),
+  "stale-reasoning"({ history, lastMessageId, adapt }) {
+    const isSigned = history.some(
+      (entry) => entry.role === "assistant" && entry.blocks.some((block) => block.metadata),
+    );
+    return adapt({ noReasoningUpTo: lastMessageId }, isSigned);
+  },
+  "no-tools": ({ tools, adapt }) => adapt({ noTools: true }, tools.length > 0),
+  "bad-schema": ({ tools, adapt }) => adapt({ plainSchemas: true }, tools.length > 0),
+  // Any image can be left out but those that the caller has just attached.
+  "bad-image"({ history, lastMessageId, adapt, fail }) {
+    const prompt = history.findLast(({ role }) => role === "user");
+    const withImages = history.filter((entry) => getImages(entry).length > 0);
+    if (withImages.some((entry) => entry !== prompt)) return adapt({ noImagesUpTo: lastMessageId });
+    const fix = "Ask an agent whose model takes images, or attach none.";
+    return withImages.length > 0 ? fail("did not take an attached image", fix, "IMAGE_REFUSED") : undefined;
+  },
+  "output-limit": (refused) =>
+    lowerOutput(refused, "maxOutputTokens", findStatedLimit(refused.evidence, refused.maxOutputTokens)) ??
+    lowerDefaultOutput(refused, "maxOutputTokens") ??
+    refused.fail("rejected the request", `Lower agents.${refused.agent.name}.max_output_tokens.`),
+  "output-unaffordable": (refused) => lowerOutput(refused, "outputRoom", matchNumber(refused.evidence, /afford (\d+)/)),
+  // TOO_LONG has no fix here, as whoever fitted the request tries less history, and knows what else is large.
+  // The output limit counts toward the tokens that were requested, and waiting would never help.
+  "over-minute-limit"(refused) {
+    const { evidence, maxOutputTokens, fail } = refused;
+    const excess = matchNumber(evidence, /Requested (\d+)/i) - matchNumber(evidence, /Limit (\d+)/i);
+    if (excess <= 0) return undefined;
+    return (
+      lowerOutput(refused, "outputRoom", maxOutputTokens - excess) ??
+      fail("allows fewer tokens per minute than this request holds", "", "TOO_LONG")
+    );
+  },
+  "too-long"(refused) {
+    const { evidence, contextWindow = Infinity, adapt, fail } = refused;
+    const stated = matchNumber(evidence, STATED_WINDOW);
+    return (
+      adapt({ contextWindow: stated }, stated < contextWindow) ??
+      (/max_?\w*tokens/i.test(evidence) ? lowerDefaultOutput(refused, "outputRoom") : undefined) ??
+      fail("found the request too long", "", "TOO_LONG")
+    );
+  },
+  "bad-call": toRefusedCall,
 
-  switch (kind) {
-    case "no-ollama-api":
-      return adaptIf(type === "ollama", { noOllamaApi: true });
-    case "max-completion-tokens":
-      return adaptIf(usesChat, { maxCompletionTokens: true });
-    case "no-stream-options":
-      return adaptIf(usesChat, { noStreamOptions: true });
-    case "no-reasoning-effort":
-      return adaptIf(agent.reasoning_effort, { noReasoningEffort: true });
-    case "needs-reasoning":
-      return adaptIf(usesChat, { alwaysReasoning: true });
-    case "no-reasoning":
-      return adaptIf(usesChat, { noReasoning: true });
-    case "stale-reasoning": {
-      const isSigned = history.some(
-        (entry) => entry.role === "assistant" && entry.blocks.some((block) => block.metadata),
-      );
-      return adaptIf(isSigned, { noReasoningUpTo: lastMessageId });
-    }
-    case "no-tools":
-      return adaptIf(tools.length, { noTools: true });
-    case "bad-schema":
-      return adaptIf(tools.length, { plainSchemas: true });
-    case "bad-image": {
-      const hasImages = history.flatMap(getAnsweredCalls).some(({ result }) => result.images.length > 0);
-      return adaptIf(hasImages, { noImagesUpTo: lastMessageId });
-    }
-    case "output-limit":
-      return (
-        lowerOutput("maxOutputTokens", findStatedLimit(evidence, maxOutputTokens)) ??
-        fail("rejected the request", `Lower agents.${agent.name}.max_output_tokens.`)
-      );
-    case "output-unaffordable":
-      return lowerOutput("outputRoom", matchNumber(evidence, /afford (\d+)/));
-    case "over-minute-limit": {
-      // The output limit counts toward the tokens that were requested, and waiting would never help.
-      const excess = matchNumber(evidence, /Requested (\d+)/i) - matchNumber(evidence, /Limit (\d+)/i);
-      if (excess <= 0) return undefined;
-      return (
-        lowerOutput("outputRoom", maxOutputTokens - excess) ??
-        fail(
-          "allows fewer tokens per minute than this request holds",
-          `Send less, or lower agents.${agent.name}.context_window.`,
-        )
-      );
-    }
-    case "too-long": {
-      const contextWindow = matchNumber(evidence, STATED_WINDOW);
-      return adaptIf(contextWindow < request.contextWindow, { contextWindow }) ?? { outcome: { kind: "too-long" } };
-    }
-    case "bad-call":
-      return tools.length > 0 ? { outcome: toRefusedCall(sentence, request) } : undefined;
-    case "loading":
-      return wait("is still loading the model", 500, 1000);
-    case "context-shared":
-      return wait("has no room in the context that its requests share", 250, 3000);
-    case "minute-limit":
-      return retryAfterMs === undefined ? wait("is limiting the rate of requests", 2000, 8000) : undefined;
-    case "credit-reserved":
-      return retryAfterMs === undefined ? undefined : retry("has reserved the account's credit for other requests");
-    case "quota-spent":
-      return fail("says that the account is out of credit or quota", "Top it up, or choose another model.");
-    case "bad-key":
-      return fail(
-        "rejected the key",
-        `Run \`openprogram config set providers.${name}.api_key <key>\`, then restart the server.`,
-      );
-    case "moderated":
-      return fail("refused to answer", "Rephrase the prompt.");
-    case "wrong-path":
-      return fail("has no such path", `Check providers.${name}.base_url, which usually ends in /v1.`);
-  }
-}
+  // It passes with time.
+  loading: ({ wait }) => wait("is still loading the model", 500, 1000),
+  "context-shared": ({ wait }) => wait("has no room in the context that its requests share", 250, 3000),
+  "minute-limit": ({ retryAfterMs, wait }) =>
+    retryAfterMs === undefined ? wait("is limiting the rate of requests", 2000, 8000) : undefined,
+  "credit-reserved": ({ retryAfterMs, retry }) =>
+    retryAfterMs === undefined ? undefined : retry("has reserved the account's credit for other requests"),
+
+  // Only the owner or the caller can help.
+  "quota-spent": ({ fail }) =>
+    fail("says that the account is out of credit or quota", "Top it up, or choose another model."),
+  "bad-key": ({ agent, fail }) =>
+    fail(
+      "rejected the key",
+      `Run \`openprogram config set providers.${agent.provider.name}.api_key <key>\`, then restart the server.`,
+    ),
+  moderated: ({ fail }) => fail("refused to answer", "Rephrase the prompt.", "CONTENT_FILTER"),
+  "wrong-path": ({ agent, fail }) =>
+    fail("has no such path", `Check providers.${agent.provider.name}.base_url, which usually ends in /v1.`),
+} satisfies Record<string, (refused: Refused) => Recovery | undefined>;
+
+export type ErrorKind = keyof typeof RECOVERIES;
 
 /** The recovery of the first known error that applies, or else the one that goes with the status. */
-export function classifyRefusal(refusal: ParsedProviderError, request: ModelRequest): Recovery {
-  const { status, evidence } = refusal;
+export function findRecovery(error: ParsedProviderError, request: ModelRequest): Recovery {
+  const refused = describeRefusal(error, request);
+  const { status, evidence, fail, retry } = refused;
   for (const { kind, statuses, pattern } of KNOWN_ERRORS) {
-    const recovery = statuses.includes(status) && pattern.test(evidence) && findRecovery(kind, refusal, request);
+    const recovery = statuses.includes(status) && pattern.test(evidence) && RECOVERIES[kind](refused);
     if (recovery) return recovery;
   }
-  const { fail, retry } = createResponses(refusal, request);
   const { name, provider } = request.agent;
   if (status === 429) return retry("is limiting the rate of requests");
   if (status === 0 || status === 408 || status >= 500) return retry("is failing");

@@ -1,31 +1,4 @@
-/** What a known error means. `recovery.ts` says what is done about each. */
-export type ErrorKind =
-  // The request can be changed so that it passes.
-  | "no-ollama-api"
-  | "max-completion-tokens"
-  | "no-stream-options"
-  | "no-reasoning-effort"
-  | "needs-reasoning"
-  | "no-reasoning"
-  | "stale-reasoning"
-  | "no-tools"
-  | "bad-schema"
-  | "bad-image"
-  | "output-limit"
-  | "output-unaffordable"
-  | "over-minute-limit"
-  | "too-long"
-  | "bad-call"
-  // It passes with time.
-  | "loading"
-  | "context-shared"
-  | "minute-limit"
-  | "credit-reserved"
-  // Only the owner or the caller can help.
-  | "quota-spent"
-  | "bad-key"
-  | "moderated"
-  | "wrong-path";
+import type { ErrorKind } from "./recovery.ts";
 
 export type KnownError = {
   kind: ErrorKind;
@@ -48,9 +21,9 @@ const LIMITED = [429, 0, 400, 402, 403];
 /** The first row that matches, and whose recovery applies to the request, decides. */
 // biome-ignore format: two or three lines for each row
 export const KNOWN_ERRORS: KnownError[] = [
-  { kind: "no-ollama-api", provider: "llama.cpp", statuses: [404, 405], pattern: /^(?!.*\bmodel\b)/i,
+  { kind: "no-such-api", provider: "llama.cpp", statuses: [404, 405], pattern: /^(?!.*\bmodel\b)/i,
     sample: "File Not Found" },
-  { kind: "no-ollama-api", provider: "LM Studio", statuses: [0], pattern: /unexpected endpoint/i,
+  { kind: "no-such-api", provider: "LM Studio", statuses: [0], pattern: /unexpected endpoint/i,
     sample: "Unexpected endpoint or method. (POST /api/chat)" },
   { kind: "wrong-path", provider: "LM Studio", statuses: [0], pattern: /unexpected endpoint/i,
     sample: "Unexpected endpoint or method. (POST /chat/completions)" },
@@ -93,7 +66,7 @@ export const KNOWN_ERRORS: KnownError[] = [
     sample: "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead." },
   { kind: "no-stream-options", provider: "Mistral", statuses: INVALID, pattern: /stream_options/,
     sample: { detail: [{ type: "extra_forbidden", loc: ["body", "stream_options"], msg: "Extra inputs are not permitted" }] } },
-  { kind: "no-reasoning-effort", provider: "OpenAI", statuses: INVALID, pattern: /reasoning.?effort|effort parameter|does not support '(none|low|medium|high)'|thinking.?(level|budget|config)/i,
+  { kind: "no-reasoning-effort", provider: "OpenAI", statuses: INVALID, pattern: /reasoning.?effort|effort parameter|does not support '(none|low|medium|x?high|max)'|thinking.?(level|budget|config)/i,
     sample: { param: "reasoning.effort", message: "Unsupported parameter: 'reasoning.effort' is not supported with this model." } },
   { kind: "no-reasoning-effort", provider: "Ollama", statuses: INVALID, pattern: /does not support thinking|think value/i,
     sample: '"llama3.2" does not support thinking' },
@@ -101,6 +74,8 @@ export const KNOWN_ERRORS: KnownError[] = [
     sample: "The `reasoning_content` in the thinking mode must be passed back to the API." },
   { kind: "no-reasoning", provider: "Groq", statuses: INVALID, pattern: /reasoning(_content|_details)?\W.{0,60}(unsupported|not permitted)/i,
     sample: "'messages.1': property 'reasoning_content' is unsupported" },
+  { kind: "no-reasoning", provider: "OpenAI", statuses: INVALID, pattern: /encrypted content is not supported/i,
+    sample: { param: "include", message: "Encrypted content is not supported with this model." } },
   { kind: "stale-reasoning", provider: "Anthropic", statuses: INVALID, pattern: /signature|thinking.{0,40}block/i,
     sample: "messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation." },
   { kind: "stale-reasoning", provider: "OpenAI", statuses: INVALID, pattern: /encrypted.content|of type .?reasoning/i,

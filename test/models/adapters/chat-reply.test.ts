@@ -105,16 +105,6 @@ test.each([
 });
 
 test.each([
-  ["stop", ["stop", "eos", "eos_token", "end_turn", "STOP", "tool_calls", "function_call"]],
-  ["length", ["length", "max_tokens", "model_length"]],
-  ["filtered", ["content_filter", "sensitive"]],
-  [undefined, [null, "", "null", "error", "abort", "network_error", "insufficient_system_resource"]],
-])("a stream's finish is %p for %j", async (finish, reasons) => {
-  for (const reason of reasons)
-    expect((await read(events(delta({ content: "hi" }, reason), "[DONE]")())).finish).toBe(finish);
-});
-
-test.each([
   ["an error event", `data: ${hi}\n\ndata: {"error":{"code":429}}\n\ndata: ${stop}\n\n`, "refused", 429],
   ["llama.cpp's error field", 'error: {"code":400,"message":"no"}\n\ndata: [DONE]\n\n', "refused", 400],
   ["an event named error", 'event: error\ndata: {"status_code":400,"message":"no"}\n\n', "refused", 400],
@@ -151,6 +141,9 @@ test.each([
     { prompt_tokens: 9, prompt_tokens_details: { cached_tokens: 4 }, cost: 0.25 },
     { cached_tokens: 4, cost: 0.25 },
   ],
+  [{ prompt_tokens: 9, cost_in_usd_ticks: 25e8 }, { cost: 0.25 }],
+  [{ prompt_tokens: 9, cost: 0.5, is_byok: true, cost_details: { upstream_inference_cost: 10 } }, { cost: 10.5 }],
+  [{ prompt_tokens: 9, cost: 10, is_byok: false, cost_details: { upstream_inference_cost: 10 } }, { cost: 10 }],
   [{ prompt_tokens: 9, prompt_cache_hit_tokens: 4 }, { cached_tokens: 4 }],
   [{ prompt_tokens: 9, prompt_tokens_details: null, cost: "free" }, {}],
 ])("the usage %j is read, and survives a later chunk that lacks it", async (usage, expected) => {
@@ -158,4 +151,14 @@ test.each([
     events({ ...delta({ content: "hi" }, "stop"), usage }, { usage: { completion_tokens: 2 } })(),
   );
   expect(reply.usage).toEqual({ input_tokens: 9, output_tokens: 2, ...expected });
+});
+
+test.each([
+  [{ completion_tokens: 60, total_tokens: 160, completion_tokens_details: { reasoning_tokens: 50 } }, 60],
+  [{ completion_tokens: 60, total_tokens: 210, completion_tokens_details: { reasoning_tokens: 50 } }, 110],
+  [{ completion_tokens: 60, total_tokens: 210 }, 110],
+  [{ completion_tokens: 10, completion_tokens_details: { reasoning_tokens: 50 } }, 60],
+])("the reasoning in %j counts as output once, which makes %d", async (usage, output_tokens) => {
+  const reply = await read(events({ ...delta({ content: "hi" }, "stop"), usage: { prompt_tokens: 100, ...usage } })());
+  expect(reply.usage).toMatchObject({ output_tokens });
 });

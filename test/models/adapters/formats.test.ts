@@ -20,8 +20,9 @@ const thought = { reasoning: "Hm.", reasoningSignature: "signed" };
 
 const mock = new LLMock({ host: "127.0.0.1", port: 0, logLevel: "silent" });
 let fetches: ReturnType<typeof spyOn>;
+const listPosts = () => fetches.mock.calls.flatMap(([, init]) => (init.body ? init : []));
 /** aimock's journal translates every request to one format, so they are read on their way out. */
-const sent = () => fetches.mock.calls.map(([, init]) => init.body);
+const sent = () => listPosts().map(({ body }) => body);
 
 beforeAll(async () => {
   await mock.start();
@@ -60,7 +61,7 @@ describe.each(Object.keys(FORMATS))("%s", (type) => {
     const turn = (await site.embed()).begin("prompt_send", { prompt: "hello" });
     expect(JSON.parse((await turn.response()).result.content[0].text)).toMatchObject({ text: LONG, failed: false });
     expect(turn.progress().slice(1).join("")).toBe(LONG);
-    expect(new Headers(fetches.mock.calls[0][1].headers).get(header)).toEndWith(API_KEY);
+    expect(new Headers(listPosts()[0].headers).get(header)).toEndWith(API_KEY);
     expect(sent()).toEqual([expect.stringContaining("Be brief.")]);
     expect(await site.audit("turn.finished")).toMatchObject([usage]);
   });
@@ -92,7 +93,7 @@ describe.each(Object.keys(FORMATS))("%s", (type) => {
   test("nor one that ends cleanly before its finish reason", async () => {
     await using site = createSite({ config: configFor(type) });
     script({ content: LONG });
-    fetches.mockImplementationOnce(async (url, init) => {
+    fetches.mockImplementationOnce(Bun.fetch).mockImplementationOnce(async (url, init) => {
       const whole = await Bun.fetch(url, init);
       const events = (await whole.text()).split("\n\n").slice(0, 7);
       return new Response(`${events.join("\n\n")}\n\n`, { headers: whole.headers });

@@ -11,6 +11,7 @@ const DONE = { done: true, done_reason: "stop", prompt_eval_count: 9, prompt_eva
 function startOllama(chat = () => lines({ message: { content: "Hi" }, ...DONE })) {
   let context_length = 1024;
   return startProvider(({ path, body }) => {
+    if (path === "/api/version") return Response.json({ version: "0.24.0" });
     if (path === "/api/ps")
       return Response.json({
         models: [
@@ -72,7 +73,7 @@ test("thinking, calls and results go back in Ollama's own form", async () => {
 test.each([
   ["ends early", () => lines({ message: { content: "Hi" } }), { kind: "retry", code: "CONNECTION_LOST" }],
   ["ends inside a line", () => new Response('{"model":"test","mess'), { kind: "retry", code: "CONNECTION_LOST" }],
-  ["holds an error", () => lines({ error: "the input length exceeds the context length" }), { kind: "too-long" }],
+  ["holds an error", () => lines({ error: "the input length exceeds the context length" }), { code: "TOO_LONG" }],
   ["is another API's", () => Response.json({ status: "ok" }), { kind: "failure", code: "BAD_ADDRESS" }],
   [
     "lacks the model",
@@ -100,4 +101,27 @@ test("a model that never finishes loading counts as silent", async () => {
   using api = startProvider(() => new Promise(() => {}));
   const agent = createAgent(api.origin, { provider, limits: { model_idle_seconds: 0.05 } });
   expect(await agent.step()).toMatchObject({ kind: "failure", code: "MODEL_IDLE" });
+});
+
+test.each(["openai-compatible", "openai", "anthropic"])(
+  "Ollama behind the type %s gets even its first prompt through its own API, and has no vendor's price",
+  async (type) => {
+    using api = startOllama();
+    const agent = { model: "p/gpt-4o", context_window: 16_000, options: { temperature: 0 } };
+    const { message, usage } = await createAgent(`${api.origin}/v1`, { provider: { type }, agent }).step();
+    expect([message.text, usage.cost]).toEqual(["Hi", undefined]);
+    const body = { truncate: false, options: { num_ctx: 16_000, temperature: 0 } };
+    expect(api.requests.filter(({ body }) => body?.messages)).toMatchObject([{ path: "/api/chat", body }]);
+  },
+);
+
+test.each([
+  ["has a version but lists no models", () => Response.json({ version: "0.6.5" }), 1],
+  ["has no such path", () => undefined, 1],
+  ["is failing", () => new Response("", { status: 502 }), 2],
+])("a server that %s is not taken for Ollama, and in two steps is asked so %d times", async (_name, reply, count) => {
+  using api = startProvider(({ body }) => (body ? say("Hi")() : reply()));
+  const agent = createAgent(`${api.origin}/v1`);
+  expect([(await agent.step()).message.text, (await agent.step()).message.text]).toEqual(["Hi", "Hi"]);
+  expect(api.probes).toHaveLength(count);
 });

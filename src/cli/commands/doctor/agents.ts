@@ -1,65 +1,74 @@
 import { asObject } from "../../../base/json.ts";
 import type { ServerConnection } from "../../../clients/launch.ts";
-import { type Config, DEFAULT_CONTEXT_WINDOW } from "../../../config/schema.ts";
-import { findLoadedWindow, findOllamaWindow } from "../../../models/adapters/ollama-window.ts";
+import type { Config } from "../../../config/schema.ts";
 import { type Agent, findAgent } from "../../../models/agents.ts";
+import { lookUpModel } from "../../../models/catalogue.ts";
+import { createCompatCache } from "../../../models/compat.ts";
 import { asCount } from "../../../models/fields.ts";
 import { queryServer } from "../../../models/http.ts";
+import { findModelLimits, type ModelLimits } from "../../../models/limits.ts";
 import type { Store } from "../../../store/database.ts";
 import type { Finding } from "../../output.ts";
 import { tryAgent } from "../../trial.ts";
 
 const PROBE_TIMEOUT_MS = 5000;
 
-type Advice = { mark: "note" | "failed"; text: string };
+const WINDOW_SOURCES: Record<ModelLimits["windowSource"], string> = {
+  server: "from its server",
+  config: "from context_window",
+  catalogue: "from the catalogue",
+  assumed: "assumed, and only to decide when to summarise",
+};
 
-const formatSetCommand = (section: string, name: string, setting: string): string =>
-  `\`openprogram config set ${/^[\w-]+$/.test(name) ? `${section}.${name}` : `'${section}."${name}"'`}.${setting}\``;
+const formatWindowCommand = ({ name }: Agent, tokens: number | "<tokens>"): string =>
+  `\`openprogram config set ${/^[\w-]+$/.test(name) ? `agents.${name}` : `'agents."${name}"'`}.context_window ${tokens}\``;
 
-async function checkOllamaWindow(agent: Agent, signal: AbortSignal): Promise<Advice | undefined> {
-  const window = await findOllamaWindow(agent, signal);
-  if (!window) return undefined;
-  const fix = formatSetCommand("agents", agent.name, "context_window <tokens>");
-  if (agent.context_window && window < agent.context_window)
-    return {
-      mark: "note",
-      text: `Ollama gives it only ${window} tokens of its context_window. Lower that with ${fix}.`,
-    };
-  if (!agent.context_window && window <= 8192)
-    return { mark: "note", text: `Ollama runs it with a window of only ${window} tokens. Ask for more with ${fix}.` };
+/** The rates are those of a short request, as some models charge more for a long one. */
+async function describePrice(agent: Agent, { compat }: ModelLimits): Promise<string> {
+  const [input, output] = await Promise.all(
+    [{ input_tokens: 1000 }, { output_tokens: 1000 }].map(async (usage) => {
+      const { cost } = await lookUpModel(compat.vendor, agent, usage);
+      return cost === undefined ? undefined : `$${Number((cost * 1000).toPrecision(4))}`;
+    }),
+  );
+  return input
+    ? `Price: ${input} in and ${output} out for a million tokens, from the catalogue.`
+    : "Price: not listed, so an answer has a cost only if the provider states one.";
+}
+
+function checkOllamaWindow(agent: Agent, { contextWindow, windowSource }: ModelLimits): string | undefined {
+  const fix = formatWindowCommand(agent, "<tokens>");
+  if (agent.context_window && contextWindow < agent.context_window)
+    return `Ollama gives it only ${contextWindow} tokens of its context_window. Lower that with ${fix}.`;
+  if (windowSource === "server" && contextWindow <= 8192)
+    return `Ollama runs it with a window of only ${contextWindow} tokens. Ask for more with ${fix}.`;
   return undefined;
 }
 
-/** Through chat completions, Ollama cuts a request that exceeds its window and reports success. */
-async function checkForOllama(agent: Agent, signal: AbortSignal): Promise<Advice | undefined> {
-  const { version } = await queryServer(agent.provider, "/api/version", { signal });
-  const { models } = version ? await queryServer(agent.provider, "/api/ps", { signal }) : {};
-  if (!Array.isArray(models)) return undefined;
-  const window = (await findLoadedWindow(agent, signal)) ?? Infinity;
-  return {
-    mark: window < (agent.context_window ?? DEFAULT_CONTEXT_WINDOW) ? "failed" : "note",
-    text: `Its server is Ollama, which silently cuts long prompts that come as chat completions. Run ${formatSetCommand("providers", agent.provider.name, "type ollama")}.`,
-  };
+async function checkLlamaCppWindow(
+  agent: Agent,
+  limits: ModelLimits,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const props = limits.compat.vendor ? undefined : await queryServer(agent.provider, "/props", { signal });
+  const window = asCount(asObject(props?.default_generation_settings).n_ctx);
+  if (!window || window >= limits.contextWindow) return undefined;
+  const fix = formatWindowCommand(agent, window);
+  return `llama.cpp runs with a window of ${window} tokens, not ${limits.contextWindow}. Run ${fix}, or start it with a larger -c.`;
 }
 
-async function checkLlamaCppWindow(agent: Agent, signal: AbortSignal): Promise<Advice | undefined> {
-  const props = await queryServer(agent.provider, "/props", { signal });
-  const window = asCount(asObject(props.default_generation_settings).n_ctx);
-  const assumed = agent.context_window ?? DEFAULT_CONTEXT_WINDOW;
-  if (!window || window >= assumed) return undefined;
-  const fix = formatSetCommand("agents", agent.name, `context_window ${window}`);
-  return {
-    mark: "note",
-    text: `llama.cpp runs with a window of ${window} tokens, not ${assumed}. Run ${fix}, or start it with a larger -c.`,
-  };
-}
-
-/** Looks for what one short prompt cannot show: a local server whose window is smaller than the config assumes. */
-async function checkModelServer(agent: Agent): Promise<Advice | undefined> {
+/** Finds what one short prompt cannot show: the window and the price, and a fix if a local server's window is small. */
+async function describeModel(config: Config, agent: Agent): Promise<{ facts?: string; fix?: string }> {
   const signal = AbortSignal.timeout(PROBE_TIMEOUT_MS);
-  if (agent.provider.type === "ollama") return checkOllamaWindow(agent, signal);
-  if (agent.provider.type !== "openai-compatible") return undefined;
-  return (await checkForOllama(agent, signal)) ?? checkLlamaCppWindow(agent, signal);
+  const target = { config, agent, signal, compatCache: createCompatCache(), sessionId: "" };
+  const limits = await findModelLimits(target).catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+  });
+  if (limits?.kind !== "limits") return {};
+  const window = `Window: ${limits.contextWindow.toLocaleString("en")} tokens, ${WINDOW_SOURCES[limits.windowSource]}.`;
+  const isOllama = limits.compat.api === "ollama";
+  const fix = isOllama ? checkOllamaWindow(agent, limits) : await checkLlamaCppWindow(agent, limits, signal);
+  return { facts: `${window}\n${await describePrice(agent, limits)}`, fix };
 }
 
 export async function checkAgent(
@@ -74,7 +83,7 @@ export async function checkAgent(
     return ["note", "agent", "main has no model, so prompts fail. Run `openprogram init --model <provider>/<model>`."];
   const { failed, text } = await tryAgent(store, server, name);
   const agent = findAgent(config, name);
-  const advice = "kind" in agent ? undefined : await checkModelServer(agent);
-  const lines = [`${name}: ${failed ? text : `${model} answers.`}`, advice?.text];
-  return [failed ? "failed" : (advice?.mark ?? "ok"), "agent", lines.filter(Boolean).join("\n")];
+  const { facts, fix } = "kind" in agent ? {} : await describeModel(config, agent);
+  const lines = [`${name}: ${failed ? text : `${model} answers.`}`, facts, fix];
+  return [failed ? "failed" : fix ? "note" : "ok", "agent", lines.filter(Boolean).join("\n")];
 }
