@@ -2,10 +2,9 @@ import { now } from "../store/clock.ts";
 import type { Store } from "../store/database.ts";
 import { listRecentTurns, type RecordedTransition, readTransitions, type TurnSummary } from "../store/transitions.ts";
 import { recoverSession } from "../store/turns.ts";
-import { type Lane, listLanes } from "./lanes.ts";
 import { explainReason } from "./reasons.ts";
 import { listRemarks, type Remark } from "./remarks.ts";
-import { measureMs, type Step, toSteps } from "./steps.ts";
+import { type Lane, listLanes, measureMs, type Step, toSteps } from "./steps.ts";
 
 export type Replay = Omit<TurnSummary, "status" | "requestedAt" | "finishedAt"> & {
   /** How the turn ended for its client. */

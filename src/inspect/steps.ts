@@ -1,4 +1,4 @@
-import type { RecordedTransition } from "../store/transitions.ts";
+import { type RecordedTransition, WAIT_EVENTS } from "../store/transitions.ts";
 import { describeEvent, type Edge, findEdges } from "./chart.ts";
 
 /** What kind of thing happened, which decides its colour. */
@@ -12,9 +12,18 @@ export type Move = { state: string; edge?: string; event: string; tool?: string;
 
 /**
  * `at` counts milliseconds from the turn's request, and `ms` is the time spent in the state. If `isOpen`, the state's
- * end was not recorded, and `ms` is a lower bound.
+ * end was not recorded, and `ms` is a lower bound. If `isWait`, that time went to waiting for the store's lock.
  */
-export type Step = Move & { at: number; ms?: number; isOpen?: true };
+export type Step = Move & { at: number; ms?: number; isOpen?: true; isWait?: true };
+
+/**
+ * A row of the timeline: all the time that a turn spent in one state, in one tool, or waiting for the store. `steps` are
+ * indexes into the turn's steps. If `isOpen`, the end of one of them was not recorded, and `ms` is a lower bound.
+ */
+export type Lane = { name: string; tool?: string; steps: number[]; ms: number; isOpen?: true };
+
+/** These states wait for nothing. */
+const INSTANT_STATES = ["running.next", "running.recovering", "done"];
 
 /** These states are left at once, so the way out is recorded with the event and the reason of the way in. */
 const PASSING_STATES = ["running.next", "awaiting-denied"];
@@ -41,6 +50,7 @@ function findTone(from: string, state: string, reason: string | undefined): Tone
 }
 
 export function toMove({ from = "", fromTool, event, state, tool, ...record }: RecordedTransition): Move {
+  if (Object.values(WAIT_EVENTS).includes(event)) return { state, event, tool };
   const isPassing = PASSING_STATES.includes(from);
   // The reason that such a transition inherits is about the call before it. A failure's reason is its own.
   const reason = isPassing && state !== "running.settling" ? undefined : record.reason;
@@ -58,11 +68,30 @@ export function toMove({ from = "", fromTool, event, state, tool, ...record }: R
 
 /** Times a turn's transitions from `start`. `liveAt` is a moment at which the turn is known to be still running. */
 export function toSteps(records: RecordedTransition[], start: number, liveAt?: number): Step[] {
-  return records.map((record, index) => {
-    const step = { ...toMove(record), at: measureMs(start, record.time) };
-    const next = records[index + 1];
+  // A cancel or the time limit can end a wait first, and then the wait's own end is no step.
+  const kept = records.filter(
+    ({ event }, at) => event !== WAIT_EVENTS.end || records[at - 1]?.event === WAIT_EVENTS.begin,
+  );
+  return kept.map((record, index) => {
+    const step: Step = { ...toMove(record), at: measureMs(start, record.time) };
+    if (record.event === WAIT_EVENTS.begin || record.state === "running.locked") step.isWait = true;
+    const next = kept[index + 1];
     if (next) return { ...step, ms: measureMs(record.time, next.time) };
     if (step.state === "done") return step;
     return { ...step, ms: liveAt === undefined ? undefined : measureMs(record.time, liveAt), isOpen: true };
   });
+}
+
+export function listLanes(steps: Step[]): Lane[] {
+  const lanes = new Map<string, Lane>();
+  for (const [index, { state, ms = 0, isOpen, isWait, ...step }] of steps.entries()) {
+    if (INSTANT_STATES.includes(state)) continue;
+    const name = isWait ? "waiting for the store" : state.replace(/^running\.|\..*/g, "");
+    const tool = name === "tool" ? step.tool : undefined;
+    const lane = lanes.getOrInsert(`${name} ${tool}`, { name, tool, steps: [], ms: 0 });
+    lane.steps.push(index);
+    lane.ms += ms;
+    lane.isOpen ??= isOpen;
+  }
+  return [...lanes.values()];
 }

@@ -61,7 +61,6 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
   const liveness = createLiveness(home.locks);
   const deferredWrites: (() => void)[] = [];
   let timer: Timer | undefined;
-  let lastDataVersion: number | undefined;
   let ownCommits = 0;
 
   const bind = (parameters: Parameter[]): Exclude<Parameter, undefined>[] =>
@@ -130,11 +129,7 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
       return durable ? transactDurably(work) : transact(work);
     } catch (cause) {
       const error = toStoreError(cause);
-      if (error instanceof StoreError && error.busy) {
-        error.dataVersion = readVersion();
-        error.contended = error.dataVersion !== lastDataVersion;
-        lastDataVersion = error.dataVersion;
-      }
+      if (error instanceof StoreError && error.busy) error.dataVersion = readVersion();
       throw error;
     }
   }

@@ -4,8 +4,6 @@ import { log } from "../base/log.ts";
 
 /** The store cannot be read or written. The message holds no exception text, so it may go to a client. */
 export class StoreError extends OwnerError {
-  /** The lock is changing hands: another process has committed since this store was last refused it. */
-  contended = false;
   /** With `busy`, a number that changes whenever a write gets through. See `watchProgress`. */
   dataVersion?: number;
 

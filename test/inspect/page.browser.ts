@@ -1,3 +1,4 @@
+import { Database } from "bun:sqlite";
 import { afterAll, afterEach, beforeAll, expect, test } from "bun:test";
 import type { Browser } from "playwright-core";
 import { MAX_TURNS } from "../../src/inspect/replay.ts";
@@ -65,7 +66,7 @@ beforeAll(async () => {
   await peer.prompt(HOSTILE);
 
   await peer.call("tool_call", { name: "agent_ask", arguments: { prompt: "together", agents: ["critic", "main"] } });
-  site.model.script(call(`${LONG}title`, `${LONG}author`, "missing"));
+  site.model.script(call(`${LONG}title`, `${LONG}author`, "no.such tool"));
   await peer.prompt("errors");
 
   site.model.script(call(["crawl", { quick: true }], "crawl"));
@@ -162,11 +163,7 @@ test("turns are filtered by outcome and by session, the keys move within the fil
   await page.click("#filters [value=refused]");
   expect(await texts(page, ".turn .name")).toEqual(["errors", "refused"]);
   await page.selectOption("#session", { index: 6 });
-  expect([await texts(page, ".turn"), await page.innerText("#subtitle")]).toEqual([
-    [],
-    "No turn passes these filters.",
-  ]);
-  await page.click("#filters [value=all]");
+  expect(await texts(page, "#filters [aria-pressed=true]")).toEqual(["all 2"]);
   expect(await texts(page, ".turn .name")).toEqual(["answered", "answered"]);
   expect(await texts(page, ".turn .position")).toEqual(["turn 2 of 2", "turn 1 of 2"]);
   await page.keyboard.press("ArrowDown");
@@ -204,7 +201,7 @@ test("a tool whose last call never ended has no exact time, and no share", async
 
 test("a tool that threw and a refusal show their codes without a click, and not in a success's colour", async () => {
   const page = await open(`${realTurns}#8`);
-  expect(await texts(page, ".turn[aria-current] .tag")).toEqual(["answered", "refused", "tool error"]);
+  expect(await texts(page, ".turn[aria-current] .tag")).toEqual(["answered", "tool error", "refused"]);
   for (const codes of [".remark code", ".step code"])
     expect(await texts(page, codes)).toEqual(["TOOL_FAILED", "UNKNOWN_TOOL"]);
   const [success, failure] = await page.$$eval(".track .in-tool", (bars) =>
@@ -238,6 +235,149 @@ test("space presses the focused button, and plays only when none has the focus",
   expect(await page.textContent("#play")).toBe("Pause");
 });
 
+test.each([".turn >> nth=2", ".step >> nth=1", ".remark", "#filters [value=refused]"])(
+  "space plays after a click on %s",
+  async (selector) => {
+    const page = await open(`${realTurns}#2`);
+    await page.clock.pauseAt(Date.now() + 60_000);
+    await page.click(selector);
+    await page.keyboard.press("Space");
+    expect(await page.textContent("#play")).toBe("Pause");
+  },
+);
+
+test("space plays on the row that the arrow keys led to", async () => {
+  const page = await open();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await page.focus(".turn");
+  for (const key of ["ArrowDown", "Space"]) await page.keyboard.press(key);
+  expect([await page.innerText("h1"), await page.textContent("#play")]).toEqual(["errors", "Pause"]);
+});
+
+test("after a session is chosen, the keys step and play, even if the menu has the focus again", async () => {
+  const page = await open();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await page.focus("#session");
+  await page.selectOption("#session", { index: 6 });
+  const session = await page.inputValue("#session");
+  await page.keyboard.press("Space");
+  expect(await page.textContent("#play")).toBe("Pause");
+  await page.focus("#session");
+  for (const key of ["ArrowDown", "ArrowRight"]) await page.keyboard.press(key);
+  expect([await page.inputValue("#session"), await lit(page)]).toEqual([session, "running.model"]);
+});
+
+test("Back returns to the previous turn at its step, and Forward leaves it again", async () => {
+  const page = await open(`${realTurns}#1`);
+  await page.keyboard.press("ArrowRight");
+  await page.locator(".turn", { hasText: "#3" }).click();
+  await page.keyboard.press("ArrowRight");
+  await page.waitForURL(/#3\?step=2/);
+  await page.goBack();
+  expect([await page.innerText("h1"), await lit(page)]).toEqual(["answered", "running.model"]);
+  await page.goForward();
+  expect(await page.innerText("h1")).toBe("cancelled");
+});
+
+test.each(["filter=nonsense", "filter=unsaved", "session=mcp_gone"])("%s in the address is dropped", async (query) => {
+  const page = await open(`${realTurns}#?${query}`);
+  await page.waitForURL(/#9$/);
+  expect(await texts(page, "#filters [aria-pressed=true], option:checked")).toEqual(["All sessions", "all 9"]);
+});
+
+test("each turn shows its clock time, and each session its agent and time", async () => {
+  const page = await open(realTurns, { locale: "en-GB" });
+  expect(await texts(page, ".turn time")).toEqual(Array(9).fill(expect.stringMatching(/\d\d:\d\d:\d\d/)));
+  expect((await texts(page, "option")).filter((text) => text.includes("together"))).toEqual([
+    expect.stringMatching(/together · critic · .*\d\d:\d\d/),
+    expect.stringMatching(/together · main · .*\d\d:\d\d/),
+  ]);
+});
+
+test("a refused tool whose name has a dot and a space is named", async () => {
+  const page = await open(`${realTurns}#8`);
+  expect(await page.innerText(".remark.denied")).toContain("A call to no.such tool was refused.");
+});
+
+/** Opens the page of three seeded turns, after these changes. Each turn has 11 transitions, a second apart. */
+async function openSeeded(changes: string[], hash = "") {
+  await using seeded = createSite();
+  await seeded.withStore((store) => [seedTurns(store, 3), changes.map((sql) => store.run(sql))]);
+  return await open((await inspect(seeded)) + hash);
+}
+
+test("three seconds with the store locked show as a wait, and the tool keeps only its own time", async () => {
+  await using locked = createSite({ tools: { quick: tool('globalThis.lockStore(); return "ran";') } });
+  const peer = await locked.embed();
+  globalThis.lockStore = () => {
+    const other = new Database(locked.home.database);
+    other.run("BEGIN IMMEDIATE");
+    setTimeout(() => other.close(), 3000);
+  };
+  locked.model.script(call("quick"));
+  await peer.prompt("go");
+  await peer.close();
+  const page = await open(await inspect(locked));
+  const readLane = (name) => page.locator(".lane", { hasText: name }).locator(".time").textContent();
+  expect([await readLane("waiting for the store"), await readLane("tool quick")]).toEqual([
+    expect.stringMatching(/^[34]\.\d s$/),
+    expect.stringMatching(/ ms$/),
+  ]);
+  expect(await texts(page, ".turn .tag")).toEqual(["answered", "store wait"]);
+  await page.click(".remark");
+  expect(await page.textContent(".step[aria-current]")).toStartWith("waiting for the store");
+});
+
+test("TIME_LIMIT names the tool that was running", async () => {
+  const stop = "event = 'timeout', state = 'running.stopping', reason = 'TIME_LIMIT'";
+  const page = await openSeeded([`UPDATE transitions SET ${stop} WHERE id = 6`], "#1");
+  expect(await page.innerText(".remark.error")).toMatch(/TIME_LIMIT.*\(lookup\)/);
+});
+
+test("a turn that summarised is marked, and a filter finds it", async () => {
+  const page = await openSeeded(["UPDATE transitions SET state = 'running.summarising' WHERE id = 17"]);
+  await page.click("#filters [value=summarised]");
+  expect(await texts(page, ".turn :is(.name, .tag)")).toEqual(["Prompt 2", "answered", "summarised"]);
+});
+
+test("a cost is shown as stated, marked as an estimate, or left out", async () => {
+  const page = await openSeeded([
+    "UPDATE turns SET cost = 0.01234 WHERE id = 2",
+    "UPDATE turns SET cost = 1.5, estimated = 1 WHERE id = 3",
+  ]);
+  expect(await texts(page, ".turn .cost")).toEqual(["~$1.50", "$0.0123", ""]);
+  expect(await page.innerText("#facts")).toContain("estimated cost ~$1.50");
+});
+
+test.each([360, 900])("at %i px the list of turns is on the first screen", async (width) => {
+  const page = await open(realTurns, { viewport: { width, height: 640 } });
+  const { y, height } = await page.locator(".turn").first().boundingBox();
+  expect([y >= 0, y + height <= 640]).toEqual([true, true]);
+});
+
+test.each(["light", "dark"])("in the %s scheme every colour of text has a contrast of 4.5:1", async (colorScheme) => {
+  const page = await open(realTurns, { colorScheme });
+  const faint = await page.evaluate(() => {
+    const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+    const probe = document.body.appendChild(document.createElement("span"));
+    // WCAG 2's relative luminance, with the 0.05 that its contrast ratio adds.
+    function measure(variable: string) {
+      probe.style.color = `var(--${variable})`;
+      canvas.fillStyle = getComputedStyle(probe).color;
+      canvas.fillRect(0, 0, 1, 1);
+      const toLinear = (value) => (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4);
+      const [red, green, blue] = [...canvas.getImageData(0, 0, 1, 1).data].map((byte) => toLinear(byte / 255));
+      return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+    }
+    return ["faint", "blue", "teal", "violet", "green", "amber", "rose", "red"].flatMap((hue) => {
+      probe.style.setProperty("--hue", `var(--${hue})`);
+      const isFaint = (ground) => Math.abs(Math.log(measure(hue) / measure(ground))) < Math.log(4.5);
+      return ["page", "card", "wash"].filter(isFaint).map((ground) => `${hue} on ${ground}`);
+    });
+  });
+  expect(faint).toEqual([]);
+});
+
 test("a hostile title stays text", async () => {
   const page = await open(`${realTurns}#5`);
   expect(await texts(page, "h1, .turn[aria-current] .name")).toEqual([HOSTILE, HOSTILE]);
@@ -265,6 +405,7 @@ test.each([
       const corners = [document.elementFromPoint(left + 6, top + 6), document.elementFromPoint(right - 6, bottom - 6)];
       return corners.every((corner) => state.contains(corner));
     });
+  await page.keyboard.press("Home");
   for (const _ of await texts(page, ".step")) {
     expect(await isLitInView()).toBe(true);
     await page.click("#forward");
@@ -305,7 +446,9 @@ test("a full page lists its turns, draws bars for those in view only, and shows 
   const stops = await page.$$eval("button:not([tabindex='-1'], [hidden]), select", (all) =>
     all.map((stop) => stop.id || stop.className.split(" ")[0]),
   );
-  expect(stops).toEqual(["back", "play", "forward", "step", "session", "is-all", "is-answered", "turn"]);
+  expect(stops).toEqual(["session", "is-all", "is-answered", "turn", "back", "play", "forward", "step"]);
+  // Chromium lays out every row that it has skipped to find the next tab stop, which froze the page for seconds.
+  expect(await page.$eval(".turn", (row) => getComputedStyle(row).contentVisibility)).toBe("visible");
   await page.locator(".turn").last().click();
   expect(await page.innerText("main header")).toMatch(/Prompt 2\s.*answered\s+58.0 s.*transitions are gone/s);
   expect(await lit(page)).toBe("");

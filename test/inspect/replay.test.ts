@@ -1,6 +1,7 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
+import { registerSecret } from "../../src/base/log.ts";
 import { loadReplays, MAX_TURNS } from "../../src/inspect/replay.ts";
 import { openStore } from "../../src/store/database.ts";
 import { call, reject, say, stall } from "../support/model.ts";
@@ -101,7 +102,59 @@ test("a turn that runs out of time takes the timeout's arrow, and fails once", a
     "timeout → running.stopping TIME_LIMIT",
     "done → running.settling TIME_LIMIT",
   ]);
-  expect(remarks(turn)).toEqual([["Failed. The turn reached limits.turn_seconds.", "running.stopping"]]);
+  expect(remarks(turn)).toEqual([
+    [expect.stringMatching(/^Stopped in running\.\w+\. The turn reached/), "running.stopping"],
+  ]);
+});
+
+test("the time limit names the tool that was running", async () => {
+  const turn = await replaySeeded(`DELETE FROM transitions WHERE id > 6;
+    UPDATE transitions SET event = 'timeout', state = 'running.stopping', reason = 'TIME_LIMIT' WHERE id = 6`);
+  expect(turn.remarks[0].text).toBe("Stopped in running.tool (lookup). The turn reached limits.turn_seconds.");
+});
+
+test("a refused tool is named unless its name is a sentence, and never with a key", async () => {
+  await using site = createSite();
+  const peer = await site.embed();
+  const key = ["made", "up", "key", "42"].join("-");
+  registerSecret(key);
+  const names = ["functions.lookup", "web search", `get ${key}`, "the user asked me to", "x".repeat(65)];
+  site.model.script(call(...names), say("done"));
+  await peer.prompt("go");
+  const refused = (await latest(peer)).steps.filter(({ tone }) => tone === "denied").map(({ tool }) => tool);
+  expect(refused).toEqual(["functions.lookup", "web search", "get [redacted]", undefined, undefined]);
+});
+
+test.each([
+  ["the model's calls", "running.model"],
+  ["a tool's result", "running.tool"],
+  ["the answer", "running.locked"],
+])("a wait to store %s has a lane of its own", async (_, state) => {
+  await using site = createSite({ tools: { hooked: tool('globalThis.onHookedTool(); return "ran";') } });
+  const peer = await site.embed();
+  using other = new Database(site.home.database);
+  const lockIn = (where) => where === state && other.run("BEGIN IMMEDIATE");
+  globalThis.onHookedTool = () => lockIn("running.tool");
+  const after = (where, reply) => (request) => {
+    lockIn(where);
+    return reply(request);
+  };
+  site.model.script(after("running.model", call("hooked")), after("running.locked", say("done")));
+  const { recordTransition } = peer.services;
+  peer.services.recordTransition = (transition) => {
+    recordTransition(transition);
+    if (transition.event === "store.locked" || transition.state === "running.locked") other.run("COMMIT");
+  };
+  await peer.prompt("go");
+  const { steps, lanes } = await latest(peer);
+  const waits = lanes.find(({ name }) => name === "waiting for the store").steps;
+  expect(waits.map((index) => steps[index].state)).toEqual([state]);
+  expect(lanes.filter((lane) => lane.steps.includes(waits[0]))).toHaveLength(1);
+});
+
+test("the end of a wait that a cancel cut short is no step", async () => {
+  const turn = await replaySeeded("UPDATE transitions SET event = 'store.free' WHERE id = 6");
+  expect(turn.steps).toHaveLength(10);
 });
 
 test("every refusal and every tool error stands out with its code, and a success does not", async () => {
@@ -126,7 +179,6 @@ test("a summary's failure is told, and is not taken for the turn's", async () =>
   const turn = await latest(peer);
   expect(turn.status).toBe("answered");
   expect(remarks(turn)).toEqual([
-    ["Older turns no longer fit the window, so a summary was requested.", "running.summarising"],
     ["The summary failed, and the turn went on without it. The provider answered with HTTP 403.", "running.fitting"],
   ]);
 });
@@ -186,8 +238,6 @@ test("the wait for the lease counts, and comes before the first step", async () 
   expect(turn.remarks).toMatchObject([{ text: expect.stringContaining("waited to start") }]);
 });
 
-const OLD_CHART = expect.stringContaining("version 0.1");
-
 test("the turns of a format 1 database replay, and borrow no arrow that they did not take", async () => {
   await using site = createSite();
   using released = new Database(site.home.database);
@@ -207,31 +257,9 @@ test("the turns of a format 1 database replay, and borrow no arrow that they did
   expect(answered.steps.filter(({ edge }) => !edge).map(({ state }) => state)).toEqual(Array(2).fill("running.model"));
   expect(failed.steps[1]).toMatchObject({ edge: undefined, event: "done", reason: "HTTP_401" });
   expect([failed, cancelled, interrupted].map((turn) => turn.remarks.map(({ text }) => text))).toEqual([
-    [OLD_CHART, "Failed. The provider rejected the key."],
-    [OLD_CHART, "Cancelled in running.model. The client called prompt_cancel."],
-    [OLD_CHART, "Its server process died. Its last recorded state is running.tool (slow)."],
-  ]);
-});
-
-test("format 1's own ways to retry, shrink, time out and wait for the store are still told", async () => {
-  const turn = await replaySeeded(`UPDATE turns SET requested_at = NULL; DELETE FROM transitions;
-    INSERT INTO transitions (turn_id, time, event, state, reason) VALUES
-      (1, 0, 'prompt', 'running.model', NULL),
-      (1, 1, 'xstate.done.actor.model', 'running.backoff', 'HTTP_500'),
-      (1, 2, 'xstate.after.retryDelay.turn.running.backoff', 'running.model', NULL),
-      (1, 3, 'xstate.done.actor.model', 'running.model', NULL),
-      (1, 4, 'timeout', 'running.settling', 'TIME_LIMIT'),
-      (1, 5, 'xstate.done.actor.settle', 'running.committing', NULL),
-      (1, 6, 'commit', 'running.settling', 'TIME_LIMIT'),
-      (1, 7, 'xstate.done.actor.settle', 'running.committing', NULL),
-      (1, 8, 'commit', 'done', 'failed')`);
-  expect(turn.steps.flatMap(({ edge }, index) => (edge ? index : []))).toEqual([5, 7, 8]);
-  expect(turn.remarks.map(({ text }) => text)).toEqual([
-    OLD_CHART,
-    "A model request failed, and the turn waited to retry. The provider answered with HTTP 500.",
-    "A model request was too long, and was sent with less history.",
-    "Failed. The turn reached limits.turn_seconds.",
-    "The commit found the store locked.",
+    ["Failed. The provider rejected the key."],
+    ["Cancelled in running.model. The client called prompt_cancel."],
+    ["Its server process died. Its last recorded state is running.tool (slow)."],
   ]);
 });
 

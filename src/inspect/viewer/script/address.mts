@@ -17,12 +17,21 @@ export function readView(): View {
   };
 }
 
-export function writeView({ turnId, step, filter, session }: View): void {
+function toHash({ turnId, step, filter, session }: View): string {
   const parameters = new URLSearchParams();
   if (step > 0) parameters.set("step", String(step + 1));
   if (filter !== "all") parameters.set("filter", filter);
   if (session) parameters.set("session", session);
-  const hash = `#${turnId}${parameters.size > 0 ? `?${parameters}` : ""}`;
+  return `#${turnId}${parameters.size > 0 ? `?${parameters}` : ""}`;
+}
+
+export function writeView(view: View): void {
   clearTimeout(timer);
-  timer = window.setTimeout(() => history.replaceState(null, "", hash), WRITE_DELAY_MS);
+  timer = window.setTimeout(() => history.replaceState(null, "", toHash(view)), WRITE_DELAY_MS);
+}
+
+/** Leaves this view in the browser's history, so that Back returns to it. Call it before the view changes. */
+export function rememberView(view: View): void {
+  history.replaceState(null, "", toHash(view));
+  history.pushState(null, "", toHash(view));
 }

@@ -1,8 +1,15 @@
 import type { Remark } from "../../remarks.ts";
 import type { Replay } from "../../replay.ts";
-import { listRequestTurns, turns } from "./data.mts";
+import {
+  formatCost,
+  formatCount,
+  formatDate,
+  formatPosition,
+  formatTitle,
+  formatTurnSpan,
+  listRequestTurns,
+} from "./data.mts";
 import { type Child, createButton, createElement, getElement } from "./dom.mts";
-import { formatCount, formatDate, formatPosition, formatTitle, formatTurnSpan } from "./format.mts";
 import { createTag } from "./list.mts";
 
 type Actions = { chooseTurn(turn: Replay): void; jumpToStep(index: number): void };
@@ -24,6 +31,7 @@ function listFacts(turn: Replay, { chooseTurn }: Actions): Child[] {
     inputTokens || outputTokens
       ? createFact("tokens", `${formatCount(inputTokens)} in, ${formatCount(outputTokens)} out`)
       : "",
+    turn.cost === undefined ? "" : createFact(turn.estimated ? "estimated cost" : "cost", formatCost(turn)),
     others.length > 0 ? createFact("asked with", ...others) : "",
   ];
 }
@@ -47,7 +55,6 @@ export function showHeading(turn: Replay, actions: Actions): void {
 function explainAbsence(turnId: string): string {
   if (turnId)
     return "The page holds only the turns that were newest when it was written. To see this one, run openprogram inspect --session ID with its session's id, which openprogram sessions list shows.";
-  if (turns.length > 0) return "No turn passes these filters.";
   return "There are no turns yet. Send a prompt with prompt_send and run openprogram inspect again, or try openprogram demo.";
 }
 

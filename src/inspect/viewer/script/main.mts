@@ -1,11 +1,10 @@
 // The replay page's state and controls. The modules beside it each draw one part of the page.
 import type { Replay } from "../../replay.ts";
-import { readView, type View, writeView } from "./address.mts";
+import { readView, rememberView, type View, writeView } from "./address.mts";
 import { lightStep, markPath } from "./chart.mts";
-import { total, turns, writtenAt } from "./data.mts";
+import { formatCount, formatDate, total, turns, writtenAt } from "./data.mts";
 import { getElement } from "./dom.mts";
-import { createFilters, type Filters, filterTurns, NO_FILTERS, showFilters } from "./filters.mts";
-import { formatCount, formatDate } from "./format.mts";
+import { createFilters, type Filters, filterTurns, NO_FILTERS, relaxFilters, showFilters } from "./filters.mts";
 import { showAbsence, showHeading } from "./heading.mts";
 import { markTurn, showList } from "./list.mts";
 import { markStep, showSteps } from "./steps.mts";
@@ -53,7 +52,7 @@ function jumpToStep(index: number): void {
 }
 
 function applyFilters(change: Partial<Filters>): void {
-  listed = filterTurns(Object.assign(view, change));
+  listed = filterTurns(Object.assign(view, relaxFilters({ ...view, ...change })));
   showFilters(view);
   showList(listed, chooseTurn);
 }
@@ -71,59 +70,69 @@ function showTurn(): void {
     showSteps(steps, jumpToStep);
     showTimeline(turn, jumpToStep);
   } else showAbsence(view.turnId);
-  window.scrollTo(0, 0);
+  getElement("title").scrollIntoView({ block: "nearest" });
   jumpToStep(view.step);
 }
 
-function chooseTurn(chosen: Replay | undefined): void {
+function openTurn(chosen: Replay | undefined): void {
   view.turnId = String(chosen?.id ?? "");
   view.step = 0;
   showTurn();
 }
 
-function chooseNeighbour(offset: number): void {
+function chooseTurn(chosen: Replay): void {
+  if (chosen !== turn) rememberView(view);
+  openTurn(chosen);
+}
+
+/** The turns that a held key runs through stay out of the browser's history. */
+function chooseNeighbour(offset: number, { repeat }: KeyboardEvent): void {
   const neighbour = listed[turn ? listed.indexOf(turn) + offset : 0];
-  if (neighbour) chooseTurn(neighbour);
+  if (neighbour) (repeat ? openTurn : chooseTurn)(neighbour);
+}
+
+function showFiltered(change: Partial<Filters>, keepsTurn: () => boolean): void {
+  applyFilters(change);
+  if (keepsTurn()) showTurn();
+  else openTurn(listed[0]);
+  // In a narrow window the list is above the chart, and showing a turn has scrolled away from it.
+  window.scrollTo(0, 0);
 }
 
 function changeFilters(change: Partial<Filters>): void {
-  const getFiltersTop = (): number => getElement("filters").getBoundingClientRect().top;
-  const top = getFiltersTop();
-  applyFilters(change);
-  if (turn && listed.includes(turn)) showTurn();
-  else chooseTurn(listed[0]);
-  // In a narrow window the filters are below the chart, and showing a turn has scrolled away from them.
-  window.scrollBy(0, getFiltersTop() - top);
+  rememberView(view);
+  showFiltered(change, () => turn !== undefined && listed.includes(turn));
 }
 
-function followAddress(): void {
-  applyFilters(Object.assign(view, readView()));
-  if (view.turnId) showTurn();
-  else chooseTurn(listed[0]);
-}
+const followAddress = (): void => showFiltered(Object.assign(view, readView()), () => view.turnId !== "");
 
-const KEYS: Record<string, () => void> = {
+const KEYS: Record<string, (event: KeyboardEvent) => void> = {
   ArrowLeft: () => jumpToStep(view.step - 1),
   ArrowRight: () => jumpToStep(view.step + 1),
   Home: () => jumpToStep(0),
   End: () => jumpToStep(getLastStep()),
-  ArrowUp: () => chooseNeighbour(-1),
-  ArrowDown: () => chooseNeighbour(1),
+  ArrowUp: (event) => chooseNeighbour(-1, event),
+  ArrowDown: (event) => chooseNeighbour(1, event),
   " ": togglePlay,
 };
 
 document.addEventListener("keydown", (event) => {
   const { key, target, altKey, ctrlKey, metaKey } = event;
-  const isForTarget = target instanceof HTMLSelectElement || (target instanceof HTMLButtonElement && key === " ");
+  // The space bar presses the control that has the focus, unless that is a row which is chosen already.
+  const isForTarget = key === " " && target instanceof Element && target.matches("select, button:not([aria-current])");
   const action = KEYS[key];
   if (!action || isForTarget || altKey || ctrlKey || metaKey) return;
   event.preventDefault();
-  action();
+  action(event);
+});
+// A button that was clicked gives up the focus, so that the space bar plays and does not press it again.
+document.addEventListener("click", ({ detail }) => {
+  if (detail > 0 && document.activeElement instanceof HTMLButtonElement) document.activeElement.blur();
 });
 getElement("back").onclick = () => jumpToStep(view.step - 1);
 getElement("forward").onclick = () => jumpToStep(view.step + 1);
 getElement("play").onclick = togglePlay;
-window.onhashchange = followAddress;
+window.onpopstate = followAddress;
 
 const extent =
   total > turns.length ? `The newest ${formatCount(turns.length)} of ${formatCount(total)} turns, as` : "As";

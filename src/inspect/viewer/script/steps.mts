@@ -1,16 +1,16 @@
 import type { Step } from "../../steps.ts";
-import { reasons } from "./data.mts";
+import { formatDuration, formatSpan, formatState, getStepClasses, reasons } from "./data.mts";
 import { createButton, createElement, getElement, markCurrentRow, wrapName } from "./dom.mts";
-import { formatDuration, formatSpan, formatState, getStepClasses } from "./format.mts";
 
 const list = getElement("steps");
 
 function createRow(step: Step, onclick: () => void): HTMLElement {
-  const { state, tool = "", reason, tone } = step;
+  const { state, reason, tone } = step;
+  const [name, detail] = step.isWait ? ["waiting", "for the store"] : [formatState(state), step.tool ?? ""];
   const row = createButton(
     `step ${getStepClasses(step)}`,
     onclick,
-    createElement("span", "", `${formatState(state)} `, createElement("span", "soft", ...wrapName(tool))),
+    createElement("span", "", `${name} `, createElement("span", "soft", ...wrapName(detail))),
     createElement("span", "soft", state === "done" ? "" : formatSpan(step)),
     tone && reason ? createElement("code", "", ...wrapName(reason)) : "",
   );

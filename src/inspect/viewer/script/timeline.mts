@@ -1,8 +1,7 @@
-import type { Lane } from "../../lanes.ts";
 import type { Replay } from "../../replay.ts";
-import type { Step } from "../../steps.ts";
+import type { Lane, Step } from "../../steps.ts";
+import { formatSpan, getStepClasses, isUnfinished } from "./data.mts";
 import { createElement, getElement, wrapName } from "./dom.mts";
-import { formatSpan, getStepClasses, isUnfinished } from "./format.mts";
 
 const timeline = getElement("lanes");
 
@@ -39,7 +38,10 @@ export function showTimeline(turn: Replay, jumpToStep: (index: number) => void):
   const bars = turn.steps.map((step, index) => {
     const bar = createBar(turn, step, index);
     bar.dataset.step = String(index);
-    return Object.assign(bar, { title: `${step.state}: ${formatSpan(step)}`, onclick: () => jumpToStep(index) });
+    return Object.assign(bar, {
+      title: `${step.isWait ? "waiting for the store" : step.state}: ${formatSpan(step)}`,
+      onclick: () => jumpToStep(index),
+    });
   });
   const { waitMs } = turn;
   timeline.replaceChildren(
