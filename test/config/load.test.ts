@@ -80,7 +80,7 @@ function keysOf(schema, path: string[] = []): string[] {
 test("the configuration page has a row for every key and no other, and its example is valid", () => {
   const page = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8");
   const documented = page
-    .slice(page.indexOf("## Keys"), page.indexOf("## Fixed limits"))
+    .slice(page.indexOf("## Keys"), page.indexOf("## Limits and edge cases"))
     .matchAll(/^\| `([^`]+)`/gm)
     .map(([, key]) => key.replace(/<\w+>/g, "*"));
   expect([...documented].sort()).toEqual(keysOf(configSchema).sort());
