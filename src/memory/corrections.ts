@@ -1,9 +1,22 @@
 import { now } from "../store/clock.ts";
 import type { Store } from "../store/database.ts";
-import { addNote, findNote, isCurrent, type NoteDraft, promoteNote } from "./notes.ts";
+import {
+  type Added,
+  addNote,
+  findNote,
+  findTwin,
+  isCurrent,
+  type Note,
+  type NoteDraft,
+  promoteNote,
+  readNotes,
+  recountFiles,
+  writeSteps,
+} from "./notes.ts";
+import { findSpellings, toScopeKey } from "./scopes.ts";
 import { schedulePurge } from "./upkeep.ts";
 
-export const findSuccessor = (store: Store, id: number): number | undefined =>
+const findSuccessor = (store: Store, id: number): number | undefined =>
   store.get<{ successor: number | null }>("SELECT successor FROM notes WHERE id = ?", id)?.successor ?? undefined;
 
 /** The end of a note's chain of replacements. `known` remembers it for each note on the way, for later calls. */
@@ -19,7 +32,7 @@ export function findLatest(store: Store, id: number, known = new Map<number, num
 }
 
 /** The caller makes sure that `successor` does not lead back to `id`. */
-export function markReplaced(store: Store, id: number, successor: number): void {
+function markReplaced(store: Store, id: number, successor: number): void {
   store.run("UPDATE notes SET successor = ? WHERE id = ? AND successor IS NULL", successor, id);
 }
 
@@ -38,33 +51,93 @@ function reviveNote(store: Store, id: number): void {
   );
 }
 
-export type Appended = { id: number; duplicate: boolean; disputed: number[] };
-
 /**
- * Stores a note as current, in place of the existing notes in `replaces`. Only the owner's draft is trusted, and only
- * a trusted draft replaces a trusted note. Any other leaves it standing, as disputed.
+ * Makes `successor` replace the note, or only dispute it unless it `mayReplace`. A link that would close a loop is dropped.
  */
-export function appendNote(store: Store, draft: NoteDraft, replaces: number[] = []): Appended {
-  const { id, duplicate } = addNote(store, draft);
-  if (duplicate && !isCurrent(store, id)) reviveNote(store, id);
-  if (duplicate && draft.trusted) promoteNote(store, id);
-  const disputed: number[] = [];
-  // Somebody else may have corrected a note since it was read. Replacing its latest version leaves one fact, not two.
-  for (const target of new Set(replaces.map((each) => findLatest(store, each)))) {
-    if (target === id) continue;
-    if (draft.trusted || !findNote(store, target)?.trusted) markReplaced(store, target, id);
-    else {
-      markDisputed(store, target, id);
-      disputed.push(target);
-    }
-  }
-  return { id, duplicate, disputed };
+export function linkCorrection(store: Store, id: number, successor: number, mayReplace: boolean): void {
+  if (findLatest(store, successor) !== findLatest(store, id))
+    (mayReplace ? markReplaced : markDisputed)(store, id, successor);
 }
 
-/** Deletes a note. What it replaced passes to its successor, or is current again if it has none. */
-export function forgetNote(store: Store, id: number): void {
+/** Gives `heir` the links of a note whose place it takes. The note's correction replaces the heir if it `mayReplace`. */
+export function inheritLinks(store: Store, id: number, heir: number, mayReplace: boolean): void {
   const successor = findSuccessor(store, id);
-  if (successor) store.run("UPDATE notes SET successor = ? WHERE successor = ?", successor, id);
+  if (successor) linkCorrection(store, heir, successor, mayReplace);
+  const predecessors = store.all<{ id: number }>("SELECT id FROM notes WHERE successor = ?", id);
+  for (const predecessor of predecessors) {
+    store.run("UPDATE notes SET successor = NULL WHERE id = ?", predecessor.id);
+    linkCorrection(store, predecessor.id, heir, true);
+  }
+  store.run(
+    `INSERT OR IGNORE INTO note_disputes
+     SELECT ?2, challenger FROM note_disputes WHERE id = ?1 AND challenger != ?2
+     UNION SELECT id, ?2 FROM note_disputes WHERE challenger = ?1 AND id != ?2`,
+    id,
+    heir,
+  );
+}
+
+/** The first of the notes that a correction in `scope` would replace, and may not because it has another scope. */
+export function findInOtherScope(store: Store, scope: string, replaces: number[]): Note | undefined {
+  const targets = replaces.map((id) => findLatest(store, id));
+  return readNotes(store, targets).find((target) => toScopeKey(target.scope) !== toScopeKey(scope));
+}
+
+/**
+ * Stores a note as current, in place of the existing notes of its scope in `replaces`. Only the owner's draft is
+ * trusted, and only a trusted draft replaces a trusted note. Any other leaves it standing, as disputed.
+ */
+export function appendNote(store: Store, draft: NoteDraft, replaces: number[] = []): Added & { disputed: number[] } {
+  const added = addNote(store, draft);
+  const { id, duplicate } = added;
+  if (duplicate && !isCurrent(store, id)) reviveNote(store, id);
+  if (duplicate && draft.trusted) promoteNote(store, id);
+  // Somebody else may have corrected a note since it was read. Replacing its latest version leaves one fact, not two.
+  const targets = [...new Set(replaces.map((each) => findLatest(store, each)))].filter((target) => target !== id);
+  const disputed = draft.trusted ? [] : targets.filter((target) => findNote(store, target)?.trusted);
+  for (const target of targets) (disputed.includes(target) ? markDisputed : markReplaced)(store, target, id);
+  return { ...added, disputed };
+}
+
+/** Deletes a note. What it replaced passes to its successor. Returns the notes that no longer have one. */
+export function forgetNote(store: Store, id: number): number[] {
+  const successor = findSuccessor(store, id);
+  const select = "UPDATE notes SET successor = ? WHERE successor = ? RETURNING id";
+  const predecessors = store.all<{ id: number }>(select, successor, id);
   store.run("DELETE FROM notes WHERE id = ?", id);
   schedulePurge(store);
+  return successor ? [] : predecessors.map((predecessor) => predecessor.id);
+}
+
+/** A text that is in both scopes becomes one note, with the trust, the links and the sources of both. */
+function mergeTwins(store: Store, id: number, twin: number): void {
+  const [moved, kept] = [findNote(store, id), findNote(store, twin)];
+  inheritLinks(store, id, twin, !kept?.trusted || moved?.trusted === true);
+  if (moved?.trusted && !moved.retired) promoteNote(store, twin);
+  // A note that somebody wrote does not depend on a file that happens to say the same.
+  if (!moved?.source) store.run("DELETE FROM note_sources WHERE id = ?", twin);
+  else if (kept?.source) store.run("UPDATE OR IGNORE note_sources SET id = ? WHERE id = ?", twin, id);
+  recountFiles(store, twin);
+  store.run("DELETE FROM notes WHERE id = ?", id);
+}
+
+/** Moves all notes of a scope to another, and returns how many. A run that is cut short is completed by the next. */
+export async function moveScope(store: Store, from: string, to: string): Promise<number> {
+  let count = 0;
+  function* move(): Generator<void> {
+    const spellings = findSpellings(store, [from]);
+    const inScope = "scope IN (SELECT value FROM json_each(?)) AND scope != ?";
+    const targets = toScopeKey(from) === toScopeKey(to) ? JSON.stringify([to]) : findSpellings(store, [to]);
+    store.run(`UPDATE imports SET scope = ? WHERE ${inScope}`, to, spellings, to);
+    const select = `SELECT id, digest FROM notes WHERE ${inScope}`;
+    for (const { id, digest } of store.all<{ id: number; digest: string }>(select, spellings, to)) {
+      const twin = findTwin(store, targets, digest);
+      if (twin) mergeTwins(store, id, twin);
+      else store.run("UPDATE notes SET scope = ? WHERE id = ?", to, id);
+      count++;
+      yield;
+    }
+  }
+  await writeSteps(store, move());
+  return count;
 }

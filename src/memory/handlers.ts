@@ -13,18 +13,17 @@ import { findPassage } from "../search/passage.ts";
 import type { Store } from "../store/database.ts";
 import { StoreError } from "../store/errors.ts";
 import type { BuiltInContext } from "../tools/built-in.ts";
-import { createErrorResult } from "../tools/result.ts";
-import type { ToolResult } from "../tools/tool.ts";
-import { appendNote } from "./corrections.ts";
-import { GLOBAL_SCOPE, NOTE_BYTES } from "./fields.ts";
+import { ToolError } from "../tools/result.ts";
+import { appendNote, findInOtherScope } from "./corrections.ts";
+import { isDate, NOTE_BYTES, parseDate, toPeriod } from "./fields.ts";
 import { findNote, formatNoteId, listNoteIds, type Note, parseNoteId, readNotes } from "./notes.ts";
-import { type Scopes, toScopes } from "./scopes.ts";
+import { rememberProjectName } from "./projects.ts";
+import { GLOBAL_SCOPE, listDefaultScopes, type Scopes, toScopeKey, toScopes } from "./scopes.ts";
 import { createReader } from "./search/reader.ts";
 import { findSimilar } from "./search/similar.ts";
 import { createSearcher, type Searcher } from "./searcher.ts";
+import { findChangedSources } from "./sources.ts";
 import type { AppendArguments, BrowseArguments, GetArguments, SearchArguments } from "./tools.ts";
-
-type Result = Promise<string | ToolResult>;
 
 const DEFAULT_HITS = 10;
 const DEFAULT_PAGE = 20;
@@ -33,14 +32,11 @@ const SIMILAR_TEXT_BYTES = 1000;
 
 const searchers = new WeakMap<Store, Searcher>();
 
-const createNotFoundResult = (problem = "No note has that id."): ToolResult =>
-  createErrorResult("NOTE_NOT_FOUND", `${problem} Use an id from an earlier result, such as note_12.`);
+const createNotFoundError = (problem = "No note has that id."): ToolError =>
+  new ToolError("NOTE_NOT_FOUND", `${problem} Use an id from an earlier result, such as note_12.`);
 
-async function chooseScopes(scope: string | null | undefined, caller: Caller): Promise<Scopes> {
-  if (scope) return toScopes(scope);
-  const project = await caller.findProject();
-  return project && [project.name, GLOBAL_SCOPE];
-}
+const chooseScopes = async (scope: string | null | undefined, caller: Caller): Promise<Scopes> =>
+  scope ? toScopes(scope) : listDefaultScopes(await caller.findProject());
 
 /** The note is stored by now, so a store that fails here costs only the hint. */
 async function listSimilar(store: Store, note: Parameters<typeof findSimilar>[1], signal: AbortSignal) {
@@ -54,45 +50,72 @@ async function listSimilar(store: Store, note: Parameters<typeof findSimilar>[1]
   }
 }
 
-export async function handleAppend(args: AppendArguments, context: BuiltInContext): Result {
-  const { services, caller, signal, resultBytes } = context;
-  const { store } = services;
-  const scope = args.scope ?? (await caller.findProject())?.name ?? GLOBAL_SCOPE;
-  const draft = { text: args.text, scope, author: caller.authority.speaker_id, client: caller.clientName };
-  const replaces = (args.replaces ?? []).map(parseNoteId);
-  const appended = await store.write(
-    () => (replaces.every((id) => findNote(store, id)) ? appendNote(store, draft, replaces) : undefined),
-    { durable: true, signal },
+/** Throws unless each of the notes exists and may be replaced by one of `scope`. */
+function assertReplaceable(store: Store, ids: number[], scope: string): void {
+  if (!ids.every((id) => findNote(store, id, { whole: true })))
+    throw createNotFoundError("An id in `replaces` is no note's, so nothing was stored.");
+  const other = findInOtherScope(store, scope, ids);
+  if (!other) return;
+  throw new ToolError(
+    "NOTE_IN_OTHER_SCOPE",
+    `${other.id} is in the scope ${JSON.stringify(other.scope)}, and a note replaces only notes of its own scope, so ` +
+      "nothing was stored. Pass that `scope` if the note is wrong there too, or leave out `replaces`.",
   );
-  if (!appended) return createNotFoundResult("An id in `replaces` is no note's, so nothing was stored.");
+}
 
-  const { id, duplicate, disputed } = appended;
-  const similar = replaces.length === 0 ? await listSimilar(store, { id, ...draft }, signal) : [];
+export async function handleAppend(args: AppendArguments, context: BuiltInContext): Promise<string> {
+  const { services, caller, turn, signal, resultBytes } = context;
+  const { store } = services;
+  const project = await caller.findProject();
+  const writer = { author: caller.authority.speaker_id, client: caller.clientName, agent: turn?.agent };
+  const replaces = (args.replaces ?? []).map(parseNoteId);
+  function append() {
+    const scope = args.scope?.trim() ?? project?.name ?? GLOBAL_SCOPE;
+    assertReplaceable(store, replaces, scope);
+    if (project) rememberProjectName(store, project, scope);
+    const appended = appendNote(store, { text: args.text, scope, ...writer }, replaces);
+    return { ...appended, scope, text: findNote(store, appended.id)?.text ?? "" };
+  }
+  const { id, text, scope, duplicate, disputed, redacted } = await store.write(append, { durable: true, signal });
+
+  const similar = replaces.length === 0 ? await listSimilar(store, { id, text, scope }, signal) : [];
+  const isRead = listDefaultScopes(project)?.map(toScopeKey).includes(toScopeKey(scope)) ?? true;
+  const notice = `This connection reads the scopes "${project?.name}" and "global". To find this note, pass its \`scope\`.`;
   const result = {
     id: formatNoteId(id),
     duplicate,
+    redacted: redacted || undefined,
+    notice: isRead ? undefined : notice,
     disputed: disputed.length > 0 ? disputed.map(formatNoteId) : undefined,
     similar: similar.length > 0 ? similar : undefined,
   };
   return fitJson(result, resultBytes);
 }
 
-export async function handleSearch({ query, scope, limit }: SearchArguments, context: BuiltInContext): Result {
+export async function handleSearch(args: SearchArguments, context: BuiltInContext): Promise<string> {
+  const { query, scope } = args;
   const { services, caller, signal, resultBytes } = context;
   const { home, config, store } = services;
   const searcher = searchers.getOrInsertComputed(store, () => createSearcher(home, config, store));
   const scopes = await chooseScopes(scope, caller);
-  const ids = await searcher.search({ query, scopes, limit: Math.min(limit ?? DEFAULT_HITS, MAX_NOTES) }, signal);
+  const limit = Math.min(args.limit ?? DEFAULT_HITS, MAX_NOTES);
+  const ids = await searcher.search({ query, scopes, limit, ...toPeriod(args) }, signal);
+  const changed = await findChangedSources(store, ids);
   const notes = await store.read(() =>
-    fitRankedList(readNotes(store, ids), resultBytes, "text", ({ text }) => findPassage(text, query)),
+    fitRankedList(readNotes(store, ids, changed), resultBytes, "text", ({ text }) => findPassage(text, query)),
   );
   return fitJson(notes, resultBytes);
 }
 
-export async function handleGet({ id, offset }: GetArguments, { services, resultBytes }: BuiltInContext): Result {
+export async function handleGet(
+  { id, offset }: GetArguments,
+  { services, resultBytes }: BuiltInContext,
+): Promise<string> {
   const { store } = services;
-  const note = await store.read(() => findNote(store, parseNoteId(id)));
-  if (!note || note.retired) return createNotFoundResult();
+  const ids = [parseNoteId(id)];
+  const changed = await findChangedSources(store, ids);
+  const [note] = await store.read(() => [...readNotes(store, ids, changed)]);
+  if (!note || note.retired) throw createNotFoundError();
   const rest = offset ? [...note.text].slice(offset).join("") : note.text;
   const whole = JSON.stringify({ ...note, text: rest });
   if (byteLength(whole) <= resultBytes) return whole;
@@ -104,11 +127,11 @@ export async function handleGet({ id, offset }: GetArguments, { services, result
 }
 
 /** Reads notes until there are more than a result could show, and marks the last one if some are left out. */
-function readPage(store: Store, ids: number[], resultBytes: number): Note[] {
+function readPage(store: Store, ids: number[], changed: Set<number>, resultBytes: number): Note[] {
   const page: Note[] = [];
   // A page of the default length is always read whole, and its notes then share the room.
   let room = resultBytes + DEFAULT_PAGE * NOTE_BYTES;
-  for (const note of readNotes(store, ids)) {
+  for (const note of readNotes(store, ids, changed)) {
     page.push(note);
     room -= byteLength(note.text);
     if (room > 0 || page.length === ids.length) continue;
@@ -118,14 +141,19 @@ function readPage(store: Store, ids: number[], resultBytes: number): Note[] {
   return page;
 }
 
-export async function handleBrowse({ scope, before, limit }: BrowseArguments, context: BuiltInContext): Result {
+function parseBefore(store: Store, before: BrowseArguments["before"]): Note | number | undefined {
+  if (typeof before !== "string") return before ?? undefined;
+  const found = isDate(before) ? parseDate(before) : findNote(store, parseNoteId(before));
+  if (found === undefined) throw createNotFoundError("`before` is neither a note's id nor a date such as 2026-03-31.");
+  return found;
+}
+
+export async function handleBrowse(args: BrowseArguments, context: BuiltInContext): Promise<string> {
   const { services, caller, resultBytes } = context;
   const { store } = services;
-  const scopes = await chooseScopes(scope, caller);
-  return store.read(() => {
-    const from = typeof before === "string" ? findNote(store, parseNoteId(before)) : (before ?? undefined);
-    if (typeof before === "string" && !from) return createNotFoundResult();
-    const ids = listNoteIds(store, { scopes, before: from, limit: Math.min(limit ?? DEFAULT_PAGE, MAX_NOTES) });
-    return fitJson(readPage(store, ids, resultBytes), resultBytes);
-  });
+  const scopes = await chooseScopes(args.scope, caller);
+  const listing = { scopes, limit: Math.min(args.limit ?? DEFAULT_PAGE, MAX_NOTES), ...toPeriod(args) };
+  const ids = await store.read(() => listNoteIds(store, { ...listing, before: parseBefore(store, args.before) }));
+  const changed = await findChangedSources(store, ids);
+  return fitJson(await store.read(() => readPage(store, ids, changed, resultBytes)), resultBytes);
 }

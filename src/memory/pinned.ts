@@ -1,5 +1,6 @@
 // What arrives without being asked for. This runs at every handshake, so it loads neither the search nor valibot.
 import { byteLength } from "../base/clip.ts";
+import { redact } from "../base/log.ts";
 import type { Project } from "../policy/authority.ts";
 import type { Store } from "../store/database.ts";
 import { findSpellings, GLOBAL_SCOPE, listDefaultScopes, listProjectScopes, toScopeKey } from "./scopes.ts";
@@ -14,7 +15,8 @@ type Row = { id: number; created_at: number; text: string; scanned: 1 | null };
  * for those. With `remember`, one that turns out to hold none is marked, which spares later handshakes the scanner.
  */
 export function redactOldNote(store: Store, { id, text, scanned }: Omit<Row, "created_at">, remember = false): string {
-  if (scanned) return text;
+  // A key may have entered the config since the note was scanned.
+  if (scanned) return redact(text);
   const { redactSecrets }: typeof import("../policy/secrets.ts") = require("../policy/secrets.ts");
   const redacted = redactSecrets(text).text;
   if (remember && redacted === text) store.deferWrite(() => store.run("UPDATE notes SET scanned = 1 WHERE id = ?", id));

@@ -13,7 +13,7 @@ const MAX_NAME_LENGTH = 200;
 /** What a repository's own files say about it. */
 type Checkout = {
   folder: string;
-  /** The git folder that its worktrees share. */
+  /** Where its main checkout lies, which is the same for all its worktrees. */
   path: string;
   /** It stays the same when the repository is moved, and differs for another that is cloned to the same path. */
   id: string;
@@ -49,13 +49,14 @@ function readCheckout(start: string, orFolder: boolean): Checkout | undefined {
     const repository = findRepository(start);
     if (!repository && !orFolder) return undefined;
     const folder = repository?.top ?? resolveLinks(start);
-    const path = repository?.commonFolder ?? folder;
+    const gitFolder = repository?.commonFolder ?? folder;
+    const path = gitFolder.replace(/\/\.git$/, "");
     const origin = repository && parseOriginPath(readGitConfig(repository).originUrl ?? "");
     const isWorktree = repository?.gitFolder !== repository?.commonFolder;
-    const name = toScopeKey(origin || (isWorktree ? nameMainCheckout(path) : basename(folder)));
+    const name = toScopeKey(origin || (isWorktree ? nameMainCheckout(gitFolder) : basename(folder)));
     // A folder that is called "global" must never write to the scope that every project reads.
     const isUsable = name.length <= MAX_NAME_LENGTH && !["", GLOBAL_SCOPE, ALL_SCOPES].includes(name);
-    const { ino, birthtimeMs } = statSync(path);
+    const { ino, birthtimeMs } = statSync(gitFolder);
     const id = `${ino} ${birthtimeMs}`;
     return { folder, path, id, name: isUsable ? name : lengthen(name, name), hasOrigin: Boolean(origin) };
   } catch {
@@ -116,9 +117,9 @@ export async function findProject(store: Store, path: string, { orFolder = false
   return project;
 }
 
-/** Follows the writing of a note to the project, so that its repository still reads it after its origin has changed. */
-export function rememberProjectName(store: Store, { name, folder }: Project): void {
-  const checkout = folder ? readCheckout(folder, false) : undefined;
+/** Goes with a write to `scope`. If that is the project's, its repository still reads it after its origin has changed. */
+export function rememberProjectName(store: Store, { name, folder }: Project, scope = name): void {
+  const checkout = folder && toScopeKey(scope) === name ? readCheckout(folder, false) : undefined;
   if (checkout?.hasOrigin && checkout.name === name) recordName(store, checkout, name);
 }
 
@@ -127,3 +128,7 @@ export async function findNamedProject(store: Store, scope = "auto"): Promise<Pr
   if (scope.trim() !== "auto") return { name: scope.trim() };
   return (await findProject(store, process.cwd())) ?? { name: GLOBAL_SCOPE };
 }
+
+/** Whether the store had notes before format 3, whose scopes the migration recorded. */
+export const hasOlderNotes = (store: Store): boolean =>
+  store.get("SELECT 1 FROM project_names WHERE repository = ''") !== undefined;

@@ -3,7 +3,7 @@ import { OwnerError } from "../../base/errors.ts";
 import { isObject, parseJson } from "../../base/json.ts";
 import { describeIssues, strictObject, text } from "../../base/validation.ts";
 import { parseJsonc } from "../../config/jsonc.ts";
-import { noteText, shortText, writableScope } from "../fields.ts";
+import { localDate, noteText, shortText, writableScope } from "../fields.ts";
 import { findGraphSchema, listGraphRecords } from "./graph.ts";
 
 /** Models wrote a knowledge graph, so its notes are neither the owner's nor trusted. */
@@ -12,7 +12,7 @@ const YEAR_10000 = 253_402_300_800;
 
 const NOT_JSON =
   "this is not JSON; a line is one whole object, with no comment, Markdown fence or trailing comma " +
-  "(prose is read only from .md, .markdown and .txt files)";
+  "(prose is read only from .md, .markdown, .mdx, .mdc and .txt files)";
 
 const flag = v.optional(v.boolean("must be true or false"));
 
@@ -28,8 +28,11 @@ const exportedNote = strictObject({
       v.check((time) => time >= 0 && time < YEAR_10000, "must be a Unix time in seconds"),
     ),
   ),
+  date: v.optional(localDate),
   client: v.optional(shortText),
+  agent: v.optional(shortText),
   source: v.optional(text),
+  source_changed: flag,
   replaced_by: v.optional(text),
   disputed_by: v.optional(v.array(text, "must be a list of ids")),
   retired: flag,

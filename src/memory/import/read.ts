@@ -1,56 +1,61 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { realpathSync, statSync } from "node:fs";
+import { relative } from "node:path";
 import { getErrorMessage, OwnerError } from "../../base/errors.ts";
-import { redactTokens } from "../../base/log.ts";
 import { decodeOrRefuse } from "../../base/text.ts";
+import { listFolderFiles } from "../../files/walk.ts";
+import { holdsPrivateKey, redactSecrets } from "../../policy/secrets.ts";
+import { toVersion } from "../sources.ts";
 import { type ImportedNote, parseJsonNotes } from "./json.ts";
-import { splitMarkdown } from "./markdown.ts";
+import { type DocumentNote, splitMarkdown } from "./markdown.ts";
+
+/** `text` has lost the `redacted` secrets already, as one that a note's end cut in two could not be recognised. */
+export type Document = { path: string; version: string; text: string; redacted: number; notes: DocumentNote[] };
+
+/** What a file or folder of prose holds. `root` is its real path. */
+export type Documents = { root: string; documents: Document[]; heldBack: number };
 
 /** What one file, folder or standard input holds. */
-export type Import = {
-  notes: ImportedNote[];
-  /** For prose, the real paths of what was named and of the files that were read. */
-  documents?: { root: string; files: string[] };
-};
+export type Import = Documents | { records: ImportedNote[] };
 
-/** macOS keeps a file's metadata in a binary `._name` beside it. */
-const isDocument = (path: string): boolean => /\.(md|markdown|txt)$/i.test(path) && !/(^|\/)\._[^/]*$/.test(path);
+export const isDocument = (path: string): boolean =>
+  /(\.(md|markdown|mdx|mdc|txt)|(^|\/)\.(cursor|windsurf|cline)rules)$/i.test(path);
 
-/** The real paths of the documents under a folder. Links are followed, but nothing is visited twice. */
-function listDocuments(folder: string, visited = new Set([folder])): string[] {
-  const names = readdirSync(folder).sort();
-  return names.flatMap((name) => {
-    const path = join(folder, name);
-    if (!existsSync(path)) return [];
-    const [real, stats] = [realpathSync(path), statSync(path)];
-    const isSkipped = name.startsWith(".") || name === "node_modules";
-    if (visited.has(real) || !(stats.isDirectory() ? !isSkipped : stats.isFile() && isDocument(name))) return [];
-    visited.add(real);
-    return stats.isDirectory() ? listDocuments(real, visited) : [real];
-  });
-}
-
-const readText = async (path: string): Promise<string> =>
-  decodeOrRefuse(await (path === "-" ? Bun.stdin : Bun.file(path)).bytes(), path);
-
-async function readDocument(source: string): Promise<ImportedNote[]> {
-  const content = await readText(source);
-  // A token that was cut in two could no longer be recognised.
-  return splitMarkdown(redactTokens(content)).map((text) => ({ text, source }));
-}
-
-/** Reads and checks all of a file or folder. `-` is standard input. */
-export async function readImport(path: string): Promise<Import> {
+/** Runs `read`, and makes a failure of the file system the owner's to mend. */
+async function explainFailure<Result>(path: string, read: () => Promise<Result>): Promise<Result> {
   try {
-    const isFolder = path !== "-" && statSync(path).isDirectory();
-    if (!isFolder && !isDocument(path)) return { notes: parseJsonNotes(await readText(path), path) };
-    const root = realpathSync(path);
-    const files = isFolder ? listDocuments(root) : [root];
-    const notes: ImportedNote[][] = [];
-    for (const file of files) notes.push(await readDocument(file));
-    return { notes: notes.flat(), documents: { root, files } };
+    return await read();
   } catch (error) {
     if (error instanceof OwnerError) throw error;
     throw new OwnerError(`Cannot read ${path} (${getErrorMessage(error)}). Name a file or folder that you can read.`);
   }
 }
+
+/** Reads a file that the owner named, or those documents of a folder that sharing it would not hold back. */
+export const readDocuments = (root: string, stateDirectory: string, skip?: (path: string) => boolean) =>
+  explainFailure(root, async (): Promise<Documents> => {
+    const isFolder = statSync(root).isDirectory();
+    const { files, heldBack } = isFolder ? listFolderFiles(root, stateDirectory) : { files: [root], heldBack: 0 };
+    const isWanted = (path: string): boolean =>
+      isDocument(path) && !relative(root, path).split("/").includes("node_modules") && !skip?.(path);
+    const result: Documents = { root, documents: [], heldBack };
+    for (const path of isFolder ? files.filter(isWanted) : files) {
+      const bytes = await Bun.file(path).bytes();
+      const content = decodeOrRefuse(bytes, path);
+      if (isFolder && holdsPrivateKey(content)) result.heldBack++;
+      else {
+        const { text, count } = redactSecrets(content.replace(/\r\n?/g, "\n"));
+        const notes = splitMarkdown(text, path);
+        result.documents.push({ path, version: toVersion(bytes), text, redacted: count, notes });
+      }
+    }
+    return result;
+  });
+
+/** Reads and checks all of a file or folder. `-` is standard input. */
+export const readImport = (path: string, stateDirectory: string) =>
+  explainFailure(path, async (): Promise<Import> => {
+    if (path !== "-" && (statSync(path).isDirectory() || isDocument(path)))
+      return readDocuments(realpathSync.native(path), stateDirectory);
+    const bytes = await (path === "-" ? Bun.stdin : Bun.file(path)).bytes();
+    return { records: parseJsonNotes(decodeOrRefuse(bytes, path), path) };
+  });
