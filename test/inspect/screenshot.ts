@@ -1,6 +1,6 @@
 // Takes docs/inspect.webp: the page for real turns of the real server, with a scripted model that takes its time.
 import { join } from "node:path";
-import { call, type Reply, reject, say, stall } from "../support/model.ts";
+import { call, delta, events, type Reply, reject, say, stall } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
 import { launchChromium } from "./browser.ts";
 
@@ -9,9 +9,17 @@ const delay =
   (request) =>
     Bun.sleep(ms).then(() => reply(request));
 
+/** An answer for which the provider states a cost. */
+const sayFor = (cost: number, content: string): Reply =>
+  events(
+    delta({ content }, "stop"),
+    { choices: [], usage: { prompt_tokens: 2140, completion_tokens: 310, cost } },
+    "[DONE]",
+  );
+
 await using site = createSite({
   config: { agents: { main: { model: "local/qwen3" }, critic: { model: "local/gpt-oss" } } },
-  expose: ["memory_search", "memory_append", "agent_ask"],
+  expose: ["memory_search", "agent_ask"],
   tools: {
     ci_status: tool('await Bun.sleep(1300); return "green";'),
     changelog: tool('await Bun.sleep(250); throw new Error("no such tag");'),
@@ -27,9 +35,9 @@ async function ask(prompt: string, ...replies: Reply[]) {
 }
 
 await ask(
-  "Remember that we freeze releases on Fridays",
-  delay(300, call(["memory_append", { text: "No releases on Fridays." }])),
-  delay(200, say("Noted.")),
+  "Do we release on Fridays?",
+  delay(300, call(["memory_search", { query: "release day" }])),
+  delay(200, say("No note says so.")),
 );
 await ask("Draft the notes for release 2.4", delay(900, say("Here they are.")));
 
@@ -52,7 +60,7 @@ await regretted.reported("The incidents");
 await Bun.sleep(700);
 await peer.call("prompt_cancel", { session_id: await regretted.reported("session ") });
 
-site.model.script(delay(700, say("It is safe.")), delay(1100, say("It locks the table.")));
+site.model.script(delay(700, sayFor(0.0058, "It is safe.")), delay(1100, sayFor(0.0112, "It locks the table.")));
 await peer.call("tool_call", {
   name: "agent_ask",
   arguments: { prompt: "Is this migration safe to run live?", agents: ["main", "critic"] },
@@ -61,7 +69,7 @@ await ask(
   "Ship 2.4 if the build is green",
   delay(520, call("ci_status", "changelog")),
   delay(430, call("deploy")),
-  delay(610, say("It is green, but I may not deploy.")),
+  delay(610, sayFor(0.0174, "It is green, but I may not deploy.")),
 );
 await peer.close();
 
