@@ -2,7 +2,8 @@
 // so that any process can finish what another began.
 
 import { foldForIndex } from "../search/fold.ts";
-import { purgeIndex, writeInBatches } from "../store/batches.ts";
+import { purgeIndex } from "../search/indexes.ts";
+import { writeInBatches } from "../store/batches.ts";
 import type { Store } from "../store/database.ts";
 import { WORD_INDEXES } from "./notes.ts";
 

@@ -21,14 +21,19 @@ const UNSPACED_CHARACTER = new RegExp(`[${IDEOGRAPHS}]|[${UNSPACED_LETTERS}]\\p{
 /** Between two words of a name: `retry|Budget`, `HTTP|Server`, `base64|Url`. A plural such as `URLs` has none. */
 const NAME_BOUNDARY = /(?<=[\p{Ll}\p{N}])(?=\p{Lu}\p{L})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 
+/** Normalising sorts a run of marks in quadratic time. No writing has 30 in a row, so we drop any more. */
+const EXCESS_MARKS = /([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+/gu;
+
 /**
  * Text as search sees it: one line with no case, accents or vowel marks. In a script without spaces each character
  * becomes a word of its own, so that a phrase finds any run of them.
  */
 export function foldText(text: string): string {
   return text
+    .replace(EXCESS_MARKS, "$1")
     .normalize("NFKD")
     .replace(IGNORED, "")
+    .replace(EXCESS_MARKS, "$1")
     .normalize("NFC")
     .toLowerCase()
     .replace(VARIANT_LETTER, (letter) => PLAIN_LETTERS.get(letter) ?? letter)
@@ -39,8 +44,8 @@ export function foldText(text: string): string {
 
 export const splitWords = (text: string): string[] => text.match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
 
-/** The folded words of a camelCase name, or the word alone. */
-export const splitName = (word: string): string[] => word.split(NAME_BOUNDARY).map(foldText);
+/** The words of a camelCase name, or the word alone. */
+export const splitName = (word: string): string[] => word.split(NAME_BOUNDARY);
 
 /**
  * What goes into a search index: the folded text and, on a second line, its camelCase names spelled with spaces.
@@ -48,6 +53,6 @@ export const splitName = (word: string): string[] => word.split(NAME_BOUNDARY).m
  */
 export function foldForIndex(text: string): string {
   const names = NAME_BOUNDARY.test(text) ? splitWords(text).filter((word) => NAME_BOUNDARY.test(word)) : [];
-  const spaced = [...new Set(names)].flatMap(splitName).join(" ");
+  const spaced = foldText([...new Set(names)].flatMap(splitName).join(" "));
   return spaced ? `${foldText(text)}\n${spaced}` : foldText(text);
 }

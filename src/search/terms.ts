@@ -1,6 +1,5 @@
-import { guessForms } from "./affixes.ts";
 import { foldText, IDEOGRAPHS, splitName, splitWords, UNSPACED_LETTERS } from "./fold.ts";
-import { listForms } from "./inflections.ts";
+import { guessForms, listForms } from "./forms.ts";
 import { guessLanguage, isStopWord, type Language } from "./language.ts";
 
 /** One word of a query, and the folded phrases that stand for it in a Porter-stemmed index of `foldForIndex`. */
@@ -12,16 +11,15 @@ export type Term = {
   guesses: string[];
 };
 
+/** These bound the work that any query causes. */
 const MAX_TERMS = 64;
+const MAX_RUN_LENGTH = 256;
+const MAX_NAME_PARTS = 8;
 
 const IDEOGRAPH = new RegExp(`^[${IDEOGRAPHS}]$`, "u");
 const UNSPACED_LETTER = new RegExp(`[${UNSPACED_LETTERS}]`, "u");
 
 export const isUnspaced = (word: string): boolean => UNSPACED_LETTER.test(word);
-
-/** An FTS5 expression for any of the phrases. Each is quoted, so that nothing in it is taken for syntax. */
-export const matchAny = (phrases: string[]): string =>
-  phrases.map((phrase) => `"${phrase.replaceAll('"', '""')}"`.replace(/\*"$/, '"*')).join(" OR ");
 
 const toPlainTerm = (word: string): Term => ({ word, forms: [word], guesses: [] });
 
@@ -41,9 +39,15 @@ function toWordTerm(word: string, language: Language): Term {
 function extractRunTerms(run: string, language: Language): Term[] {
   if (isUnspaced(run)) return segmentWords(run).map(toPlainTerm);
   const words = splitWords(foldText(run));
-  const [word = "", parts] = [words[0], splitName(run)];
+  const [word = "", parts] = [words[0], splitName(run).map(foldText)];
   if (words.length === 1 && parts.length > 1)
-    return [{ word, forms: [word, parts.join(" ")], guesses: parts.length > 2 ? listPairs(parts) : [] }];
+    return [
+      {
+        word,
+        forms: [word, parts.join(" ")],
+        guesses: parts.length > 2 ? listPairs(parts.slice(0, MAX_NAME_PARTS)) : [],
+      },
+    ];
   // With no spaces to go by, each pair of neighbouring characters stands for a word.
   return words.flatMap((each, at) => {
     const [before = "", after = ""] = [words[at - 1], words[at + 1]];
@@ -56,7 +60,9 @@ function extractRunTerms(run: string, language: Language): Term[] {
 /** The distinct words that are worth ranking by. Stop words count only in a query that has no others. */
 export function extractTerms(query: string): Term[] {
   const language = guessLanguage(query);
-  const all = [...new Set(splitWords(query))].slice(0, 4 * MAX_TERMS).flatMap((run) => extractRunTerms(run, language));
+  const runs = new Set(splitWords(query)).values();
+  const terms = runs.flatMap((run) => extractRunTerms(run.slice(0, MAX_RUN_LENGTH), language));
+  const all = terms.take(4 * MAX_TERMS).toArray();
   const telling = all.filter(({ word }) => !isStopWord(word, language));
   const byWord = new Map((telling.length > 0 ? telling : all).map((term) => [term.word, term]));
   return [...byWord.values()].slice(0, MAX_TERMS);

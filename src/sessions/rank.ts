@@ -1,71 +1,89 @@
-import type { Pacer } from "../base/async.ts";
 import { foldText, splitWords } from "../search/fold.ts";
-import { extractTerms, matchAny } from "../search/terms.ts";
-import type { Store } from "../store/database.ts";
-import { KEYS_PER_MESSAGE } from "./message-index.ts";
+import { findMatches, MATCHES_PER_READ, matchAny, type Reader, selectIds, weighByRarity } from "../search/indexes.ts";
+import { extractTerms } from "../search/terms.ts";
+import { toMessageId } from "./message-index.ts";
 
 const MAX_PHRASE_WORDS = 32;
 
-/** `keys` are those of the passages, best first. `isComplete` is false if older passages match too. */
-type Ranking = { keys: number[]; isComplete: boolean };
+/** BM25 is slow, so it is worked out for about this many times the passages that are asked for. */
+const SHORTLIST_FACTOR = 10;
 
-type RankOptions = { query: string; sessionId?: string; maxCandidates: number; pace: Pacer };
+/** Each of these outweighs all that the words can add. */
+const PHRASE_POINTS = 2e6;
+const ALL_WORDS_POINTS = 1e6;
 
-function findNewestMatches(store: Store, match: string, sessionId: string | undefined, limit: number): number[] {
-  const rows = store.all<{ key: number }>(
-    `SELECT rowid AS key FROM message_words WHERE message_words MATCH ?1
-     AND (?2 IS NULL OR rowid / ${KEYS_PER_MESSAGE} IN (SELECT id FROM messages WHERE session_id = ?2))
-     ORDER BY rowid DESC LIMIT ?3`,
-    match,
-    sessionId,
-    limit,
-  );
-  return rows.map(({ key }) => key);
+/** Points by a passage's key. */
+type Scores = Map<number, number>;
+
+type WordMatch = { keys: number[]; weight: number };
+
+function addPoints(scores: Scores, keys: number[], points: number): void {
+  for (const key of keys) scores.set(key, (scores.get(key) ?? 0) + points);
+}
+
+const findCutoff = (scores: Scores, count: number): number => new Float64Array([...scores.values()]).sort().at(-count) ?? 0;
+
+/** The keys of the best `count` and of all that tie with them, so that age excludes none. They are in ascending order. */
+function listBest(scores: Scores, count: number): number[] {
+  const least = findCutoff(scores, count);
+  const keys: number[] = [];
+  for (const [key, score] of scores) if (score >= least) keys.push(key);
+  return keys.sort((a, b) => a - b);
+}
+
+/** Adds each word's weight, rarest first, and passes over passages that the words left could not lift among the best. */
+async function selectByCoverage(read: Reader, scores: Scores, matches: WordMatch[], count: number): Promise<number[]> {
+  let weightLeft = matches.reduce((sum, { weight }) => sum + weight, 0);
+  for (const { keys, weight } of matches.sort((a, b) => b.weight - a.weight)) {
+    const isTooLate = (await read(() => findCutoff(scores, count))) > weightLeft + 1e-6;
+    addPoints(scores, isTooLate ? keys.filter((key) => scores.has(key)) : keys, weight);
+    weightLeft -= weight;
+  }
+  return listBest(scores, count);
 }
 
 /** The `+` makes SQLite scan the word's matches once. Without it, each key would be a full-text query of its own. */
-function scoreMatches(store: Store, match: string, keys: string): { key: number; score: number }[] {
-  return store.all(
-    `SELECT rowid AS key, -bm25(message_words) AS score FROM message_words
-     WHERE message_words MATCH ? AND +rowid IN (SELECT value FROM json_each(?))`,
-    match,
-    keys,
-  );
+async function addBm25(read: Reader, scores: Scores, keys: number[], word: string): Promise<void> {
+  const select = `SELECT rowid AS key, -bm25(message_words) AS score FROM message_words WHERE message_words MATCH ?
+    AND rowid BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER) AND +rowid IN (SELECT value FROM json_each(?))`;
+  for (let at = 0; at < keys.length; at += MATCHES_PER_READ) {
+    const page = keys.slice(at, at + MATCHES_PER_READ);
+    const rows = await read((store) =>
+      store.all<{ key: number; score: number }>(select, word, page[0], page.at(-1), JSON.stringify(page)),
+    );
+    for (const { key, score } of rows) addPoints(scores, [key], score);
+  }
 }
 
 /**
- * Ranks the passages that have the query as a phrase first, then those with all its words, then the rest, each by
- * BM25. Scoring every match of a common word would take long, so only the newest of each kind and word are ranked.
+ * The keys of the best `count` passages: those that have the query as a phrase, then those with all its words, then
+ * the rest. Those that hold most of the query, where a rare word counts for more, are ranked by BM25.
  */
-export async function rankPassages(
-  store: Store,
-  { query, sessionId, maxCandidates, pace }: RankOptions,
-): Promise<Ranking> {
-  const words = extractTerms(query).map(({ forms, guesses }) => matchAny([...forms, ...guesses]));
-  if (words.length === 0) return { keys: [], isComplete: true };
+export async function rankPassages(read: Reader, query: string, count: number, sessionId?: string): Promise<number[]> {
+  const words = extractTerms(query).map(({ forms, guesses }) => `(${matchAny([...forms, ...guesses])})`);
   const phrase = matchAny([splitWords(foldText(query)).slice(0, MAX_PHRASE_WORDS).join(" ")]);
-  const allWords = words.map((word) => `(${word})`).join(" AND ");
-  const kinds = [phrase, allWords, ...words];
-  const limit = Math.ceil(maxCandidates / kinds.length);
+  const select = "SELECT id FROM messages WHERE session_id = ?";
+  const messages = sessionId ? new Set(await read((store) => selectIds(store, select, sessionId))) : undefined;
+  const [lastId = 0] = await read((store) => selectIds(store, "SELECT max(id) AS id FROM messages"));
 
-  const candidates = new Map<number, { key: number; tier: number; score: number }>();
-  let isComplete = true;
-  for (const [index, match] of kinds.entries()) {
-    await pace();
-    const keys = await store.read(() => findNewestMatches(store, match, sessionId, limit));
-    isComplete &&= keys.length < limit;
-    for (const key of keys) if (!candidates.has(key)) candidates.set(key, { key, tier: Math.min(index, 2), score: 0 });
+  async function find(match: string): Promise<number[]> {
+    const keys = await findMatches(read, "message_words", match);
+    return messages ? keys.filter((key) => messages.has(toMessageId(key))) : keys;
   }
 
-  // BM25 is a sum over words, so they can be scored one at a time with pauses in between.
-  const keys = JSON.stringify([...candidates.keys()]);
+  const tiers: Scores = new Map();
+  addPoints(tiers, await find(phrase), PHRASE_POINTS);
+  addPoints(tiers, await find(words.join(" AND ")), ALL_WORDS_POINTS);
+  const matches: WordMatch[] = [];
   for (const word of words) {
-    await pace();
-    for (const { key, score } of await store.read(() => scoreMatches(store, word, keys))) {
-      const candidate = candidates.get(key);
-      if (candidate) candidate.score += score;
-    }
+    const keys = await find(word);
+    matches.push({ keys, weight: weighByRarity(keys.length, messages?.size ?? lastId) });
   }
-  const ranked = [...candidates.values()].sort((a, b) => a.tier - b.tier || b.score - a.score || b.key - a.key);
-  return { keys: ranked.map(({ key }) => key), isComplete };
+
+  const shortlist = await selectByCoverage(read, new Map(tiers), matches, SHORTLIST_FACTOR * count);
+  const scores: Scores = new Map(shortlist.map((key) => [key, tiers.get(key) ?? 0]));
+  for (const word of words) await addBm25(read, scores, shortlist, word);
+  // The sort is stable, so the newest comes first among equals.
+  const best = listBest(scores, count).reverse();
+  return best.sort((a, b) => (scores.get(b) ?? 0) - (scores.get(a) ?? 0)).slice(0, count);
 }

@@ -1,19 +1,27 @@
-import { createPacer } from "../base/async.ts";
 import { clipAround, fitJson, fitRankedList } from "../base/clip.ts";
+import { createReader } from "../search/indexes.ts";
 import { findPassage } from "../search/passage.ts";
 import type { Store } from "../store/database.ts";
 import { readTranscriptRow } from "../store/messages.ts";
 import { findSession } from "../store/sessions.ts";
 import { describeBranch, findGap } from "./branch.ts";
-import { slicePassage, toMessageId } from "./message-index.ts";
+import { readPassage, toMessageId } from "./message-index.ts";
 import { rankPassages } from "./rank.ts";
 
-export type Hit = { session_id: string; title: string; id: string; role: string; excerpt: string; timestamp: number };
+export type Hit = {
+  session_id: string;
+  title: string;
+  agent: string;
+  project?: string;
+  id: string;
+  role: string;
+  excerpt: string;
+  timestamp: number;
+};
 
 export type Search = { query: string; sessionId?: string; limit: number };
 
 const EXCERPT_LENGTH = 400;
-const FIRST_CANDIDATES = 2000;
 
 /** Only the start of a query counts, so that a pasted document costs no more than a question. */
 const MAX_QUERY_LENGTH = 2000;
@@ -28,11 +36,13 @@ function readHit(store: Store, key: number, query: string): Hit | undefined {
   if (!session || findGap(describeBranch(store, session), id)) return undefined;
   const row = readTranscriptRow(store, id);
   if (!row) return undefined;
-  const passage = slicePassage(row.content, key);
+  const passage = readPassage(store, key, row.content);
   const excerpt = clipAround(passage, findPassage(passage, query), EXCERPT_LENGTH, "…", (text) => text.length);
   return {
     session_id: session.id,
     title: session.title,
+    agent: session.agent,
+    project: session.project ?? undefined,
     id: row.id,
     role: row.role,
     excerpt,
@@ -43,19 +53,16 @@ function readHit(store: Store, key: number, query: string): Hit | undefined {
 /** Searches what `updateIndex` has indexed, and returns the best messages first. */
 export async function searchSessions(store: Store, search: Search, signal?: AbortSignal): Promise<Hit[]> {
   const query = trimQuery(search.query);
-  const pace = createPacer(signal);
-  // The newest matches may all be on abandoned branches or in one long message, and then older ones are needed.
-  for (let maxCandidates = FIRST_CANDIDATES; ; maxCandidates *= 8) {
-    const { keys, isComplete } = await rankPassages(store, { ...search, query, maxCandidates, pace });
+  const read = createReader(store, signal);
+  // The best passages may be on abandoned branches or all in one long message, and then more are needed.
+  for (let count = search.limit; ; count *= 16) {
+    const keys = await rankPassages(read, query, count, search.sessionId);
     const hits = new Map<number, Hit>();
     for (const key of keys) {
-      if (hits.size === search.limit) break;
-      if (hits.has(toMessageId(key))) continue;
-      await pace();
-      const hit = await store.read(() => readHit(store, key, query));
-      if (hit) hits.set(toMessageId(key), hit);
+      const hit = hits.has(toMessageId(key)) ? undefined : await read(() => readHit(store, key, query));
+      if (hit && hits.set(toMessageId(key), hit).size === search.limit) break;
     }
-    if (isComplete || hits.size === search.limit) return [...hits.values()];
+    if (keys.length < count || hits.size === search.limit) return [...hits.values()];
   }
 }
 

@@ -48,9 +48,9 @@ const sessionRead = defineBuiltIn({
 const sessionSearch = defineBuiltIn({
   name: "session_search",
   description:
-    "Search the prompts and answers of sessions by their words, best match first. " +
+    "Search the prompts and answers of sessions, and the names of their attached and changed files, best match first. " +
     "A client searches all sessions, and a consulted model only its own. " +
-    "Returns {hits: [{session_id, title, id, role, excerpt, timestamp}]}.",
+    "Returns {hits: [{session_id, title, agent, project?, id, role, excerpt, timestamp}]}.",
   usage: "Find what was said or decided in an earlier session.",
   capability: "reply",
   readOnly: true,

@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { expect, spyOn, test } from "bun:test";
 import { forgetNote } from "../../src/memory/corrections.ts";
 import { addNote } from "../../src/memory/notes.ts";
-import { purgeIndex } from "../../src/store/batches.ts";
+import { purgeIndex } from "../../src/search/indexes.ts";
 import { FORMAT_1 } from "../../src/store/migrations/format-1.ts";
 import { prose } from "../bench/corpus.ts";
 import { isOnDisk } from "../support/on-disk.ts";

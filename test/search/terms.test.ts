@@ -1,9 +1,10 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { foldForIndex } from "../../src/search/fold.ts";
+import { matchAny } from "../../src/search/indexes.ts";
 import { guessLanguage } from "../../src/search/language.ts";
 import { findPassage } from "../../src/search/passage.ts";
-import { extractTerms, matchAny } from "../../src/search/terms.ts";
+import { extractTerms } from "../../src/search/terms.ts";
 
 function matches(query: string, text: string) {
   using database = new Database(":memory:");

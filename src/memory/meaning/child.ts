@@ -1,9 +1,9 @@
 // The search process. It holds the model, answers a JSON line for each that it reads, and ends when its input does.
 import { getErrorMessage } from "../../base/errors.ts";
 import { findHome } from "../../config/home.ts";
+import type { Reader } from "../../search/indexes.ts";
 import { openStore } from "../../store/database.ts";
 import { StoreError } from "../../store/errors.ts";
-import type { Reader } from "../search/reader.ts";
 import { searchNotes } from "../search/search.ts";
 import type { ChildReply, ChildRequest } from "../search-process.ts";
 import { createIndexer } from "./indexer.ts";

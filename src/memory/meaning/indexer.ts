@@ -1,6 +1,7 @@
+import { selectIds } from "../../search/indexes.ts";
 import { guessLanguage } from "../../search/language.ts";
 import type { Store } from "../../store/database.ts";
-import { findLastId, selectIds } from "../search/reader.ts";
+import { findLastId } from "../search/reader.ts";
 import { embed } from "./model.ts";
 
 /** Each process picks at random among this many of the newest notes, so that two seldom embed the same one. */

@@ -1,6 +1,6 @@
 import { foldText, splitWords } from "../../search/fold.ts";
-import { matchAny } from "../../search/terms.ts";
-import { findContaining, findMatches, type Reader } from "./reader.ts";
+import { findMatches, matchAny, type Reader } from "../../search/indexes.ts";
+import { findContaining } from "./reader.ts";
 
 const MAX_SYMBOLS = 4;
 const MAX_LITERAL_LETTERS = 256;

@@ -1,52 +1,19 @@
-import { createPacer } from "../../base/async.ts";
+import { findMatches, quotePhrase, type Reader, selectIds } from "../../search/indexes.ts";
 import type { Store } from "../../store/database.ts";
 import { IS_CURRENT } from "../notes.ts";
 
+export { createReader } from "../../search/indexes.ts";
+
 /** These bound the work of one statement, which nothing can interrupt. */
-const MATCHES_PER_READ = 4000;
 const NOTES_PER_SCAN = 200;
 const NOTES_PER_READ = 32;
-
-/** Runs one short step of a search. Between steps, pings and cancels get their turn. */
-export type Reader = <Result>(step: (store: Store) => Result) => Promise<Result>;
-
-export function createReader(store: Store, signal?: AbortSignal): Reader {
-  const pace = createPacer(signal);
-  return async (step) => {
-    await pace();
-    return store.read(() => step(store));
-  };
-}
-
-/** The `id` column of a query. It comes as one JSON array, which is several times quicker than a row for each. */
-export function selectIds(store: Store, select: string, ...parameters: (string | number)[]): number[] {
-  const row = store.get<{ ids: string }>(`SELECT json_group_array(id) AS ids FROM (${select})`, ...parameters);
-  return JSON.parse(row?.ids ?? "[]");
-}
 
 export const findLastId = (store: Store): number =>
   store.get<{ id: number | null }>("SELECT max(id) AS id FROM notes")?.id ?? 0;
 
-/** The notes that match an FTS5 expression. */
-export async function findMatches(
-  read: Reader,
-  index: "note_words" | "note_trigrams",
-  match: string,
-): Promise<number[]> {
-  const select = `SELECT rowid AS id FROM ${index} WHERE ${index} MATCH ? AND rowid > CAST(? AS INTEGER)
-    ORDER BY rowid LIMIT ${MATCHES_PER_READ}`;
-  const ids: number[] = [];
-  for (let more = match !== ""; more; ) {
-    const page = await read((store) => selectIds(store, select, match, ids.at(-1) ?? 0));
-    ids.push(...page);
-    more = page.length === MATCHES_PER_READ;
-  }
-  return ids;
-}
-
 /** The notes that contain a folded text. The trigram index needs three characters; for fewer, every note is read. */
 export async function findContaining(read: Reader, text: string): Promise<number[]> {
-  if ([...text].length >= 3) return findMatches(read, "note_trigrams", `"${text.replaceAll('"', '""')}"`);
+  if ([...text].length >= 3) return findMatches(read, "note_trigrams", quotePhrase(text, "trigrams"));
   const select = `SELECT id FROM notes WHERE id > ?1 AND id <= ?1 + ${NOTES_PER_SCAN} AND instr(folded, ?2)`;
   const ids: number[] = [];
   for (let after = 0, last = await read(findLastId); after < last; after += NOTES_PER_SCAN)

@@ -1,10 +1,11 @@
 import { splitWords } from "../../search/fold.ts";
+import { type Reader, selectIds } from "../../search/indexes.ts";
 import type { Store } from "../../store/database.ts";
 import { findLatest } from "../corrections.ts";
 import { isCurrent } from "../notes.ts";
 import type { Scopes } from "../scopes.ts";
 import { type Matcher, planLiterals } from "./literals.ts";
-import { type FoldedNote, type Reader, readAllFolded, readFolded, selectIds } from "./reader.ts";
+import { type FoldedNote, readAllFolded, readFolded } from "./reader.ts";
 import { type Corpus, matchTerms, openCorpus, type Ranking, rankByWords, type TermMatch } from "./words.ts";
 
 export type SearchRequest = {

@@ -1,10 +1,11 @@
 import { splitWords } from "../../search/fold.ts";
+import { matchAny, type Reader, selectIds } from "../../search/indexes.ts";
 import { isStopWord } from "../../search/language.ts";
-import { extractTerms, matchAny } from "../../search/terms.ts";
+import { extractTerms } from "../../search/terms.ts";
 import type { Store } from "../../store/database.ts";
 import { GLOBAL_SCOPE } from "../fields.ts";
 import { toScopeKey } from "../scopes.ts";
-import { type FoldedNote, type Reader, readAllFolded, selectIds } from "./reader.ts";
+import { type FoldedNote, readAllFolded } from "./reader.ts";
 
 const MAX_SIMILAR = 3;
 

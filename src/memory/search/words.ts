@@ -1,7 +1,8 @@
-import { extractTerms, isUnspaced, matchAny, type Term } from "../../search/terms.ts";
+import { findMatches, matchAny, type Reader, selectIds } from "../../search/indexes.ts";
+import { extractTerms, isUnspaced, type Term } from "../../search/terms.ts";
 import type { Store } from "../../store/database.ts";
 import { findSpellings, type Scopes } from "../scopes.ts";
-import { findContaining, findLastId, findMatches, type Reader, selectIds } from "./reader.ts";
+import { findContaining, findLastId } from "./reader.ts";
 
 /** A guessed form of a word counts for this much of the word itself. */
 const GUESS_STRENGTH = 0.6;
