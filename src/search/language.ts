@@ -1,4 +1,4 @@
-import { foldText, splitWords } from "./fold.ts";
+import { foldText, IDEOGRAPHS, splitWords, UNSPACED_LETTERS } from "./fold.ts";
 
 const toWordSet = (words: string): Set<string> => new Set(words.split(/\s+/).map(foldText));
 
@@ -28,12 +28,26 @@ export function isStopWord(word: string, language: Language): boolean {
 /** A few keywords or a name do not show their language, and are `unknown`. */
 export type Language = "english" | "other" | "unknown";
 
+/** The model reads no further, and the start of a text shows its language well enough. */
+const SAMPLE_LENGTH = 2000;
+
+/**
+ * A word as it stands in a sentence: in lower case unless it is the first, and followed by another word. That leaves
+ * out codes and names such as `9am EST, 6am LA time`, `en, de, es` and `Los Angeles`, which only look foreign.
+ */
+const RUNNING_WORD = /(?:^[¿¡]?\p{Lu}|(?<!\S)\p{Ll})(?:\p{Ll}{2,}(?= \p{L})|\p{Ll}?(?= \p{L}{3}))/gmu;
+
+const UNSPACED_WORD = new RegExp(`^[${IDEOGRAPHS}${UNSPACED_LETTERS}]`, "u");
+
 export function guessLanguage(text: string): Language {
-  const words = splitWords(foldText(text));
+  const sample = text.slice(0, SAMPLE_LENGTH);
+  const words = splitWords(foldText(sample));
   const count = (holds: (word: string) => boolean): number => words.filter(holds).length;
   const english = count((word) => ENGLISH_MARKERS.has(word));
-  // An English sentence may quote a foreign name, whose every character counts as a word here.
-  if (english < 2 && count((word) => /[a-z]/.test(word)) < count((word) => /[^a-z\d]/.test(word))) return "other";
-  if (count((word) => FOREIGN_STOP_WORDS.has(word)) > english + 1) return "other";
+  // Folding makes a word of each character in a script without spaces, where a real word has about two.
+  const nonLatin = count((word) => /[^a-z\d]/.test(word)) - count((word) => UNSPACED_WORD.test(word)) / 2;
+  if (english < 2 && count((word) => /[a-z]/.test(word)) < nonLatin) return "other";
+  const running = splitWords(foldText(sample.match(RUNNING_WORD)?.join(" ") ?? ""));
+  if (running.filter((word) => FOREIGN_STOP_WORDS.has(word)).length > english + 1) return "other";
   return english > 0 ? "english" : "unknown";
 }

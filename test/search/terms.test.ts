@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { foldForIndex } from "../../src/search/fold.ts";
-import { matchAny } from "../../src/search/indexes.ts";
+import { foldForIndex, foldText } from "../../src/search/fold.ts";
+import { matchAny, quotePhrase } from "../../src/search/indexes.ts";
 import { guessLanguage } from "../../src/search/language.ts";
 import { findPassage } from "../../src/search/passage.ts";
 import { extractTerms } from "../../src/search/terms.ts";
@@ -49,6 +49,14 @@ test.each([
   ["when do we release?", "english"],
   ["The customer is called 北京字节跳动 in the contract", "english"],
   ["LA office", "unknown"],
+  ["Standup is 9am EST, 6am LA time", "unknown"],
+  ["Supported locales: en, de, es.", "unknown"],
+  ["Locales en de es fr", "unknown"],
+  ["Offices: Los Angeles, Las Vegas, El Paso", "unknown"],
+  ["Customer 北京字节跳动 pays monthly", "unknown"],
+  ["Où est le serveur ?", "other"],
+  ["¿Dónde está la factura del mes?", "other"],
+  ["我们用 Kubernetes 部署", "other"],
   ["Die Lieferung ist nicht da", "other"],
   ["отпуск", "other"],
 ])("the language of %s is %s", (text, language) => {
@@ -61,4 +69,24 @@ test("the passage that matched is the literal, or the sentence with the rarest w
   expect(passage("AT NIGHT")).toBe("at night");
   expect(passage("cache eviction")).toBe("Évictions empty the cache at night.");
   expect(passage("zeppelin")).toBe("");
+});
+
+test("a query makes only a few short phrases of one huge name", () => {
+  const phrases = extractTerms("aBc".repeat(21_000)).flatMap(({ forms, guesses }) => [...forms, ...guesses]);
+  expect(phrases.join().length).toBeLessThan(1000);
+});
+
+test("a phrase ends where one token has come too often", () => {
+  expect(quotePhrase("a ".repeat(100), "words")).toBe(`"${"a ".repeat(8)}"`);
+  expect(quotePhrase("a".repeat(100), "trigrams")).toBe(`"${"a".repeat(8)}"`);
+});
+
+test("an endless run of marks is cut before it is normalised, even if ignored characters break it up", () => {
+  for (const marks of ["\u0f72\u0f71", "\u0f72\u00ad\u0f71"]) expect(foldText(marks.repeat(1000))).toHaveLength(30);
+});
+
+test("the passage is found among very many short lines", () => {
+  const text = `${"x\n".repeat(20_000)}an otter\n${"x\n".repeat(10_000)}`;
+  const { start, end } = findPassage(text, "otters");
+  expect(text.slice(start, end)).toMatch(/^[x\n]{0,40}an otter[x\n]{0,40}$/);
 });
