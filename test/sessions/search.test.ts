@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import { moveHead } from "../../src/store/sessions.ts";
+import { adoptProject, moveHead } from "../../src/store/sessions.ts";
 import { call } from "../support/model.ts";
 import { isOnDisk } from "../support/on-disk.ts";
 import { ownerOf } from "../support/owner.ts";
@@ -29,7 +29,15 @@ test("the phrase comes first, then all the words, then some", async () => {
   expect(await site.find("kafka rebalance")).toEqual([...ranked, "Kafka wrote novels and stories"]);
   expect(await site.find("kafka", { session_id: other.id })).toEqual(["Kafka wrote novels and stories"]);
   const [best, ...rest] = await site.search("kafka rebalance", { limit: 1 });
-  expect(Object.values(best)).toEqual([id, "Seeded", `msg_${messageIds[0]}`, "user", ranked[0], expect.any(Number)]);
+  expect(best).toEqual({
+    session_id: id,
+    title: "Seeded",
+    agent: "main",
+    id: `msg_${messageIds[0]}`,
+    role: "user",
+    excerpt: ranked[0],
+    timestamp: expect.any(Number),
+  });
   expect(rest).toEqual([]);
   expect(textOf(await site.peer.tool("session_search", { query: "x", session_id: "nobody" }))).toStartWith(
     "[error] SESSION_NOT_FOUND",
@@ -49,14 +57,14 @@ test("words are found in any case, inflection and script, and a query is never s
   for (const query of ['" AND (', "*", "folded:x NEAR(", "\0", "\ud800"]) expect(await site.find(query)).toEqual([]);
 });
 
-test("tool traffic, attached files and abandoned branches are not found, and a rewind brings a branch back", async () => {
+test("tool traffic, attached files' text and abandoned branches are not found, and a rewind brings a branch back", async () => {
   await using site = await createSearchSite();
   const { id, messageIds } = await site.seed(
     { role: "user", text: "zeppelin plan", attachments: [{ type: "text", text: "marzipan" }] },
     { role: "assistant", text: "", parts: [{ type: "call", id: "c", name: "t", input: '"marzipan"' }] },
     { role: "tool", text: "marzipan", callId: "c", name: "t", isError: false, ran: true },
     // These are more than the first round of ranking looks at.
-    ...Array(700).fill("zeppelin"),
+    ...Array(200).fill("zeppelin"),
   );
   expect(await site.find("marzipan")).toEqual([]);
   await site.withStore((store) => moveHead(store, id, messageIds[0]));
@@ -106,15 +114,15 @@ test("sessions delete erases a session's words and files from the database, and 
   const { id } = await site.seed({
     role: "user",
     text: `${"word ".repeat(9000)}QZXJVWKQZX`,
-    attachments: [{ type: "text", text: "marzipan" }],
+    attachments: [{ type: "text", text: "marzipan", path: "/QXWVJZQXWV" }],
   });
   expect(await site.find("qzxjvwkqzx")).toHaveLength(1);
   await site.seed(...others(2));
   expect(await site.find("kept")).toHaveLength(10);
-  const traces = () => ["JVWKQZX", "jvwkqzx", "marzipan"].map((text) => isOnDisk(site, text));
-  expect(traces()).toEqual([true, true, true]);
+  const traces = () => ["JVWKQZX", "jvwkqzx", "marzipan", "wvjzqxwv"].map((text) => isOnDisk(site, text));
+  expect(traces()).toEqual([true, true, true, true]);
   await ownerOf(site).ok("sessions", "delete", id);
-  expect(traces()).toEqual([false, false, false]);
+  expect(traces()).toEqual([false, false, false, false]);
   expect([await site.find("qzxjvwkqzx"), await site.find("w1x7")]).toEqual([[], ["kept w1x7 y7z1"]]);
 });
 
@@ -136,4 +144,39 @@ test("a model in a turn searches and reads its own session, and no other", async
   const [found, refused] = [expect.stringContaining("by the lake"), expect.stringContaining("SESSION_NOT_FOUND")];
   expect(results.map(({ content }) => content)).toEqual([found, found, refused, refused]);
   expect(JSON.stringify(results)).not.toContain("was sold");
+});
+
+test("the best match is found behind any number of newer ones, for a phrase, all the words or some", async () => {
+  await using site = await createSearchSite();
+  const best = "Cache design: a cache for each design";
+  await site.seed(best, ...Array(4100).fill("Among much else the cache design came up, and then we all went to lunch"));
+  for (const query of ["cache design", "design cache", "design cache zeppelin"])
+    expect(await site.find(query, { limit: 1 })).toEqual([best]);
+});
+
+test("a message with the query's rare word outranks any number with its common one", async () => {
+  await using site = await createSearchSite();
+  await site.seed("one otter", ...Array(30).fill("one heron"));
+  expect(await site.find("otter heron", { limit: 2 })).toEqual(["one otter", "one heron"]);
+});
+
+test("a session is found by the names of its attached and changed files, and a hit names its project", async () => {
+  await using site = await createSearchSite();
+  const attachments = [
+    { type: "text", text: "a diff", changedFiles: ["src/ledger.ts"] },
+    { type: "image", data: "AAAA", mimeType: "image/png", path: "/code/shop/docs/loginScreen.png" },
+  ];
+  const { id } = await site.seed({ role: "user", text: "Is it sound?", attachments });
+  await site.withStore((store) => adoptProject(store, id, { name: "acme/shop", folder: "/code/shop" }));
+  const hit = { session_id: id, project: "acme/shop", excerpt: "src/ledger.ts\ndocs/loginScreen.png" };
+  for (const query of ["ledger.ts", "login screen"]) expect(await site.search(query)).toMatchObject([hit]);
+  expect(await site.search("code")).toEqual([]);
+});
+
+test("files that format 2 attached are found by name, though it has indexed their message", async () => {
+  await using site = await createSearchSite();
+  const text = '<file path="/code/almanac.md">\n1\t<file path="/code/marzipan.md">\n</file>\n\n';
+  await site.seed({ role: "user", text: "Is it sound?", attachments: [{ type: "text", text }] });
+  await site.withStore((store) => store.run("UPDATE message_index SET next_key = 2 * 4096"));
+  expect([await site.find("almanac"), await site.find("marzipan")]).toEqual([["/code/almanac.md"], []]);
 });
