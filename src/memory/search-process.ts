@@ -8,15 +8,16 @@ import { signalGroup, startGroup } from "../tools/processes/groups.ts";
 import { CHILD_PATH } from "./child-path.ts";
 import type { SearchRequest } from "./search/search.ts";
 
-/** A request without a `search` asks for every note to be indexed. */
-export type ChildRequest = { id: number; search?: SearchRequest };
-export type ChildReply = { id: number; hits: number[] } | { id: number; error: string };
+export type Job = { type: "search"; request: SearchRequest } | { type: "index"; inBackground: boolean };
+
+/** Replies come in the order of the jobs. */
+export type Reply = { hits: number[] } | { error: string };
 
 /** The model holds about 200 MiB and cannot be interrupted, so it lives in a process that can simply be ended. */
 export type SearchProcess = AsyncDisposable & {
   search(request: SearchRequest): Promise<number[]>;
-  /** Resolves once every note has its vector. */
-  index(): Promise<void>;
+  /** Gives every note its vector. In the background it does so at low priority, and only if no other process does. */
+  index(inBackground: boolean): Promise<unknown>;
   hasEnded(): boolean;
 };
 
@@ -37,10 +38,11 @@ export function explainWordsOnly({ memory }: Config): string | undefined {
 }
 
 export function startSearchProcess(home: Home): SearchProcess {
-  const env = { OPENPROGRAM_HOME: home.directory };
-  const child = startGroup([process.execPath, ...ISOLATION_FLAGS, "run", CHILD_PATH], { env });
-  const waiting = new Map<number, (reply: ChildReply) => void>();
-  let lastId = 0;
+  const waiting: ((reply: Reply) => void)[] = [];
+  const child = startGroup([process.execPath, ...ISOLATION_FLAGS, "run", CHILD_PATH], {
+    env: { OPENPROGRAM_HOME: home.directory },
+    ipc: (reply) => waiting.shift()?.(reply as Reply),
+  });
   let ended = false;
 
   function stop(): void {
@@ -48,38 +50,24 @@ export function startSearchProcess(home: Home): SearchProcess {
     signalGroup(child.pid, "SIGKILL");
   }
 
-  async function readReplies(): Promise<void> {
-    const decoder = new TextDecoder();
-    let unread = "";
-    for await (const chunk of child.stdout) {
-      const lines = (unread + decoder.decode(chunk, { stream: true })).split("\n");
-      unread = lines.pop() ?? "";
-      for (const line of lines) {
-        const reply: ChildReply = JSON.parse(line);
-        waiting.get(reply.id)?.(reply);
-      }
-    }
-  }
-
-  const stderr = child.stderr.text().catch(() => "");
-  const failure = readReplies()
-    .catch(() => {})
-    .then(async () => {
-      stop();
-      return `the search process ended. ${(await stderr).trim().slice(-STDERR_TAIL)}`.trim();
-    });
-  void failure.then((error) => {
-    for (const [id, settle] of waiting) settle({ id, error });
+  const failure = Promise.all([child.stderr.text(), child.exited]).then(([stderr]) => {
+    stop();
+    const error = `the search process ended. ${stderr.trim().slice(-STDERR_TAIL)}`.trim();
+    for (const settle of waiting.splice(0)) settle({ error });
+    return error;
   });
 
-  async function ask(search?: SearchRequest): Promise<number[]> {
+  async function ask(job: Job): Promise<number[]> {
     if (ended) throw new OwnerError(await failure);
-    const id = ++lastId;
-    const answered = new Promise<ChildReply>((resolve) => waiting.set(id, resolve));
-    // A write fails only if the process has ended, which `failure` reports.
-    void Promise.allSettled([child.stdin.write(`${JSON.stringify({ id, search })}\n`), child.stdin.flush()]);
-    const reply = await answered;
-    waiting.delete(id);
+    const reply = await new Promise<Reply>((resolve) => {
+      waiting.push(resolve);
+      try {
+        child.send(job);
+      } catch {
+        // The process has just ended, which `failure` reports.
+        stop();
+      }
+    });
     if ("error" in reply) throw new OwnerError(reply.error);
     return reply.hits;
   }
@@ -87,9 +75,9 @@ export function startSearchProcess(home: Home): SearchProcess {
   return {
     search(request) {
       const timeout = setAwakeTimeout(stop, SEARCH_TIMEOUT_MS);
-      return ask(request).finally(timeout.clear);
+      return ask({ type: "search", request }).finally(timeout.clear);
     },
-    index: async () => void (await ask()),
+    index: (inBackground) => ask({ type: "index", inBackground }),
     hasEnded: () => ended,
     async [Symbol.asyncDispose]() {
       stop();

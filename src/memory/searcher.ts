@@ -6,6 +6,8 @@ import type { Config } from "../config/schema.ts";
 import { createReader } from "../search/indexes.ts";
 import type { Store } from "../store/database.ts";
 import { StoreError } from "../store/errors.ts";
+import { countUnindexed } from "./indexing.ts";
+import { isIndexingInBackground } from "./meaning/indexer.ts";
 import { type SearchRequest, searchNotes } from "./search/search.ts";
 import { explainWordsOnly, type SearchProcess, startSearchProcess } from "./search-process.ts";
 import { refoldOldNotes } from "./upkeep.ts";
@@ -24,21 +26,19 @@ const REFOLD_MS = 20_000;
 export function createSearcher(home: Home, config: Config, store: Store, idleMs = IDLE_MS): Searcher {
   const usesModel = explainWordsOnly(config) === undefined;
   let child: SearchProcess | undefined;
+  let indexer: SearchProcess | undefined;
   let idleTimer: Timer | undefined;
 
-  async function stop(): Promise<void> {
-    clearTimeout(idleTimer);
-    await child?.[Symbol.asyncDispose]();
-  }
-
-  /** The process first indexes what is left. A search in the meantime starts a new timer, and so keeps it alive. */
-  function restartIdleTimer(): void {
-    clearTimeout(idleTimer);
-    const timer = setTimeout(async () => {
-      await child?.index().catch(() => {});
-      if (idleTimer === timer) await stop();
-    }, idleMs).unref();
-    idleTimer = timer;
+  /** Starts a second process for the notes that a search left without vectors, unless some server has one. */
+  async function indexInBackground(): Promise<void> {
+    const isNeeded = await store.read(() => countUnindexed(store) > 0 && !isIndexingInBackground(store));
+    if (!isNeeded || (indexer && !indexer.hasEnded())) return;
+    const started = startSearchProcess(home);
+    indexer = started;
+    void started
+      .index(true)
+      .catch((error: unknown) => started.hasEnded() || log(`indexing stopped: ${getErrorMessage(error)}`))
+      .finally(started[Symbol.asyncDispose]);
   }
 
   async function searchByMeaning(
@@ -46,17 +46,22 @@ export function createSearcher(home: Home, config: Config, store: Store, idleMs 
     signal: AbortSignal,
     mayRetry = true,
   ): Promise<number[] | undefined> {
-    restartIdleTimer();
+    clearTimeout(idleTimer);
     const running = child?.hasEnded() ? undefined : child;
     try {
       child = running ?? startSearchProcess(home);
-      return await raceAbort(signal, child.search(request));
+      const hits = await raceAbort(signal, child.search(request));
+      await indexInBackground();
+      return hits;
     } catch (error) {
       signal.throwIfAborted();
       // A process that has died since an earlier search is no sign that a new one would.
       if (running?.hasEnded() && mayRetry) return searchByMeaning(request, signal, false);
       log(`this search is by words alone: ${getErrorMessage(error)}`);
       return undefined;
+    } finally {
+      clearTimeout(idleTimer);
+      idleTimer = setTimeout(() => child?.[Symbol.asyncDispose](), idleMs).unref();
     }
   }
 
@@ -70,6 +75,9 @@ export function createSearcher(home: Home, config: Config, store: Store, idleMs 
       const hits = usesModel ? await searchByMeaning(request, signal) : undefined;
       return hits ?? searchNotes(createReader(store, signal), request);
     },
-    [Symbol.asyncDispose]: stop,
+    async [Symbol.asyncDispose]() {
+      clearTimeout(idleTimer);
+      await Promise.all([child, indexer].map((each) => each?.[Symbol.asyncDispose]()));
+    },
   };
 }

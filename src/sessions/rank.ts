@@ -21,7 +21,8 @@ function addPoints(scores: Scores, keys: number[], points: number): void {
   for (const key of keys) scores.set(key, (scores.get(key) ?? 0) + points);
 }
 
-const findCutoff = (scores: Scores, count: number): number => new Float64Array([...scores.values()]).sort().at(-count) ?? 0;
+const findCutoff = (scores: Scores, count: number): number =>
+  new Float64Array([...scores.values()]).sort().at(-count) ?? 0;
 
 /** The keys of the best `count` and of all that tie with them, so that age excludes none. They are in ascending order. */
 function listBest(scores: Scores, count: number): number[] {

@@ -1,6 +1,10 @@
 import { expect, spyOn, test } from "bun:test";
+import { getPriority } from "node:os";
 import { checkMemory } from "../../src/cli/commands/doctor/memory.ts";
 import { loadConfig } from "../../src/config/load.ts";
+import { countUnindexed } from "../../src/memory/indexing.ts";
+import { claimBackgroundIndexing, isIndexingInBackground } from "../../src/memory/meaning/indexer.ts";
+import { addNote } from "../../src/memory/notes.ts";
 import { createSearcher } from "../../src/memory/searcher.ts";
 import { openStore } from "../../src/store/database.ts";
 import { ownerOf } from "../support/owner.ts";
@@ -66,20 +70,60 @@ test("a search whose process dies is answered by a new one, and by words if that
   process.kill(await waitForNewProcess(), "SIGKILL");
 });
 
-test("an idle search process indexes what is left, and ends", async () => {
+test("an idle search process ends", async () => {
   await using site = createMemorySite({ semantic: true });
-  const owner = ownerOf(site);
   const store = await openStore(site.home);
   const others = findSearchProcesses(process.pid);
-  // A note that is not in English is indexed without loading the model.
-  await owner.ok("memory", "add", "Отпуск начинается в июле");
-  expect(await owner.ok("memory", "index")).toBe("Indexed 1 note.");
-  await owner.ok("memory", "add", "Сервер стоит в подвале");
+  await site.withStore((store) => addNote(store, { text: "Отпуск начинается в июле", author: "me" }));
   await using searcher = createSearcher(site.home, loadConfig(site.home), store, 0);
   expect(await searcher.search({ query: "отпуска", scopes: undefined, limit: 1 })).toEqual([1]);
   await eventually(() => findSearchProcesses(process.pid).every((pid) => others.includes(pid)));
-  expect(await owner.ok("memory", "index")).toBe("Every note is indexed.");
   store.close();
+});
+
+test("what a search leaves is indexed by a second process at low priority, unless another one has the job", async () => {
+  await using site = createMemorySite({ semantic: true });
+  const [store, rival] = [await openStore(site.home), await openStore(site.home)];
+  // A note that is not in English is indexed without loading the model. A search takes only one of this length.
+  const addNotes = (...names) =>
+    names.map((name) => addNote(store, { text: "отпуск ".repeat(500) + name, author: "me" }));
+  await store.write(() => addNotes(...Array(5).keys()));
+  const others = findSearchProcesses(process.pid);
+  const findNew = () => findSearchProcesses(process.pid).filter((pid) => !others.includes(pid));
+  await using searcher = createSearcher(site.home, loadConfig(site.home), store);
+  const search = () => searcher.search({ query: "отпуска", scopes: undefined, limit: 1 });
+
+  expect(await rival.write(() => claimBackgroundIndexing(rival))).toBe(true);
+  expect(await store.write(() => claimBackgroundIndexing(store))).toBe(false);
+  await search();
+  await store.write(() => addNotes("new"));
+  await search();
+  expect(store.all("SELECT id FROM note_vectors ORDER BY id")).toEqual([{ id: 5 }, { id: 6 }]);
+  const [searching, ...rest] = findNew();
+  expect(rest).toEqual([]);
+
+  rival.close();
+  await search();
+  const indexing = findNew().find((pid) => pid !== searching);
+  // This loop never yields, so the finished process is not stopped before its priority has been read.
+  while (countUnindexed(store) > 0) Bun.sleepSync(5);
+  expect(getPriority(indexing)).toBe(Math.min(getPriority() + 10, 19));
+  expect(getPriority(searching)).toBe(getPriority());
+  await eventually(() => !isRunning(indexing));
+  await eventually(() => !isIndexingInBackground(store));
+  store.close();
+});
+
+test("memory index revisits an English note that was taken for foreign, and no other", async () => {
+  await using site = createMemorySite({ semantic: true });
+  await site.withStore((store) => {
+    for (const text of ["Locales: en, de, es", "Отпуск начинается в июле"])
+      store.run("INSERT INTO note_vectors (id) VALUES (?)", addNote(store, { text, author: "me" }).id);
+  });
+  expect(await ownerOf(site).ok("memory", "index")).toBe("Indexed 1 note.");
+  expect(await site.withStore((store) => store.all("SELECT id FROM note_vectors WHERE vector NOT NULL"))).toEqual([
+    { id: 1 },
+  ]);
 });
 
 test("without the model's packages search is by words, and doctor and memory index say so", async () => {

@@ -1,57 +1,57 @@
-// The search process. It holds the model, answers a JSON line for each that it reads, and ends when its input does.
+// The search process. It holds the model, does the jobs that it is sent one at a time, and ends when its input does.
+import { getPriority, setPriority } from "node:os";
 import { getErrorMessage } from "../../base/errors.ts";
 import { findHome } from "../../config/home.ts";
-import type { Reader } from "../../search/indexes.ts";
+import { createReader } from "../../search/indexes.ts";
 import { openStore } from "../../store/database.ts";
 import { StoreError } from "../../store/errors.ts";
 import { searchNotes } from "../search/search.ts";
-import type { ChildReply, ChildRequest } from "../search-process.ts";
-import { createIndexer } from "./indexer.ts";
+import type { Job, Reply } from "../search-process.ts";
+import { claimBackgroundIndexing, createIndexer } from "./indexer.ts";
+import { embed } from "./model.ts";
 import { createMeaningRanker } from "./rank.ts";
 
 /**
- * A search waits until this much new text has its vectors, which takes a second or two. The rest follows in the
+ * A search first embeds this much of the newest text, which takes a second or two, and leaves the rest to the
  * background. It counts text and not time, so that a busy machine finds what an idle one would.
  */
 const CATCH_UP_CHARACTERS = 3000;
 
-let catchUpState: { charactersLeft: number; ready: PromiseWithResolvers<void> } | undefined;
+const LOWEST_PRIORITY = 19;
 
 const store = await openStore(findHome());
-const rankByMeaning = createMeaningRanker(store);
-const indexNotes = createIndexer(store, (characters) => {
-  if (!catchUpState) return;
-  catchUpState.charactersLeft -= characters;
-  if (catchUpState.charactersLeft <= 0) catchUpState.ready.resolve();
+const rankByMeaning = createMeaningRanker(store, embed);
+const indexNotes = createIndexer(store, embed);
+
+async function run(job: Job): Promise<number[]> {
+  if (job.type === "search") {
+    await indexNotes(CATCH_UP_CHARACTERS).catch((error: unknown) => {
+      // A store that cannot be written can still be searched.
+      if (!(error instanceof StoreError)) throw error;
+    });
+    return searchNotes(createReader(store), job.request, rankByMeaning);
+  }
+  if (job.inBackground) {
+    if (!(await store.write(() => claimBackgroundIndexing(store)))) return [];
+    // A process cannot raise its priority again, which is why one that searches never gets this job.
+    setPriority(Math.min(getPriority() + 10, LOWEST_PRIORITY));
+  }
+  await indexNotes(Infinity);
+  return [];
+}
+
+const reply = (message: Reply): void => void process.send?.(message);
+
+let queue = Promise.resolve();
+process.on("message", (job: Job) => {
+  queue = queue
+    .then(() => run(job))
+    .then(
+      (hits) => reply({ hits }),
+      (error: unknown) => reply({ error: getErrorMessage(error) }),
+    );
 });
 
-function catchUp(): Promise<void> {
-  if (catchUpState) return catchUpState.ready.promise;
-  const ready = Promise.withResolvers<void>();
-  catchUpState = { charactersLeft: CATCH_UP_CHARACTERS, ready };
-  void indexNotes()
-    .finally(() => {
-      catchUpState = undefined;
-    })
-    // A store that cannot be written can still be searched, and the next search tries again.
-    .then(ready.resolve, (error: unknown) => (error instanceof StoreError ? ready.resolve() : ready.reject(error)));
-  return ready.promise;
-}
-
-/** This process has nothing more urgent than a search, so its reader never yields to the indexer. */
-const read: Reader = (step) => store.read(() => step(store));
-
-async function answer({ id, search }: ChildRequest): Promise<ChildReply> {
-  try {
-    await (search ? catchUp() : indexNotes());
-    return { id, hits: search ? await searchNotes(read, search, rankByMeaning) : [] };
-  } catch (error) {
-    return { id, error: getErrorMessage(error) };
-  }
-}
-
-for await (const line of console) {
-  if (line) void answer(JSON.parse(line)).then((reply) => console.log(JSON.stringify(reply)));
-}
+await Bun.stdin.text();
 store.close();
 process.exit(0);

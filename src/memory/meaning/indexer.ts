@@ -2,16 +2,27 @@ import { selectIds } from "../../search/indexes.ts";
 import { guessLanguage } from "../../search/language.ts";
 import type { Store } from "../../store/database.ts";
 import { findLastId } from "../search/reader.ts";
-import { embed } from "./model.ts";
+import type { Embed } from "./vectors.ts";
 
-/** Each process picks at random among this many of the newest notes, so that two seldom embed the same one. */
+/** Processes that index everything pick at random among this many of the newest notes, so that two seldom pick the same. */
 const SPREAD = 16;
 
 /** A shorter note takes hardly less time to embed. */
 const MIN_COST = 80;
 
+/** The indexer is known by its lock, which the kernel frees however the process ends. */
+export const isIndexingInBackground = (store: Store): boolean =>
+  store.all<{ process: string }>("SELECT process FROM note_indexer").some((row) => store.liveness.isAlive(row.process));
+
+/** Runs inside a write. Makes this process the one that indexes in the background, unless there is one. */
+export function claimBackgroundIndexing(store: Store): boolean {
+  if (isIndexingInBackground(store)) return false;
+  store.run("REPLACE INTO note_indexer (rowid, process) VALUES (1, ?)", store.liveness.claim());
+  return true;
+}
+
 /** Returns what the note cost, in characters. */
-async function indexNote(store: Store, id: number): Promise<number> {
+async function indexNote(store: Store, embed: Embed, id: number): Promise<number> {
   const select = "SELECT text FROM notes WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM note_vectors WHERE id = ?1)";
   const text = (await store.read(() => store.get<{ text: string }>(select, id)))?.text;
   if (text === undefined) return MIN_COST;
@@ -23,30 +34,23 @@ async function indexNote(store: Store, id: number): Promise<number> {
   return Math.max(text.length, MIN_COST);
 }
 
-/** Returns a function that gives every note its vector, newest first. Calls that overlap share one run. */
-export function createIndexer(store: Store, onIndexed: (characters: number) => void): () => Promise<void> {
-  const waiting: number[] = [];
+/** Returns a function that gives vectors to about `characters` of the notes added since its last call, newest first. */
+export function createIndexer(store: Store, embed: Embed): (characters: number) => Promise<void> {
+  const select = "SELECT id FROM notes WHERE id > ? AND id NOT IN (SELECT id FROM note_vectors) ORDER BY id";
   let lastSeen = 0;
-  let running: Promise<void> | undefined;
-
-  function findNewNotes(): void {
-    const select = "SELECT id FROM notes WHERE id > ? AND id NOT IN (SELECT id FROM note_vectors) ORDER BY id";
-    for (const id of selectIds(store, select, lastSeen)) waiting.push(id);
-    lastSeen = findLastId(store);
-  }
-
-  async function run(): Promise<void> {
-    for (await store.read(findNewNotes); waiting.length > 0; await store.read(findNewNotes)) {
-      const at = waiting.length - 1 - Math.floor(Math.random() * Math.min(SPREAD, waiting.length));
-      onIndexed(await indexNote(store, waiting[at] ?? 0));
-      waiting.splice(at, 1);
-      // A search that has arrived goes ahead of the next note.
+  return async (characters) => {
+    const spread = characters === Infinity ? SPREAD : 1;
+    const waiting: number[] = [];
+    for (let spent = 0; spent < characters; ) {
+      await store.read(() => {
+        for (const id of selectIds(store, select, lastSeen)) waiting.push(id);
+        lastSeen = findLastId(store);
+      });
+      const [id] = waiting.splice(-1 - Math.floor(Math.random() * spread), 1);
+      if (id === undefined) return;
+      spent += await indexNote(store, embed, id);
+      // This lets the process notice that its input has ended.
       await Bun.sleep(1);
     }
-  }
-
-  return () =>
-    (running ??= run().finally(() => {
-      running = undefined;
-    }));
+  };
 }

@@ -1,6 +1,10 @@
 import type { Store } from "../../store/database.ts";
 import { type Scopes, toScopeKey } from "../scopes.ts";
-import { measureCosine } from "./model.ts";
+
+/** A unit vector's components stay within about ±0.3, so at this scale each fits a signed byte. */
+export const SCALE = 400;
+
+export type Embed = (text: string) => Promise<Int8Array>;
 
 export type EmbeddedNote = {
   id: number;
@@ -20,6 +24,13 @@ export const NEIGHBOURS = [
 /** Notes are in a thread where, over `WINDOW` on each side, those two apart are this much closer than distant ones. */
 const THREAD_MARGIN = 0.03;
 const WINDOW = 20;
+
+export function measureCosine(a: Int8Array, b: Int8Array): number {
+  let sum = 0;
+  // This runs for every note in every search. `imul` and `| 0` keep it in integers, which saves a third.
+  for (let at = 0; at < a.length; at++) sum = (sum + Math.imul(a[at] as number, b[at] as number)) | 0;
+  return sum / SCALE ** 2;
+}
 
 function linkNeighbours(notes: EmbeddedNote[]): void {
   const margins = notes.map(({ vector }, at) => {
@@ -59,7 +70,7 @@ export function createVectorCache(store: Store): (scopes: Scopes) => EmbeddedNot
 
   return (scopes) => {
     loadNew();
-    // Fewer rows than were loaded means that a note was forgotten.
+    // Fewer rows than were loaded means that a note was forgotten or has moved to another scope.
     if (store.get<{ count: number }>("SELECT count(*) AS count FROM note_vectors")?.count !== loaded.count) {
       byScope.clear();
       changed.clear();

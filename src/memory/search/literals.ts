@@ -5,8 +5,8 @@ import { findContaining } from "./reader.ts";
 const MAX_SYMBOLS = 4;
 const MAX_LITERAL_LETTERS = 256;
 
-/** One way to match a query. An index finds candidates, and `holds` checks each one's folded text. */
-export type Matcher = { find(read: Reader): Promise<number[]>; holds(folded: string): boolean };
+/** One way to match a query. An index finds candidates, and `holds`, if there is one, checks each one's folded text. */
+export type Matcher = { find(read: Reader): Promise<number[]>; holds?(folded: string): boolean };
 
 /** The first line of the index's text is the note itself. The second respells its names. */
 const takeFirstLine = (folded: string): string => folded.split("\n", 1)[0] ?? "";
@@ -17,7 +17,7 @@ function matchSubstring(literal: string): Matcher {
 
 /** These words in a row, in any inflection and with any punctuation or spelling between them. */
 function matchPhrase(words: string[]): Matcher {
-  return { find: (read) => findMatches(read, "note_words", matchAny([words.join(" ")])), holds: () => true };
+  return { find: (read) => findMatches(read, "note_words", matchAny([words.join(" ")])) };
 }
 
 /** Not as a part of a longer name: `--force` is not in `--force-with-lease`, nor `c` in `c++`. */
@@ -51,6 +51,6 @@ export function planLiterals(query: string): { first: Matcher[]; lastResort?: Ma
   first.push(...extractSymbols(literal).map(matchWhole));
 
   const characters = matchAny([...new Set(literal.match(/\p{sc=Han}/gu))]);
-  const anyCharacter: Matcher = { find: (read) => findMatches(read, "note_words", characters), holds: () => true };
+  const anyCharacter: Matcher = { find: (read) => findMatches(read, "note_words", characters) };
   return { first, lastResort: isFragment && literal.length === 2 ? matchSubstring(literal) : anyCharacter };
 }

@@ -21,16 +21,11 @@ export async function findContaining(read: Reader, text: string): Promise<number
   return ids;
 }
 
-export type FoldedNote = { id: number; scope: string; folded: string; current: 0 | 1 };
+export type FoldedNote = { id: number; folded: string; current: 0 | 1 };
 
 /** Reads notes in the order of `ids`, a page at a time, and no further than they are asked for. */
-export async function* readFolded(read: Reader, ids: number[]): AsyncGenerator<FoldedNote[]> {
-  const select = `SELECT notes.id, scope, folded, ${IS_CURRENT} AS current
-    FROM json_each(?) CROSS JOIN notes ON notes.id = value`;
+export async function* readFolded(read: Reader, ids: number[]): AsyncGenerator<FoldedNote> {
+  const select = `SELECT notes.id, folded, ${IS_CURRENT} AS current FROM json_each(?) CROSS JOIN notes ON notes.id = value`;
   for (let at = 0; at < ids.length; at += NOTES_PER_READ)
-    yield await read((store) => store.all<FoldedNote>(select, JSON.stringify(ids.slice(at, at + NOTES_PER_READ))));
+    yield* await read((store) => store.all<FoldedNote>(select, JSON.stringify(ids.slice(at, at + NOTES_PER_READ))));
 }
-
-/** Reads a few notes at once. */
-export const readAllFolded = async (read: Reader, ids: number[]): Promise<FoldedNote[]> =>
-  (await Array.fromAsync(readFolded(read, ids))).flat();

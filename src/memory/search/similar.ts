@@ -1,25 +1,30 @@
 import { splitWords } from "../../search/fold.ts";
 import { matchAny, type Reader, selectIds } from "../../search/indexes.ts";
 import { isStopWord } from "../../search/language.ts";
-import { extractTerms } from "../../search/terms.ts";
+import { extractTerms, type Term } from "../../search/terms.ts";
 import type { Store } from "../../store/database.ts";
-import { GLOBAL_SCOPE } from "../fields.ts";
-import { toScopeKey } from "../scopes.ts";
-import { type FoldedNote, readAllFolded } from "./reader.ts";
+import { IS_CURRENT } from "../notes.ts";
+import { findSpellings, GLOBAL_SCOPE } from "../scopes.ts";
 
 const MAX_SIMILAR = 3;
 
-/** Two notes of four words that share two reach 0.5, and two of three words that share one reach 0.33. */
-const MIN_OVERLAP = 0.34;
+/** A note that announces a change most likely corrects another, and shares little more than its subject with it. */
+const MIN_OVERLAP = { plain: 0.4, change: 0.32 };
 
-/** A correction says how a thing has changed, in words that the note it corrects has no reason to share. */
+/** A note usually opens with its subject, so the overlap of two that open alike counts this many times. */
+const SUBJECT_FACTOR = 1.5;
+
+/** Words that announce a change. The note that is corrected has no reason to share them. */
 const CHANGE_WORDS = new Set(
-  "now instead no not longer anymore off moved switched changed migrated replaced renamed use uses using".split(" "),
+  `now instead longer anymore moved switched changed migrated replaced replaces renamed dropped stopped upgraded
+   discontinued`.split(/\s+/),
 );
+const FILLER_WORDS = new Set(["no", "not", "off", "use", "uses", "using"]);
 
 /** Every append pays for this search, so it looks only at the newest notes with each word, and at the best of those. */
 const NOTES_PER_WORD = 500;
 const MAX_CANDIDATES = 64;
+const MIN_SHARE = 0.15;
 
 /** A word in no more notes than this has its full weight. */
 const RARE = 5;
@@ -31,12 +36,25 @@ const findNewest = (store: Store, match: string): number[] =>
     match,
   );
 
-const countWords = (folded: string): number =>
-  new Set(splitWords(folded).filter((word) => !isStopWord(word, "unknown") && !CHANGE_WORDS.has(word))).size;
+const isTelling = (word: string): boolean => !CHANGE_WORDS.has(word) && !FILLER_WORDS.has(word);
+
+/** The index stems words in SQLite. Out here, the start of a word is close enough. */
+const toStem = (word: string): string => word.slice(0, 5).replace(/s$/, "");
+
+/** `share` is how much of the new note the other one holds. It counts for less, the more else that one has to say. */
+function measureOverlap(share: number, terms: Term[], other: string): number {
+  const words = [...new Set(splitWords(other))].filter((word) => !isStopWord(word, "unknown") && isTelling(word));
+  const opensAlike = words
+    .slice(0, 2)
+    .map(toStem)
+    .includes(toStem(terms[0]?.word ?? ""));
+  return share * (terms.length / Math.max(words.length, 1)) ** 0.25 * (opensAlike ? SUBJECT_FACTOR : 1);
+}
 
 /** Up to three other current notes of this note's scope or of `global`, whose words suggest the same subject. */
 export async function findSimilar(read: Reader, note: { id: number; text: string; scope: string }): Promise<number[]> {
-  const terms = extractTerms(note.text.toWellFormed()).filter(({ word }) => !CHANGE_WORDS.has(word));
+  const allTerms = extractTerms(note.text.toWellFormed());
+  const terms = allTerms.filter(({ word }) => isTelling(word));
   const shared = new Map<number, number>();
   let total = 0;
   for (const { forms } of terms) {
@@ -47,19 +65,23 @@ export async function findSimilar(read: Reader, note: { id: number; text: string
     for (const id of ids) shared.set(id, (shared.get(id) ?? 0) + weight);
   }
 
-  const best = [...shared.keys()]
-    // A note that shares less could not reach the overlap even if it had no other words.
-    .filter((id) => (shared.get(id) ?? 0) / total >= MIN_OVERLAP ** 2)
-    .sort((a, b) => (shared.get(b) ?? 0) - (shared.get(a) ?? 0))
-    .slice(0, MAX_CANDIDATES);
-  const scopes = [toScopeKey(note.scope), GLOBAL_SCOPE];
-  // This is the cosine of the two sets of words, if the other note's words are of average weight.
-  const measureOverlap = ({ id, folded }: FoldedNote): number =>
-    ((shared.get(id) ?? 0) / total) * Math.sqrt(terms.length / Math.max(countWords(folded), 1));
-  return (await readAllFolded(read, best))
-    .filter(({ scope, current }) => current && scopes.includes(toScopeKey(scope)))
-    .map((other) => ({ id: other.id, overlap: measureOverlap(other) }))
-    .filter(({ overlap }) => overlap >= MIN_OVERLAP)
+  const getShare = (id: number): number => (shared.get(id) ?? 0) / total;
+  const ranked = [...shared.keys()].filter((id) => getShare(id) >= MIN_SHARE).sort((a, b) => getShare(b) - getShare(a));
+  const select = `SELECT notes.id, folded FROM json_each(?) CROSS JOIN notes ON notes.id = value
+    WHERE scope IN (SELECT value FROM json_each(?)) AND ${IS_CURRENT} LIMIT ${MAX_CANDIDATES}`;
+  const candidates = await read((store) =>
+    store.all<{ id: number; folded: string }>(
+      select,
+      JSON.stringify(ranked),
+      findSpellings(store, [note.scope, GLOBAL_SCOPE]),
+    ),
+  );
+  const measured = await Array.fromAsync(candidates, ({ id, folded }) =>
+    read(() => ({ id, overlap: measureOverlap(getShare(id), terms, folded) })),
+  );
+  const minOverlap = MIN_OVERLAP[allTerms.some(({ word }) => CHANGE_WORDS.has(word)) ? "change" : "plain"];
+  return measured
+    .filter(({ overlap }) => overlap >= minOverlap)
     .sort((a, b) => b.overlap - a.overlap || b.id - a.id)
     .slice(0, MAX_SIMILAR)
     .map(({ id }) => id);

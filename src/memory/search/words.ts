@@ -1,4 +1,4 @@
-import { findMatches, matchAny, type Reader, selectIds } from "../../search/indexes.ts";
+import { findMatches, matchAny, type Reader, selectIds, weighByRarity } from "../../search/indexes.ts";
 import { extractTerms, isUnspaced, type Term } from "../../search/terms.ts";
 import type { Store } from "../../store/database.ts";
 import { findSpellings, type Scopes } from "../scopes.ts";
@@ -11,7 +11,7 @@ const GUESS_STRENGTH = 0.6;
 const WELL_KNOWN = 200;
 
 /** The notes that one search looks at. `filter` keeps those of them. A note added after `lastId` gets no score. */
-export type Corpus = { size: number; lastId: number; filter(ids: number[]): number[] };
+type Corpus = { size: number; lastId: number; filter(ids: number[]): number[] };
 
 export type TermMatch = {
   word: string;
@@ -26,7 +26,10 @@ export type TermMatch = {
 /** Scores are indexed by a note's id. Only the `candidates` are hits. */
 export type Ranking = { candidates: number[]; scores: Float32Array };
 
-export function openCorpus(store: Store, scopes: Scopes): Corpus {
+/** `coverage` scores each note by the share of the query that it holds, from 0 to 1. */
+export type WordMatches = { corpus: Corpus; terms: TermMatch[]; coverage: Ranking };
+
+function openCorpus(store: Store, scopes: Scopes): Corpus {
   const lastId = findLastId(store);
   if (!scopes) {
     const size = store.get<{ size: number }>("SELECT count(*) AS size FROM notes")?.size ?? 0;
@@ -47,30 +50,26 @@ async function matchTerm(read: Reader, corpus: Corpus, { word, forms, guesses }:
     guesses.length > 0 && exact.length < WELL_KNOWN ? `(${matchAny(guesses)}) NOT (${matchAny(forms)})` : "";
   const guessed = corpus.filter(await findMatches(read, "note_words", others));
   const ids = exact.concat(guessed);
-  const inverseFrequency = Math.log(1 + (corpus.size - ids.length + 0.5) / (ids.length + 0.5));
   const strengths = new Array<number>(ids.length).fill(1).fill(GUESS_STRENGTH, exact.length);
-  return { word, share: inverseFrequency, ids, strengths };
+  return { word, share: weighByRarity(ids.length, corpus.size), ids, strengths };
 }
 
-export async function matchTerms(read: Reader, corpus: Corpus, query: string): Promise<TermMatch[]> {
-  const matches: TermMatch[] = [];
-  for (const term of extractTerms(query)) matches.push(await matchTerm(read, corpus, term));
-  const total = matches.reduce((sum, { share }) => sum + share, 0);
-  return matches.map((match) => ({ ...match, share: match.share / total }));
-}
-
-/** Scores each note by its cover: the share of the query that it holds, from 0 to 1. */
-export async function rankByWords(read: Reader, { lastId }: Corpus, terms: TermMatch[]): Promise<Ranking> {
-  const ranking: Ranking = { candidates: [], scores: new Float32Array(lastId + 1) };
-  for (const term of terms) await read(() => addCover(ranking, term));
-  return ranking;
-}
-
-function addCover({ candidates, scores }: Ranking, { share, ids, strengths }: TermMatch): void {
+function addCoverage({ candidates, scores }: Ranking, { share, ids, strengths }: TermMatch): void {
   for (let at = 0; at < ids.length; at++) {
     const id = ids[at] ?? 0;
-    const cover = scores[id] ?? 0;
-    if (cover === 0) candidates.push(id);
-    scores[id] = cover + share * (strengths[at] ?? 1);
+    if (scores[id] === 0) candidates.push(id);
+    scores[id] = (scores[id] ?? 0) + share * (strengths[at] ?? 1);
   }
+}
+
+export async function matchWords(read: Reader, query: string, scopes: Scopes): Promise<WordMatches> {
+  const corpus = await read((store) => openCorpus(store, scopes));
+  const terms = await Array.fromAsync(extractTerms(query), (term) => matchTerm(read, corpus, term));
+  const total = terms.reduce((sum, { share }) => sum + share, 0);
+  const coverage: Ranking = { candidates: [], scores: new Float32Array(corpus.lastId + 1) };
+  for (const term of terms) {
+    term.share /= total;
+    await read(() => addCoverage(coverage, term));
+  }
+  return { corpus, terms, coverage };
 }

@@ -4,7 +4,6 @@ export const FORMAT_3_SEARCH = `
 
   -- The process that last began to index notes in the background, by the name of its lock.
   CREATE TABLE note_indexer (process TEXT NOT NULL) STRICT;
-  INSERT INTO note_indexer VALUES ('nobody');
 
   -- Search processes keep vectors in memory by scope. A new sequence number tells them that a note has moved.
   CREATE TRIGGER note_moved AFTER UPDATE OF scope ON notes BEGIN
