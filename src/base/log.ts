@@ -4,13 +4,19 @@ const TOKEN_SHAPE = /(?<![\w-])[\w-]{43}/;
 export const MASK = "[redacted]";
 
 const secrets = new Set<string>();
+const privateValues = new Set<string>();
 const tokens = new Set<string>();
 let readTokens = (): Iterable<string> => [];
 let tokensAreFresh = false;
 
-/** From now on `redact`, and so the log, hides this value. Stand-in keys such as "ollama" are too short to be secret. */
+/** From now on this value is hidden everywhere. Stand-in keys such as "ollama" are too short to be secret. */
 export function registerSecret(value: string): void {
   if (value.length >= 8) secrets.add(value);
+}
+
+/** From now on this value is hidden from errors and logs. It may be an ordinary word, and so it stays in files. */
+export function registerPrivateValue(value: string): void {
+  privateValues.add(value);
 }
 
 /** From now on every token that `read` returns is redacted, including one that it returns only later. */
@@ -41,9 +47,10 @@ export function redactTokens(text: string): string {
 }
 
 /** Replaces each token and each registered secret, such as a provider's key, by `[redacted]`. */
-export function redact(text: string): string {
-  return replaceEach(redactTokens(text), secrets);
-}
+export const redactKnownSecrets = (text: string): string => replaceEach(redactTokens(text), secrets);
+
+/** The same for an error or a log, from which private values are hidden too. */
+export const redact = (text: string): string => replaceEach(redactKnownSecrets(text), privateValues);
 
 /** Replaces whatever a terminal would obey or reorder. Line feeds and tabs stay. */
 export function toPrintable(text: string): string {

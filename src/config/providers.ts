@@ -1,4 +1,5 @@
-import { registerSecret } from "../base/log.ts";
+import { isCredentialName } from "../base/credential-names.ts";
+import { registerPrivateValue, registerSecret } from "../base/log.ts";
 import type { Config, ProviderType } from "./schema.ts";
 
 export type Provider = {
@@ -43,32 +44,39 @@ export function findProvider(config: Config, name: string, env: NodeJS.ProcessEn
   return { name, type, baseUrl, key, keyVariable, headers: entry?.headers, network: config.network };
 }
 
+type NamedValue = [name: string, value: string];
+
 /** The password and the query's values, both as they are written and as a server decodes them. */
-function listUrlSecrets(address: string | undefined): string[] {
+function listUrlValues(address: string | undefined): NamedValue[] {
   const url = URL.parse(address ?? "");
   if (!url) return [];
   const decode = (text: string): string =>
     new URLSearchParams(`=${text.replace(/[+&]/g, encodeURIComponent)}`).get("") ?? text;
   const basicAuth = url.password && Buffer.from(decode(`${url.username}:${url.password}`)).toString("base64");
-  const written = url.search.split("&").map((pair) => pair.slice(pair.indexOf("=") + 1));
-  return [url.password, decode(url.password), basicAuth, ...written, ...url.searchParams.values()];
+  const passwords = [url.password, decode(url.password), basicAuth].map((value): NamedValue => ["password", value]);
+  const pairs = url.search.split("&");
+  const written = pairs.map((pair): NamedValue => [pair.split("=")[0] ?? "", pair.slice(pair.indexOf("=") + 1)]);
+  return [...passwords, ...written, ...url.searchParams];
 }
 
 /** Everything in a provider's settings that must not be shown. Apart from the key, a short value is no secret. */
-export function listSecrets({ key, baseUrl, headers = {}, network }: Provider): string[] {
-  const headerValues = Object.values(headers).flatMap((value) => [
-    value.trim(),
-    value.trim().replace(/^(Bearer|Basic|Token) +/i, ""),
+function listPrivateValues({ key, baseUrl, headers = {}, network }: Provider): NamedValue[] {
+  const headerValues = Object.entries(headers).flatMap(([name, value]): NamedValue[] => [
+    [name, value.trim()],
+    [name, value.trim().replace(/^(Bearer|Basic|Token) +/i, "")],
   ]);
-  const values = [...listUrlSecrets(baseUrl), ...listUrlSecrets(network.proxy), ...headerValues];
-  return [...(key ? [key] : []), ...values.filter((value) => value.length >= 8)];
+  const values = [...listUrlValues(baseUrl), ...listUrlValues(network.proxy), ...headerValues];
+  return [...(key ? [["api_key", key] as NamedValue] : []), ...values.filter(([, value]) => value.length >= 8)];
 }
+
+export const listSecrets = (provider: Provider): string[] => listPrivateValues(provider).map(([, value]) => value);
 
 /** Moves every provider's key from the environment into `config`, so that no child inherits it, and registers all secrets. */
 export function moveKeysToConfig(config: Config): void {
   const names = [...BUILT_IN_PROVIDERS.keys(), ...Object.keys(config.providers)];
   for (const provider of names.flatMap((name) => findProvider(config, name) ?? [])) {
-    for (const secret of listSecrets(provider)) registerSecret(secret);
+    for (const [name, value] of listPrivateValues(provider))
+      (isCredentialName(name) ? registerSecret : registerPrivateValue)(value);
     const { name, key, keyVariable } = provider;
     if (!key) continue;
     config.providers[name] = { ...config.providers[name], api_key: key };

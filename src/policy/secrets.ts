@@ -1,5 +1,5 @@
 import type { Pacer } from "../base/async.ts";
-import { MASK, redact } from "../base/log.ts";
+import { MASK, redactKnownSecrets } from "../base/log.ts";
 import { findAssigned, NAME_END, type Span, type Syntax } from "./secrets/assignments.ts";
 import { isDescription, isStandIn, looksLikePassword, looksRandom } from "./secrets/values.ts";
 
@@ -148,13 +148,13 @@ function mask(original: string, text: string, spans: Span[]): Redaction {
  * code from settings, and a text without one is taken for prose.
  */
 export function redactSecrets(original: string, path = ""): Redaction {
-  const text = redact(original);
+  const text = redactKnownSecrets(original);
   return mask(original, text, [...findSecrets(text, path)].flat());
 }
 
 /** The same for a text that may be huge, which must not hold up a ping. */
 export async function redactSecretsPaced(original: string, path: string, pace: Pacer): Promise<Redaction> {
-  const text = redact(original);
+  const text = redactKnownSecrets(original);
   const found: Span[][] = [];
   for (const spans of findSecrets(text, path)) {
     found.push(spans);

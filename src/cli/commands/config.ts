@@ -1,41 +1,19 @@
 import { OwnerError, UsageError } from "../../base/errors.ts";
 import { getAtPath, parseJson } from "../../base/json.ts";
-import { log, toPrintable } from "../../base/log.ts";
+import { log, MASK, toPrintable } from "../../base/log.ts";
 import { editKey } from "../../config/edit.ts";
 import { findHome } from "../../config/home.ts";
 import { parseJsonc } from "../../config/jsonc.ts";
 import { loadConfig, readConfigText } from "../../config/load.ts";
-import { type Config, DEFAULT_CONTEXT_WINDOW } from "../../config/schema.ts";
+import { redactConfig } from "../../policy/secrets/config.ts";
 import { type Command, defineCommand, readArgumentOrStdin } from "../command.ts";
 import { print, printJson, RESTART } from "../output.ts";
-
-const MASK = "[redacted]";
 
 /** The names in a dotted key. One that holds a dot stands in double quotes. */
 function parseKeyPath(key: string): string[] {
   const names = key.match(/"[^"]+"|[^."]+/g);
   if (names?.join(".") === key) return names.map((name) => name.replaceAll('"', ""));
   throw new UsageError(`A key is names joined by dots, such as limits.turn_steps or 'agents."v1.2".model'.`);
-}
-
-const maskUrl = (url: string): string => url.replace(/(?<=\/\/)[^/]+(?=@)|(?<=\?).+/g, MASK);
-
-function maskValues(values: Record<string, string> = {}): void {
-  for (const name of Object.keys(values)) values[name] = MASK;
-}
-
-/** The config as `config get` prints it. */
-function toPrintedConfig(config: Config): Config {
-  const copy = structuredClone(config);
-  for (const provider of Object.values(copy.providers)) {
-    provider.api_key &&= MASK;
-    provider.base_url &&= maskUrl(provider.base_url);
-    maskValues(provider.headers);
-  }
-  for (const { env } of Object.values(copy.mcp_servers)) maskValues(env);
-  for (const agent of Object.values(copy.agents)) agent.context_window ??= DEFAULT_CONTEXT_WINDOW;
-  copy.network.proxy &&= maskUrl(copy.network.proxy);
-  return copy;
 }
 
 /** What a typed value may mean, likeliest first: `8080` is a number for a limit, and a string for a variable. */
@@ -62,7 +40,7 @@ export const commands: Command[] = [
     summary: "Print a setting, or all, as JSON with defaults filled in and secrets masked.",
     operands: ["[key]"],
     run([key]) {
-      const value = getAtPath(toPrintedConfig(loadConfig(findHome())), key === undefined ? [] : parseKeyPath(key));
+      const value = getAtPath(redactConfig(loadConfig(findHome())), key === undefined ? [] : parseKeyPath(key));
       if (value === undefined) throw new OwnerError(`${key} is not set. \`openprogram config get\` shows what is.`);
       return printJson(value);
     },

@@ -9,6 +9,8 @@ import { loadConfig } from "../../config/load.ts";
 import { CAPABILITIES, type Config, type MountConfig } from "../../config/schema.ts";
 import { isPairedCapability } from "../../policy/authority.ts";
 import { getReservedCapability } from "../../policy/hard-constraints.ts";
+import { redactConfig } from "../../policy/secrets/config.ts";
+import { redactSecrets } from "../../policy/secrets.ts";
 import type { RemoteTool } from "../../tools/mounts/connection.ts";
 import { listGrants, toRegisteredName } from "../../tools/mounts/grants.ts";
 import { type Command, defineCommand } from "../command.ts";
@@ -53,7 +55,9 @@ function printRemoteTools(remoteTools: RemoteTool[], { tools }: MountConfig, jso
 function locateProgram(program: string): string {
   const path = Bun.which(expandTilde(program));
   if (path) return resolve(path);
-  throw new OwnerError(`There is no program ${program}. Give the path of an executable file, and each argument apart.`);
+  throw new OwnerError(
+    `There is no program ${redactSecrets(program, "command.sh").text}. Give the path of an executable file, and each argument apart.`,
+  );
 }
 
 function parseVariable(flag: string): [string, string] {
@@ -193,7 +197,7 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
       const config = loadConfig(findHome());
       if (server !== undefined)
         return printRemoteTools(await fetchRemoteTools(config, server), requireMount(config, server), json);
-      const mounts = Object.entries(config.mcp_servers).map(([name, { command, args, env, tools }]) => {
+      const mounts = Object.entries(redactConfig(config).mcp_servers).map(([name, { command, args, env, tools }]) => {
         return { name, command, args, variables: Object.keys(env), tools };
       });
       return printList(mounts, {
