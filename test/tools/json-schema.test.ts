@@ -15,6 +15,7 @@ test.each([
   ["draft-06", field({ exclusiveMinimum: 1 }, "http://json-schema.org/draft-06/schema#"), 2, 1],
   ["draft-04", field({ minimum: 1, exclusiveMinimum: true }, "http://json-schema.org/draft-04/schema#"), 2, 1],
   ["a reference", { ...field({ $ref: "#/$defs/n" }), $defs: { n: { type: "integer" } } }, 1, 1.5],
+  ["a reference to the root", field({ $ref: "#" }), { x: {} }, { x: 1 }],
   ["a schema with a format and a keyword of its own", field({ type: "string", format: "odd", "x-hint": 1 }), "a", 1],
   ["a pattern that is not valid in Unicode mode", field({ pattern: "^[\\w\\_\\:]+$" }), "a_b", "a b"],
 ])("%s is enforced", async (_, schema, good, bad) => {
