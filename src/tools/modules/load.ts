@@ -72,9 +72,11 @@ export async function loadModules(
     const subject = `${typeof fields.name === "string" ? `the tool ${fields.name}` : "a tool"} in ${join(directory, file)}`;
     try {
       const tool = await toTool(exported, `tools/${file}`);
-      if (isReserved(tool.name) || tools.has(tool.name)) throw new Error("the name is taken, so rename the tool");
+      if (isReserved(tool.name))
+        throw new Error("a built-in tool, a group or a grant has the name, so rename the tool");
+      if (tools.has(tool.name)) throw new Error("an earlier module has the name, so rename the tool");
       tools.set(tool.name, tool);
-      for (const mistake of findMistakes(fields)) reportFile("warning", file, `${subject}: ${mistake}`);
+      for (const mistake of findMistakes(exported)) reportFile("warning", file, `${subject}: ${mistake}`);
     } catch (error) {
       reportFile("error", file, `left out ${subject}: ${getErrorMessage(error)}`);
     }
