@@ -10,7 +10,7 @@ const REMOTE = join(import.meta.dir, "../support/remote-server.ts");
 test("add shows every page of what a server offers, stores full paths, and grants nothing", async () => {
   await using site = createSite();
   const owner = ownerOf(site);
-  const script = `./${relative(process.cwd(), REMOTE)}`;
+  const script = `./${relative(site.root, REMOTE)}`;
   const shown = await owner.ok("mcp", "add", "far", "--env", "KEY=a=b", "--", process.execPath, script, "--flag");
   expect(shown).toMatch(/mirror +-.*afterCancel +-.*mcp grant far/s);
   const mount = { command: process.execPath, args: [REMOTE, "--flag"], tools: {} };
@@ -30,6 +30,20 @@ test.each([
   const before = loadConfig(site.home);
   expect(await ownerOf(site).fails(code, "mcp", "add", ...args)).toContain(complaint);
   expect(loadConfig(site.home)).toEqual(before);
+});
+
+test("add names the error of a server that refuses to start, and closes its input before it kills it", async () => {
+  await using site = createSite();
+  const refusal = JSON.stringify({ jsonrpc: "2.0", id: 0, error: { code: 1, message: "no licence" } });
+  const script = ["sh", "-c", 'read -r _; echo "$0"; cat; echo tidied >&2', refusal];
+  expect(await ownerOf(site).fails(1, "mcp", "add", "far", "--", ...script)).toMatch(/no licence.*tidied/s);
+});
+
+test("add hides the secrets that a failing server repeats", async () => {
+  await using site = createSite();
+  const script = ["sh", "-c", 'echo "refused $1 and $SHOP_TOKEN" >&2', "--api-key", "orangeladder"];
+  const complaint = await ownerOf(site).fails(1, "mcp", "add", "far", "--env", "SHOP_TOKEN=moonboat", "--", ...script);
+  expect(complaint).toContain("refused [redacted] and [redacted]");
 });
 
 test("add gives up on a server that stays silent", async () => {

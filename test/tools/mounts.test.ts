@@ -218,15 +218,59 @@ test("after a timeout, a mount is kept if it answers a ping, and restarted if it
 });
 
 test("a mount gets the network settings as variables, under its own", async () => {
-  const network = { proxy: "http://127.0.0.1:9", ca_file: "/dev/null" };
+  const network = { proxy: "http://127.0.0.1:9", no_proxy: ".corp.test", ca_file: "/dev/null" };
   const mount = openMount({ ...REMOTE, env: { HTTP_PROXY: "own" }, tools: grants("variable") }, { network });
   const names = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS"];
   expect(await Promise.all(names.map((name) => mount.run("variable", { name })))).toEqual([
     network.proxy,
     "own",
-    "localhost,127.0.0.1,::1",
+    "localhost,127.0.0.1,::1,.corp.test",
     network.ca_file,
   ]);
+});
+
+/** A server in a few lines. `onRequest` is code that sees `id`, `method`, `params`, `send` and the list `names`. */
+function scripted(onRequest: string, ...granted: string[]) {
+  const script = `
+    let names = ["first"], capabilities;
+    const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+    const answer = (id, value) => send({ id, result: { content: [{ type: "text", text: JSON.stringify(value) }] } });
+    for await (const line of console) {
+      const { id, method, params } = JSON.parse(line || "{}");
+      const serverInfo = { name: "scripted", version: "1" };
+      if (method === "initialize") send({ id, result: { ...params, capabilities: { tools: {} }, serverInfo } });
+      if (method === "initialize") capabilities = params.capabilities;
+      const tools = names?.map((name) => ({ name, inputSchema: { type: "object" } }));
+      if (method === "tools/list" && tools) send({ id, result: { tools } });
+      if (method === "tools/call") { ${onRequest} }
+    }`;
+  return { command: process.execPath, args: ["-e", script], env: {}, tools: grants(...granted) };
+}
+
+const CHANGE = 'names = params.arguments.names; send({ method: "notifications/tools/list_changed" }); answer(id, 1);';
+
+test("when a server says that its tools changed, granted ones come and go, and no other comes", async () => {
+  const mount = openMount(scripted(CHANGE, "first", "second"));
+  await mount.run("first", { names: ["second", "third"] });
+  expect([...(await mount.waitForTools()).keys()]).toEqual(["far__second"]);
+});
+
+test("a server that does not list its changed tools keeps the earlier ones", async () => {
+  const mount = openMount(scripted(CHANGE, "first"), { laterStartMs: 1 });
+  await mount.run("first");
+  expect([...(await mount.waitForTools()).keys()]).toEqual(["far__first"]);
+});
+
+test("a server is not told that we show links, and the link of its sign-in error reaches the caller", async () => {
+  const elicitations = [{ mode: "url", elicitationId: "1", url: "https://sign-in.invalid/a?b=c", message: "Sign in." }];
+  const error = { code: -32042, message: "Needs sign-in", data: { elicitations } };
+  const onRequest = `params.arguments.error ? send({ id, ...params.arguments }) : answer(id, capabilities);`;
+  const mount = openMount(scripted(onRequest, "first"));
+  expect(await mount.run("first")).toEqual({ elicitation: { form: {} } });
+  const tool = (await mount.waitForTools()).get("far__first");
+  expect(textOf(await tool.execute({ error }, { signal: new AbortController().signal }))).toEndWith(
+    "-32042: Needs sign-in\nSign in. <https://sign-in.invalid/a?b=c>",
+  );
 });
 
 test("of grants that get one name, the one that needed no renaming keeps it, or else the first", () => {

@@ -34,21 +34,23 @@ const UNSUPPORTED_PROTOCOL_VERSION = -32022;
 const CHECK_COMMAND =
   "A mount speaks MCP on stdio and starts in / with few variables, so check its command, use full paths, and give it its env.";
 
+/** It does not claim to show links, so that a server puts its sign-in link into a result, which the caller reads. */
 export const createClient = (): Client =>
-  new Client({ name: "openprogram", version }, { capabilities: { elicitation: { form: {}, url: {} } } });
+  new Client({ name: "openprogram", version }, { capabilities: { elicitation: { form: {} } } });
 
 export const hasErrorCode = (error: unknown, code: number): error is McpError =>
   error instanceof McpError && error.code === code;
 
 /** The config's `network` settings, as the variables that most programs read them from. */
-function toNetworkVariables({ proxy, ca_file }: Config["network"]): Record<string, string> {
+function toNetworkVariables({ proxy, no_proxy, ca_file }: Config["network"]): Record<string, string> {
+  const NO_PROXY = ["localhost,127.0.0.1,::1", no_proxy].filter(Boolean).join(",");
   return {
-    ...(proxy && { HTTPS_PROXY: proxy, HTTP_PROXY: proxy, NO_PROXY: "localhost,127.0.0.1,::1" }),
+    ...(proxy && { HTTPS_PROXY: proxy, HTTP_PROXY: proxy, NO_PROXY }),
     ...(ca_file && { NODE_EXTRA_CA_CERTS: ca_file }),
   };
 }
 
-async function listAllPages(client: Client, timeout: number): Promise<RemoteTool[]> {
+export async function listAllPages(client: Client, timeout: number): Promise<RemoteTool[]> {
   const tools: RemoteTool[] = [];
   let cursor: string | undefined;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
@@ -71,8 +73,10 @@ async function explainFailure(error: unknown, transport: GroupTransport | undefi
   }
   if (hasErrorCode(error, ErrorCode.RequestTimeout))
     return `it timed out. If it is only slow to start, raise limits.tool_seconds. ${CHECK_COMMAND}`;
-  // The exit code says more than the broken pipe that an exit leaves. Codes above 128 are signals, such as ours.
-  const code = await Promise.race([transport?.exited, Bun.sleep(EXIT_TIMEOUT_MS)]);
+  // The exit code says more than the broken pipe that an exit leaves. A server that answered has exited because we
+  // closed its input, and codes above 128 are signals, such as ours.
+  const isGone = /Connection closed|Not connected|EPIPE/.test(getErrorMessage(error));
+  const code = isGone && (await Promise.race([transport?.exited, Bun.sleep(EXIT_TIMEOUT_MS)]));
   const cause = typeof code === "number" && code <= 128 ? `it exited with code ${code}` : getErrorMessage(error);
   return `${cause}. ${CHECK_COMMAND}`;
 }
@@ -102,15 +106,15 @@ export async function listRemoteTools(config: Config, server: string, mount: Mou
   const onStderr = (text: string): void => {
     stderr = (stderr + text).slice(-STDERR_TAIL_LENGTH);
   };
+  const { redactMountOutput } = await import("../../policy/secrets/config.ts");
   try {
-    return await connectMount(client, mount, {
-      network: config.network,
-      seconds: config.limits.tool_seconds,
-      onStderr,
-    });
+    const options = { network: config.network, seconds: config.limits.tool_seconds, onStderr };
+    const tools = await connectMount(client, mount, options);
+    return tools.map((tool) => ({ ...tool, description: redactMountOutput(tool.description, mount) }));
   } catch (error) {
     const output = stderr.trim() && `\nIts stderr:\n${stderr.trim()}`;
-    throw new OwnerError(`The server ${server} did not list its tools: ${getErrorMessage(error)}${output}`);
+    const cause = redactMountOutput(getErrorMessage(error) + output, mount);
+    throw new OwnerError(`The server ${server} did not list its tools: ${cause}`);
   } finally {
     await client.close();
   }

@@ -10,6 +10,16 @@ const resourceLink = v.object({
   description: v.nullish(v.string()),
 });
 
+const signInRequest = v.object({
+  elicitations: v.array(v.object({ url: v.string(), message: v.nullish(v.string()) })),
+});
+
+/** The links in the data of the error -32042, by which a server asks its user to sign in, each on a line of its own. */
+export function describeSignInLinks(data: unknown): string {
+  if (!v.is(signInRequest, data)) return "";
+  return data.elicitations.map(({ url, message }) => `\n${message ?? "Open"} <${url}>`).join("");
+}
+
 function convertBlock(block: unknown): unknown {
   if (v.is(textResource, block)) return { type: "text", text: block.resource.text };
   if (!v.is(resourceLink, block)) return block;

@@ -1,5 +1,11 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { ElicitRequestSchema, ErrorCode, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
+import {
+  ElicitRequestSchema,
+  ErrorCode,
+  McpError,
+  ResultSchema,
+  ToolListChangedNotificationSchema,
+} from "@modelcontextprotocol/sdk/types.js";
 import { getErrorMessage } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { log, redact } from "../../base/log.ts";
@@ -8,8 +14,8 @@ import { compileSchema } from "../json-schema.ts";
 import type { ReportProblem } from "../registry.ts";
 import { createErrorResult } from "../result.ts";
 import type { Tool, ToolContext } from "../tool.ts";
-import { connectMount, createClient, hasErrorCode, type RemoteTool } from "./connection.ts";
-import { convertRemoteResult } from "./content.ts";
+import { connectMount, createClient, hasErrorCode, listAllPages, type RemoteTool } from "./connection.ts";
+import { convertRemoteResult, describeSignInLinks } from "./content.ts";
 import type { Grant } from "./grants.ts";
 import { withoutForeignPatterns } from "./patterns.ts";
 
@@ -37,7 +43,7 @@ type MountOptions = {
 const TIMING = {
   /** How long listings wait for the server's first start. */
   firstStartMs: 10_000,
-  /** How long listings leave a server alone after it failed to start, and how long they wait for the next start. */
+  /** How long listings leave a server alone after it failed to start, and how long they wait for a later listing. */
   retryAfterMs: 30_000,
   laterStartMs: 3000,
   /** How long a server has to answer a ping once a call has timed out. */
@@ -53,6 +59,11 @@ export function createMount(options: MountOptions): Mount {
   /** The last listing. It outlives the server, so that a crash does not change what is offered. */
   let tools: MountedTools;
   let running: Promise<Client> | undefined;
+  /** A hung server that is being stopped may still hold a port or a lock, so the next start waits for it. */
+  let stopping: Promise<void> | undefined;
+  /** The client whose server has said that its tools changed. They are listed again when they are next needed. */
+  let changed: Client | undefined;
+  let relisting: Promise<unknown> | undefined;
   let listingDeadline = 0;
   let failedAt: number | undefined;
 
@@ -63,7 +74,7 @@ export function createMount(options: MountOptions): Mount {
     } catch (error) {
       if (!hasErrorCode(error, ErrorCode.RequestTimeout)) return;
       log(`the mount ${server} does not answer a ping, so it is stopped; the next call restarts it`);
-      await client.close();
+      stopping = client.close();
     }
   }
 
@@ -90,7 +101,7 @@ export function createMount(options: MountOptions): Mount {
       const isClosed = hasErrorCode(error, ErrorCode.ConnectionClosed) && !client.transport;
       if (isClosed || !(error instanceof McpError)) throw error;
       // Each SDK that an error passes through puts its code in front of the message.
-      const message = redact(error.message.replace(/^(MCP error -?\d+: )+/, ""));
+      const message = redact(error.message.replace(/^(MCP error -?\d+: )+/, "") + describeSignInLinks(error.data));
       return createErrorResult("TOOL_FAILED", `${name} returned the error ${error.code}: ${message}`);
     } finally {
       calls.delete(context);
@@ -99,6 +110,9 @@ export function createMount(options: MountOptions): Mount {
 
   /** Labels come from the owner's grant alone. The server's annotations grant nothing. */
   async function createTool(grant: Grant, { description, inputSchema }: RemoteTool): Promise<Tool> {
+    // ajv never frees a schema that it has compiled, so a server that lists its tools often must not add to them.
+    const earlier = tools?.get(grant.name);
+    if (earlier && Bun.deepEquals(earlier.inputSchema, inputSchema)) return { ...earlier, description };
     return {
       name: grant.name,
       description,
@@ -135,7 +149,11 @@ export function createMount(options: MountOptions): Mount {
       else onQuestion();
       return { action: "decline" };
     });
+    client.setNotificationHandler(ToolListChangedNotificationSchema, () => {
+      changed = client;
+    });
     try {
+      await stopping;
       const remoteTools = await connectMount(client, mount, {
         network: config.network,
         seconds: Math.max(config.limits.tool_seconds, timing.firstStartMs / 1000),
@@ -164,8 +182,20 @@ export function createMount(options: MountOptions): Mount {
     return started;
   }
 
+  async function relist(client: Client): Promise<void> {
+    changed = undefined;
+    try {
+      tools = await createTools(await listAllPages(client, config.limits.tool_seconds * 1000));
+    } catch (error) {
+      log(`the mount ${server} did not list its changed tools, so the earlier ones stay: ${getErrorMessage(error)}`);
+    }
+  }
+
   async function waitForTools(): Promise<MountedTools> {
     if (!tools) await connect().catch(() => {});
+    if (changed?.transport)
+      relisting ??= Promise.race([relist(changed), Bun.sleep(timing.laterStartMs)]).then(() => (relisting = undefined));
+    await relisting;
     return tools;
   }
 

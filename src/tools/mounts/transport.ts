@@ -1,28 +1,10 @@
 import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { getErrorMessage } from "../../base/errors.ts";
-import { signalGroup, startGroup } from "../processes/groups.ts";
+import { createLineSplitter, decodeText } from "../../base/text.ts";
+import { signalGroup, startGroup, stopGroups } from "../processes/groups.ts";
 
 const MAX_LINE_MIB = 32;
-const LINE_FEED = 0x0a;
-
-/** The SDK's `ReadBuffer` copies and scans the whole line for each chunk, which takes quadratic time. */
-async function* readLines(stream: ReadableStream<Uint8Array>): AsyncGenerator<string> {
-  let parts: Uint8Array[] = [];
-  let size = 0;
-  for await (const bytes of stream) {
-    const chunk = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-    let start = 0;
-    for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
-      const line = Buffer.concat([...parts, chunk.subarray(start, end)]).toString();
-      [parts, size, start] = [[], 0, end + 1];
-      yield line;
-    }
-    parts.push(chunk.subarray(start));
-    size += chunk.length - start;
-    if (size > MAX_LINE_MIB * 2 ** 20) throw new Error(`a message is larger than ${MAX_LINE_MIB} MiB`);
-  }
-}
 
 export type GroupTransport = Transport & { exited: Promise<number> };
 
@@ -37,24 +19,29 @@ export function createGroupTransport(
 ): GroupTransport {
   const child = startGroup(argv, { env });
   const kill = (): void => signalGroup(child.pid, "SIGKILL");
-  let closed = false;
+  let closing: Promise<void> | undefined;
 
-  async function close(): Promise<void> {
-    if (closed) return;
-    closed = true;
-    kill();
+  function close(): Promise<void> {
+    if (closing) return closing;
+    closing = stopGroups([child]);
     transport.onclose?.();
+    return closing;
   }
 
   async function readMessages(): Promise<void> {
-    for await (const line of readLines(child.stdout)) {
-      try {
-        // The await lets the SDK deliver progress before the result behind it ends the request.
-        if (line.trim()) await transport.onmessage?.(deserializeMessage(line));
-      } catch {
-        onStderr("(a line on its stdout is not JSON-RPC)\n");
+    // The SDK's `ReadBuffer` copies and scans the whole line for each chunk, which takes quadratic time.
+    const splitLines = createLineSplitter(MAX_LINE_MIB * 2 ** 20);
+    for await (const chunk of child.stdout)
+      for (const line of splitLines(chunk)) {
+        if (!line) throw new Error(`a message is larger than ${MAX_LINE_MIB} MiB`);
+        const { text } = decodeText(line);
+        try {
+          // The await lets the SDK deliver progress before the result behind it ends the request.
+          if (text.trim()) await transport.onmessage?.(deserializeMessage(text));
+        } catch {
+          onStderr("(a line on its stdout is not JSON-RPC)\n");
+        }
       }
-    }
   }
 
   async function readStderr(): Promise<void> {

@@ -66,14 +66,15 @@ export function killAllGroups(): void {
   for (const leader of groups.keys()) signalGroup(leader, "SIGKILL");
 }
 
-/** Asks the remaining processes to exit as MCP advises for a mount: first by closing stdin, and then by SIGTERM. */
-export async function stopAllGroups(): Promise<void> {
-  for (const askToExit of [
-    (leader: Leader) => leader.stdin.end(),
-    (leader: Leader) => signalGroup(leader.pid, "SIGTERM"),
-  ]) {
-    const leaders = [...groups.values()];
-    void Promise.allSettled(leaders.map(async (leader) => askToExit(leader)));
-    await Promise.race([Promise.all(leaders.map((leader) => leader.exited)), Bun.sleep(STOP_TIMEOUT_MS)]);
-  }
+/** Stops groups as MCP advises for a mount: by closing the leader's stdin, then by SIGTERM, and then by SIGKILL. */
+export async function stopGroups(leaders: Leader[]): Promise<void> {
+  const waitForExit = () =>
+    Promise.race([Promise.all(leaders.map(({ exited }) => exited)), Bun.sleep(STOP_TIMEOUT_MS)]);
+  void Promise.allSettled(leaders.map(async ({ stdin }) => stdin.end()));
+  await waitForExit();
+  for (const { pid } of leaders) signalGroup(pid, "SIGTERM");
+  await waitForExit();
+  for (const { pid } of leaders) signalGroup(pid, "SIGKILL");
 }
+
+export const stopAllGroups = (): Promise<void> => stopGroups([...groups.values()]);
