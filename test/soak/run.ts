@@ -36,7 +36,12 @@ const mark = tool(`
   return "marked";`);
 
 // The window is small, so that sessions outgrow it and are summarised.
-const agent = (name: string) => ({ model: `local/${name}`, context_window: 1500, max_output_tokens: 200 });
+const agent = (name: string) => ({
+  model: `local/${name}`,
+  context_window: 1500,
+  max_output_tokens: 200,
+  tools: ["mark", "memory_append", "memory_get"],
+});
 const site = createSite({
   tools: { mark },
   expose: ["memory_append", "memory_get", "agent_ask"],
