@@ -1,36 +1,15 @@
 import type { AnyStateNode, AnyTransitionDefinition } from "xstate";
 import { turnMachine } from "../../machines/turn.ts";
 
-/** `id` is the state as a transition records it, such as `running.gate`. */
-export type State = {
-  id: string;
-  name: string;
-  description?: string;
-  initial: boolean;
-  final: boolean;
-  states: State[];
-};
-
 /** A transition of the machine. `id` reads `from/to`, and `event` is empty if the transition is taken at once. */
 export type Edge = { id: string; from: string; to: string; event: string; guard?: string; label: string };
 
-const getStateId = (node: AnyStateNode): string => node.path.join(".");
-const getChildren = (node: AnyStateNode): AnyStateNode[] => Object.values(node.states);
+/** A state as a transition records it, such as `running.gate`. */
+export const getStateId = (node: AnyStateNode): string => node.path.join(".");
 
 /** Shortens XState's own events: `xstate.done.actor.model` is `done`, and `xstate.after.grace.…` is `after grace`. */
 export function describeEvent(event: string): string {
   return event.replace(/^xstate\.done\..*/, "done").replace(/^xstate\.after\.([^.]+).*/, "after $1");
-}
-
-function toState(node: AnyStateNode): State {
-  return {
-    id: getStateId(node),
-    name: node.key,
-    description: node.description,
-    initial: node.parent?.initial.target.includes(node) ?? false,
-    final: node.type === "final",
-    states: getChildren(node).map(toState),
-  };
 }
 
 function getGuardName({ guard }: AnyTransitionDefinition): string | undefined {
@@ -55,10 +34,9 @@ function listEdges(node: AnyStateNode): Edge[] {
       return targets.map((to) => ({ id: `${from}/${to}`, from, to, event, guard, label }));
     }),
   );
-  return [...own, ...getChildren(node).flatMap(listEdges)];
+  return [...own, ...Object.values(node.states).flatMap(listEdges)];
 }
 
-export const STATES: State[] = toState(turnMachine.root).states;
 export const EDGES: Edge[] = listEdges(turnMachine.root);
 
 const isWithin = (state: string, outer: string): boolean => state === outer || state.startsWith(`${outer}.`);

@@ -32,8 +32,6 @@ export type AuditRecord = Origin &
     model?: string;
   };
 
-type WithEstimated<Row> = Omit<Row, "estimated"> & { estimated?: true };
-
 type Draft = Omit<AuditRecord, "time">;
 
 const FIELDS = [
@@ -81,9 +79,8 @@ export const auditToolError = (store: Store, recordId: number, code: string): vo
   writeOrDefer(store, () => store.run("UPDATE audit SET reason = ? WHERE id = ?", code, recordId));
 
 /** SQLite stores `estimated` as 1 or NULL, and whoever reads it gets true or nothing. */
-export function readEstimated<Row extends { estimated?: unknown }>({ estimated, ...row }: Row): WithEstimated<Row> {
-  return estimated ? { ...row, estimated: true } : row;
-}
+export const readEstimated = <Row extends object>({ estimated, ...row }: { estimated?: unknown }): Row =>
+  (estimated ? { ...row, estimated: true } : row) as Row;
 
 /** Up to `limit` records that follow the cursor `after`, oldest first, and the cursor to go on from. */
 export function readAudit(

@@ -41,7 +41,7 @@ export function sumUsage(store: Store, since: number, grouping: Grouping): Usage
      FROM audit WHERE event = 'turn.finished' AND time >= ? GROUP BY key ORDER BY key`,
     since,
   );
-  return totals.map(readEstimated);
+  return totals.map(readEstimated<UsageTotal>);
 }
 
 /**

@@ -3,9 +3,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type DirectedGraphNode, toDirectedGraph } from "xstate/graph";
 import { turnMachine } from "../../machines/turn.ts";
-import { EDGES, STATES } from "../../src/inspect/chart.ts";
+import { EDGES } from "../../src/inspect/chart.ts";
 import { BOXES, ROUTES } from "./draw/layout.ts";
 import { drawMermaid } from "./draw/mermaid.ts";
+import { STATES } from "./draw/states.ts";
 import { drawSvg, parsePath } from "./draw/svg.ts";
 
 const ROOT = join(import.meta.dir, "../..");

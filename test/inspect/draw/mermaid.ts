@@ -1,4 +1,5 @@
-import type { Edge, State } from "../../../src/inspect/chart.ts";
+import type { Edge } from "../../../src/inspect/chart.ts";
+import type { State } from "./states.ts";
 
 const toMermaidId = (id: string): string => id.replace(/\W/g, "_");
 const indent = (line: string): string => `  ${line}`;

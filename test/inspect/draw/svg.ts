@@ -1,5 +1,6 @@
-import type { Edge, State } from "../../../src/inspect/chart.ts";
+import type { Edge } from "../../../src/inspect/chart.ts";
 import { BOXES, type Box, ROUTES, type Route, SHEET } from "./layout.ts";
+import type { State } from "./states.ts";
 
 type Point = { x: number; y: number };
 
