@@ -40,8 +40,9 @@ test("each mistake in a module is returned with its fix, and a module that can l
   expect(loaded.problems.map(({ kind, source, message }) => `${kind} ${source} ${message}`)).toEqual(
     [
       /^warning tools\/lonely.mjs .*rename it to end in .ts or .js/,
-      /^warning tools\/label.ts .*"read" is unknown.*one of reply/,
-      /^warning tools\/snake.ts .*read_only is ignored; write readOnly/,
+      /^warning tools\/label.ts .*capability is one that no client holds; use one of reply/,
+      /^warning tools\/snake.ts .*read_only is not a known key; use only .*readOnly/,
+      /^warning tools\/stateful.ts .*timeout is not a known key/,
       /^error tools\/syntax.ts .*oops.*\(line 2\)/,
       /^error tools\/thrower.ts .*missing is not defined \(line 3\)/,
       /^error tools\/unexported.ts .*export default/,
