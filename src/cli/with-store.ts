@@ -4,8 +4,8 @@ import { OwnerError } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import { findHome } from "../config/home.ts";
 import { eraseDeletedMessages } from "../sessions/message-index.ts";
-import { writeInBatches } from "../store/batches.ts";
-import { openStore, type Store, truncateLog } from "../store/database.ts";
+import { truncateLog, writeInBatches } from "../store/batches.ts";
+import { openStore, type Store } from "../store/database.ts";
 import { deleteSession, eraseSessionRow, findSession, listHiddenSessions, type Session } from "../store/sessions.ts";
 
 /** Opens the store for the length of one command, which can read it even if the disk is full. */

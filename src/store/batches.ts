@@ -1,11 +1,13 @@
+// Long jobs on the database, done in steps between which other processes can write.
 import type { Store } from "./database.ts";
+import { withStoreErrors } from "./errors.ts";
 
 /** A batch holds the write lock about this long. */
 const BATCH_MS = 25;
 const MAX_PAUSE_MS = 250;
 
-/** One step of a merge writes about this many pages of an index. */
-const MERGE_PAGES = 50;
+const TRUNCATE_ATTEMPTS = 100;
+const TRUNCATE_PAUSE_MS = 30;
 
 type BatchOptions = { durable?: boolean; signal?: AbortSignal; onCommit?: () => void };
 
@@ -27,18 +29,11 @@ export async function writeInBatches(store: Store, step: () => boolean, options:
   }
 }
 
-/** FTS5 only marks a row as deleted, and its words stay in the file until the whole index is merged. This merges it. */
-export async function purgeIndex(store: Store, index: string): Promise<void> {
-  // With the default of 4, two or three segments that others add meanwhile would make FTS5 see nothing to merge.
-  await store.write(() => store.run(`INSERT INTO ${index} (${index}, rank) VALUES ('usermerge', 2)`));
-  const countChanges = (): number => store.get<{ count: number }>("SELECT total_changes() AS count")?.count ?? 0;
-  // A negative number of pages starts a merge of all segments, and a positive one continues it.
-  let pages = -MERGE_PAGES;
-  await writeInBatches(store, () => {
-    const before = countChanges();
-    store.run(`INSERT INTO ${index} (${index}, rank) VALUES ('merge', ?)`, pages);
-    pages = MERGE_PAGES;
-    // A step that wrote fewer pages than it was allowed has reached the end.
-    return countChanges() - before >= MERGE_PAGES;
-  });
+/** Overwrites the copies of deleted rows that linger in the write-ahead log. False if other programs left no gap. */
+export async function truncateLog(store: Store): Promise<boolean> {
+  for (let attempt = 0; attempt < TRUNCATE_ATTEMPTS; attempt++) {
+    if (!withStoreErrors(() => store.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy)) return true;
+    await Bun.sleep(TRUNCATE_PAUSE_MS);
+  }
+  return false;
 }

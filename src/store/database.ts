@@ -8,7 +8,6 @@ import {
   isBusy,
   StoreError,
   toStoreError,
-  withStoreErrors,
 } from "./errors.ts";
 import { createLiveness, type Liveness } from "./liveness.ts";
 import { retryWhileBusy } from "./retry.ts";
@@ -49,8 +48,6 @@ export type Store = {
 const DEFER_DELAY_MS = 25;
 const DEFER_RETRY_MS = 250;
 const MAX_DEFERRED_WRITES = 10_000;
-const TRUNCATE_ATTEMPTS = 100;
-const TRUNCATE_PAUSE_MS = 30;
 
 /** Opens the store, creating or migrating it. Wherever a token turns up in a value, it is stored as `[redacted]`. */
 export async function openStore(home: Home, options?: ConnectOptions): Promise<Store> {
@@ -165,15 +162,6 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
       liveness.release();
     },
   };
-}
-
-/** Overwrites the copies of deleted rows that linger in the write-ahead log. False if other programs left no gap. */
-export async function truncateLog(store: Store): Promise<boolean> {
-  for (let attempt = 0; attempt < TRUNCATE_ATTEMPTS; attempt++) {
-    if (!withStoreErrors(() => store.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy)) return true;
-    await Bun.sleep(TRUNCATE_PAUSE_MS);
-  }
-  return false;
 }
 
 /** A row without its NULL columns, as optional fields are. */
