@@ -154,11 +154,12 @@ async function readFiles(view: SharedView, paths: string[]): Promise<Attached> {
 }
 
 /** Tells the model what the folders and globs left out. A diff says that of itself. */
-function createNotice({ skipped, heldBack }: Attached): Attachment[] {
+function createNotice({ attachments, skipped, heldBack }: Attached): Attachment[] {
   const lines = skipped.slice(0, MAX_SKIPPED).map(({ path, reason }) => `Left out, as it is ${reason}: ${path}`);
   if (skipped.length > MAX_SKIPPED)
     lines.push(`More files that were left out in this way: ${skipped.length - MAX_SKIPPED}.`);
   if (heldBack > 0) lines.push(`Files and folders that are held back as private, and cannot be read: ${heldBack}.`);
+  if (attachments.length === 0) lines.push("The attached folders hold no file that could be sent.");
   return lines.length > 0 ? [{ type: "text", text: `<not_attached>\n${lines.join("\n")}\n</not_attached>\n\n` }] : [];
 }
 
@@ -172,7 +173,7 @@ export async function attachFiles(
     diff === undefined ? undefined : await (await import("./diff/diff.ts")).readDiff(view, context.signal, diff);
   if (change?.changedFiles.length === 0) throw new ToolError("NO_CHANGES", change.text);
   const named = await readFiles(view, files);
-  const attachments = [...named.attachments, ...createNotice(named)];
+  const attachments = [...named.attachments, ...(files.length > 0 ? createNotice(named) : [])];
   // Each line of a hunk starts with a sign, so none can pose as the end of the element.
   if (change)
     attachments.unshift({

@@ -20,6 +20,8 @@ const notebookSchema = v.object({
   cells: v.array(v.object({ cell_type: v.string(), source: multiline, outputs: v.nullish(v.array(outputSchema), []) })),
 });
 
+export const isNotebook = (path: string): boolean => path.endsWith(".ipynb");
+
 function renderOutput({ text, traceback, data = {} }: v.InferOutput<typeof outputSchema>): string {
   const others = Object.keys(data).filter((type) => type !== "text/plain");
   const heading = others.length > 0 ? `# Output, without its ${others.join(" and ")}` : "# Output";

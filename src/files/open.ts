@@ -39,6 +39,26 @@ export function openEntry({ path, kind }: Entry): Disposable & { descriptor: num
   throw new ToolError("FILE_NOT_SHARED", "That path is not shared, because the server cannot open it.");
 }
 
+let scratch: Buffer | undefined;
+
+/**
+ * Reads a small file in less than half the time, into a buffer that the next call reuses. It does not check what it
+ * opened, so the bytes may only decide whether to call `readContent`. It gives nothing for any other file.
+ */
+export function peekContent({ path }: Entry): Buffer | undefined {
+  scratch ??= Buffer.alloc(HEAD_BYTES);
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, FLAGS);
+    const length = readSync(descriptor, scratch, 0, HEAD_BYTES, 0);
+    return length < HEAD_BYTES ? scratch.subarray(0, length) : undefined;
+  } catch {
+    return undefined;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
 function readStart(descriptor: number, size: number): Buffer {
   const bytes = Buffer.allocUnsafe(size);
   let length = 0;

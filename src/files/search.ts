@@ -1,7 +1,10 @@
 import { byteLength, clipAround } from "../base/clip.ts";
 import { expandTilde } from "../base/paths.ts";
+import { decodeText } from "../base/text.ts";
 import type { BuiltInContext } from "../tools/built-in.ts";
 import { ToolError } from "../tools/result.ts";
+import { isNotebook } from "./notebook.ts";
+import { peekContent } from "./open.ts";
 import { addLine, createPage, formatPage, type Page } from "./page.ts";
 import { catchRefusal, createNotSharedError, type Entry } from "./sharing.ts";
 import { type FileText, listBlocks, mayBeNamed, NOT_UTF8, readText } from "./text.ts";
@@ -33,6 +36,22 @@ async function addHits({ pace }: SharedView, file: FileText, pattern: RegExp, pa
   }
 }
 
+/** Sets the bit by which an ASCII letter's cases differ, four bytes at a time. `bytes` must start a larger buffer. */
+function foldCase(bytes: Buffer): Buffer {
+  const words = new Int32Array(bytes.buffer, 0, Math.ceil(bytes.length / 4));
+  for (let at = 0; at < words.length; at++) (words[at] as number) |= 0x20202020;
+  return bytes;
+}
+
+/** Rules out most files quickly. `folded` is the text as `foldCase` would leave it, if it is ASCII. */
+function mayMatch(file: Entry, pattern: RegExp, folded?: Uint8Array): boolean {
+  const bytes = isNotebook(file.path) ? undefined : peekContent(file);
+  if (!bytes) return true;
+  if (folded && bytes[0] !== 0xff) return foldCase(bytes).includes(folded);
+  const { text, isValid } = decodeText(bytes);
+  return !isValid || pattern.test(text);
+}
+
 /** Without a path, a search covers the project if that is shared, and else every shared folder. */
 function findTargets(view: SharedView, path: Query["path"]): Entry[] {
   const target = path ? findPath(view, path) : findIfShared(view, view.project, "folder");
@@ -48,15 +67,17 @@ export async function searchFiles({ text, path, glob }: Query, context: BuiltInC
   const places = targets.map((target) => target.path);
   const matchesGlob = glob ? createGlobTest(expandTilde(glob), [...places, view.project ?? []].flat()) : () => true;
   const pattern = text ? new RegExp(RegExp.escape(text), "iu") : undefined;
-  // A file in another encoding may hold such a text without a match.
-  const mayBeMissed = /\P{ASCII}/u.test(text ?? "");
+  const isAscii = !/\P{ASCII}/u.test(text ?? "");
+  const folded = text && isAscii ? Buffer.from(text).map((byte) => byte | 0x20) : undefined;
   const page = createPage(context.resultBytes);
   const notes: string[] = [];
+  let unnamed = 0;
 
   function addNote(note: string): void {
-    if (notes.length >= MAX_NOTES || byteLength(note) > page.room / 2) return;
-    notes.push(note);
-    page.room -= byteLength(note) + 1;
+    if (notes.length < MAX_NOTES && byteLength(note) < page.room / 2) {
+      notes.push(note);
+      page.room -= byteLength(note) + 1;
+    } else unnamed++;
   }
 
   async function searchFile(entry: Entry, pattern: RegExp): Promise<void> {
@@ -67,27 +88,28 @@ export async function searchFiles({ text, path, glob }: Query, context: BuiltInC
       return;
     }
     const count = page.lines.length;
-    if (pattern.test(file.text)) await addHits(view, file, pattern, page);
-    if (!file.isValid && (mayBeMissed || page.lines.length > count)) addNote(`[${entry.path} ${NOT_UTF8}.]`);
+    await addHits(view, file, pattern, page);
+    // A file in another encoding may hold a text that is not ASCII without a match.
+    if (!file.isValid && (!isAscii || page.lines.length > count)) addNote(`[${entry.path} ${NOT_UTF8}.]`);
   }
 
-  const [seen, searched] = [new Set<string>(), new Set<string>()];
+  // A link, or a shared folder inside another, leads to a file a second time.
+  const searched = new Set<string>();
   for (const target of targets) {
-    const children = target.kind === "folder" ? walkFolder(view, target, seen) : [{ path: target.path, entry: target }];
+    const children = target.kind === "folder" ? walkFolder(view, target) : [{ path: target.path, entry: target }];
     for (const { path, entry } of children) {
       if (page.isFull) break;
       await view.pace();
       if (entry?.kind !== "file" || !matchesGlob(path) || searched.has(entry.path)) continue;
       searched.add(entry.path);
-      if (pattern) await searchFile(entry, pattern);
-      else if (mayBeNamed(entry)) addLine(page, path);
+      if (!pattern && mayBeNamed(entry)) addLine(page, path);
+      if (pattern && (entry === target || mayMatch(entry, pattern, folded))) await searchFile(entry, pattern);
     }
   }
+  if (unnamed > 0) notes.push(`[${unnamed} more are too large or not UTF-8.]`);
   const where = `in ${places.join(", ")}`;
   const empty = pattern
     ? `No line holds that text ${where}${glob ? ", in a file that matches the glob" : ""}. The search is literal, and takes no pattern.`
     : `No shared file ${where} matches that glob.`;
-  return [formatPage(page, { empty, rest: "there are more. Narrow the text, the path or the glob" }), ...notes].join(
-    "\n",
-  );
+  return [formatPage(page, { empty, rest: "there are more. Narrow the search" }), ...notes].join("\n");
 }

@@ -24,29 +24,22 @@ const ALLOWED_DOT_NAMES = new Set([".github", ".gitlab-ci.yml", ".gitignore", ".
 
 const BACKUP_SUFFIX = /(~|\.bak|\.old|\.orig)+$/iu;
 
-const SECRET_NAMES = [
-  /\.(pem|key|p8|p12|pfx|jks|ppk|env|tfvars|tfvars\.json)$/iu,
-  /\.(env\.|tfstate)/iu,
-  /^id_(rsa|dsa|ecdsa|ed25519)/iu,
-  /^credentials.*\.json$/iu,
-];
+const SECRET_NAME =
+  /\.(pem|key|p8|p12|pfx|jks|ppk|env|tfvars(\.json)?)$|\.(env\.|tfstate)|^id_(rsa|dsa|ecdsa|ed25519)|^credentials.*\.json$/iu;
 
 /** A name with a line break could slip past an ignore pattern, and pose as another line of a result. */
 const LINE_BREAK = /[\n\r\u2028\u2029]/;
 
 /** The causes of a refusal. None may depend on whether something private exists. */
 const CAUSES = {
-  dotName:
-    "a name in it starts with a dot. The owner can share such a folder by itself, with `openprogram init --share DIR`",
+  dotName: "a name in it starts with a dot. The owner can share such a folder with `openprogram init --share DIR`",
   secretName:
-    "a name in it is that of a key, a secret or a git folder, or has a line break. If it holds no secret, copy it to another name",
-  ignored:
-    "git ignores it, by a .gitignore, .git/info/exclude or the global list. The owner can bring it back with a `!name` line in .gitignore",
-  privateKey: "it holds a private key. Move the key to a file of its own",
+    "a name in it is a key's, a secret's or a git folder's, or has a line break. If it is no secret, rename it",
+  ignored: "git ignores it. The owner can bring it back with a `!name` line in .gitignore",
 };
 
-export const createHeldBackError = (cause: keyof typeof CAUSES): ToolError =>
-  new ToolError("FILE_NOT_SHARED", `That path is held back, because ${CAUSES[cause]}.`);
+export const createHeldBackError = (cause: string): ToolError =>
+  new ToolError("FILE_NOT_SHARED", `That path is held back, because ${cause}.`);
 
 /** A model in a turn has no other way to learn which folders are shared, so the refusal lists them. */
 export function createNotSharedError({ roots }: Shares, message = "That path is not shared."): ToolError {
@@ -73,11 +66,7 @@ export function readOrHoldBack<Result>(read: () => Result): Result {
     return read();
   } catch (error) {
     if (!(error instanceof GitFileError)) throw error;
-    const cause = `an ignore file or git config that governs it ${error.message}`;
-    throw new ToolError(
-      "FILE_NOT_SHARED",
-      `That path is held back, because ${cause}. The owner can correct that file.`,
-    );
+    throw createHeldBackError(`${error.message}, so what git ignores there is unknown. The owner can correct that`);
   }
 }
 
@@ -89,11 +78,10 @@ export function resolveShares(sharedDirs: string[], stateDirectory: string): Sha
 }
 
 function checkName(name: string, mayBeFolder: boolean): void {
-  if (name.startsWith(".") && !ALLOWED_DOT_NAMES.has(name)) throw createHeldBackError("dotName");
+  if (name.startsWith(".") && !ALLOWED_DOT_NAMES.has(name)) throw createHeldBackError(CAUSES.dotName);
   const original = name.replace(BACKUP_SUFFIX, "");
   const isGitFolder = mayBeFolder && /\.git$/i.test(original);
-  if (isGitFolder || LINE_BREAK.test(name) || SECRET_NAMES.some((pattern) => pattern.test(original)))
-    throw createHeldBackError("secretName");
+  if (isGitFolder || LINE_BREAK.test(name) || SECRET_NAME.test(original)) throw createHeldBackError(CAUSES.secretName);
 }
 
 const openFolder = (path: string, parent?: Entry): Entry => ({
@@ -108,7 +96,7 @@ function descend(shares: Shares, parent: Entry, path: string, type: Stats | Dire
   if (isWithin(path, shares.stateDirectory)) throw createNotSharedError(shares);
   // What is missing is refused if either a file or a folder of its name would be.
   if ((kind !== "folder" && isIgnored(parent.rules, path)) || (kind !== "file" && isIgnored(parent.rules, `${path}/`)))
-    throw createHeldBackError("ignored");
+    throw createHeldBackError(CAUSES.ignored);
   return kind === "folder" ? openFolder(path, parent) : { path, kind, rules: parent.rules };
 }
 
@@ -127,12 +115,11 @@ export function judgePath(shares: Shares, path: string): Entry {
   for (const [index, name] of names.entries())
     checkName(name, index < names.length - 1 || !statQuietly(path)?.isFile());
 
-  const top = readOrHoldBack(() => findRepository(root))?.top ?? root;
   // A nested repository has other rules when it is reached from above than when it is shared by itself.
-  const judgeOnce = (each: string, judge: () => Entry): Entry =>
-    shares.judged.getOrInsertComputed(`${top}\0${each}`, judge);
-  let entry = judgeOnce(top, () => openFolder(top));
-  for (const name of listNamesBetween(top, path)) {
+  const judgeOnce = (key: string, judge: () => Entry): Entry =>
+    shares.judged.getOrInsertComputed(`${root}\0${key}`, judge);
+  let entry = judgeOnce("", () => openFolder(readOrHoldBack(() => findRepository(root))?.top ?? root));
+  for (const name of listNamesBetween(entry.path, path)) {
     const [parent, next] = [entry, join(entry.path, name)];
     entry = judgeOnce(next, () =>
       descend(shares, parent, next, parent.kind === "folder" ? statQuietly(next) : undefined),
@@ -186,7 +173,7 @@ export function findEntry(shares: Shares, given: string): Entry {
     return (entry.kind === "missing" && findLookAlike(shares, entry.path)) || entry;
   } catch (error) {
     // A name that is held back gives its own cause, or the refusal would tell that a link of that name exists.
-    judgePath(shares, resolve(given));
+    if (shares.roots.some((root) => isWithin(resolve(given), root))) judgePath(shares, resolve(given));
     throw error;
   }
 }

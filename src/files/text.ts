@@ -2,7 +2,7 @@ import type { Pacer } from "../base/async.ts";
 import { decodeText } from "../base/text.ts";
 import { holdsPrivateKey, redactSecrets } from "../policy/secrets.ts";
 import { ToolError } from "../tools/result.ts";
-import { renderNotebook } from "./notebook.ts";
+import { isNotebook, renderNotebook } from "./notebook.ts";
 import { type Content, MAX_FILE_BYTES, openEntry, readContent } from "./open.ts";
 import { catchRefusal, createHeldBackError, type Entry, isNotShared } from "./sharing.ts";
 
@@ -14,16 +14,16 @@ export const NOT_UTF8 = "is not UTF-8, so \ufffd stands for each byte that could
 /** Decodes a file, or one side of a diff. Throws a `ToolError` if it holds a private key, is binary or is too large. */
 export function toText({ bytes, size }: Content, path: string): FileText {
   const { text, isValid } = decodeText(bytes);
-  if (holdsPrivateKey(text)) throw createHeldBackError("privateKey");
+  // Inside a notebook's JSON the quotes are escaped, which would hide its secrets from the scanner.
+  const cells = isNotebook(path) ? renderNotebook(text) : undefined;
+  if (holdsPrivateKey(text) || holdsPrivateKey(cells ?? ""))
+    throw createHeldBackError("it holds a private key. Move the key to a file of its own");
   if (text.includes("\0"))
     throw new ToolError(
       "FILE_NOT_TEXT",
       "That file is binary. Only text in UTF-8, or in UTF-16 with a BOM, can be read.",
     );
   if (size > MAX_FILE_BYTES) throw new ToolError("FILES_TOO_LARGE", "That file has over 64 MiB. Split it.");
-  // Inside a notebook's JSON the quotes are escaped, which would hide its secrets from the scanner.
-  const cells = /\.ipynb$/i.test(path) ? renderNotebook(text) : undefined;
-  if (cells !== undefined && holdsPrivateKey(cells)) throw createHeldBackError("privateKey");
   return { path, text: cells ?? text, isValid };
 }
 

@@ -15,17 +15,11 @@ export function* listFolder(shares: Shares, folder: Entry): Generator<Child> {
   }
 }
 
-/**
- * All that lies below a folder, in order, without the folders that it enters. Like git, it enters no link to a folder.
- * It passes over the paths in `seen`, which gains the others.
- */
-export function* walkFolder(shares: Shares, folder: Entry, seen = new Set<string>()): Generator<Child> {
+/** All that lies below a folder, in order, without the folders that it enters. Like git, it enters no link to a folder. */
+export function* walkFolder(shares: Shares, folder: Entry): Generator<Child> {
   try {
     for (const child of listFolder(shares, folder)) {
-      if (seen.has(child.path)) continue;
-      seen.add(child.path);
-      if (child.entry?.kind === "folder" && child.entry.path === child.path)
-        yield* walkFolder(shares, child.entry, seen);
+      if (child.entry?.kind === "folder" && child.entry.path === child.path) yield* walkFolder(shares, child.entry);
       else yield child;
     }
   } catch (error) {

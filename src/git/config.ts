@@ -63,7 +63,7 @@ export function readGitConfig(repository?: Repository): GitConfig {
   let remoteUrls: string[] = [];
 
   function readSettings(file: string): Setting[] {
-    if (files.push(file) > MAX_FILES) throw new GitFileError(`includes over ${MAX_FILES} files`);
+    if (files.push(file) > MAX_FILES) throw new GitFileError(`git's config includes over ${MAX_FILES} files`);
     return [...parseSettings(readGitFile(file))].flatMap((setting) => {
       const condition = /^includeif\.(.*)\.path$/.exec(setting.key)?.[1];
       const isIncluded = condition

@@ -4,7 +4,7 @@ import { readGitConfig } from "./config.ts";
 import { GitFileError, readGitFile, readRepository } from "./repository.ts";
 
 /** The patterns of one ignore file. `base` is the folder that they are relative to, in NFC and with a trailing slash. */
-type RuleFile = { base: string; patterns: Ignore; isGlobal: boolean };
+type RuleFile = { base: string; patterns: Ignore; hint: RegExp; isGlobal: boolean };
 
 /** The ignore files that apply in a folder, the deepest first, and the `core.ignoreCase` of its repository. */
 export type IgnoreRules = { files: RuleFile[]; ignoreCase: boolean };
@@ -12,17 +12,30 @@ export type IgnoreRules = { files: RuleFile[]; ignoreCase: boolean };
 /** Every path is tested against every rule. */
 const MAX_RULES = 10_000;
 
+/** Matches at least the paths that one of the rules does, by looking for a piece of each rule that has no wildcard. */
+function createHint(rules: string[]): RegExp {
+  const pieces = rules.map((rule) => {
+    const plain = rule.replace(/\[(.*\])?/s, "*").match(/[\w.-]{1,12}/g) ?? [];
+    return RegExp.escape(plain.reduce((longest, piece) => (piece.length < longest.length ? longest : piece), ""));
+  });
+  return new RegExp(pieces.join("|"), "i");
+}
+
 function readRuleFile(path: string, base: string, ignoreCase: boolean, isGlobal = false): RuleFile[] {
   const text = readGitFile(path).normalize();
-  const count = text.match(/^(?!#).*\S/gm)?.length ?? 0;
-  if (count > MAX_RULES) throw new GitFileError("has over 10,000 rules");
-  return count === 0 ? [] : [{ base, patterns: ignore({ ignoreCase }).add(text), isGlobal }];
+  const rules = text.split("\n").filter((line) => /^(?!#)\s*\S/.test(line));
+  if (rules.length > MAX_RULES) throw new GitFileError(`${path} has over 10,000 rules`);
+  if (rules.length === 0) return [];
+  return [{ base, patterns: ignore({ ignoreCase }).add(text), hint: createHint(rules), isGlobal }];
 }
 
 /** The deepest file with a verdict wins. A folder's `path` must end in a slash. */
 export function isIgnored({ files }: IgnoreRules, path: string): boolean {
-  for (const { base, patterns } of files) {
-    const { ignored, unignored } = patterns.test(path.normalize().slice(base.length));
+  for (const { base, patterns, hint } of files) {
+    const name = path.normalize().slice(base.length);
+    // The library tries each rule in turn, which would take a fifth of a search's time.
+    if (!hint.test(name)) continue;
+    const { ignored, unignored } = patterns.test(name);
     if (ignored || unignored) return ignored;
   }
   return false;
@@ -34,7 +47,7 @@ export function isIgnored({ files }: IgnoreRules, path: string): boolean {
  */
 function allowFolder(file: RuleFile, folder: string): RuleFile {
   const name = folder.slice(file.base.length);
-  if (!file.patterns.ignores(name)) return file;
+  if (!file.hint.test(name) || !file.patterns.ignores(name)) return file;
   return { ...file, patterns: ignore().add([file.patterns, `!/${name.replace(/[^/]+/g, "*")}`]) };
 }
 

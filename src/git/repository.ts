@@ -11,7 +11,7 @@ export type Repository = { top: string; gitFolder: string; commonFolder: string 
 
 const MAX_FILE_BYTES = 1024 * 1024;
 
-/** One of git's own files is there, but cannot be used. The message says why, and reads on from "The file". */
+/** One of git's own files is there, but cannot be used. The message names it and says why. */
 export class GitFileError extends Error {}
 
 /** The text of one of git's own files, or "" if no regular file is there. Throws a `GitFileError` if it is unusable. */
@@ -22,9 +22,9 @@ export function readGitFile(path: string): string {
     if (stats.size <= MAX_FILE_BYTES) return decodeText(readFileSync(path)).text;
   } catch (error) {
     if (getErrorCode(error) === "ENOTDIR") return "";
-    throw new GitFileError("cannot be read");
+    throw new GitFileError(`${path} cannot be read`);
   }
-  throw new GitFileError("has over 1 MiB");
+  throw new GitFileError(`${path} has over 1 MiB`);
 }
 
 /** The repository whose top is `top`, a real path. Like git, it passes over a `.git` folder that has no HEAD. */

@@ -61,9 +61,10 @@ function readSide(view: SharedView, top: string, { name, mode }: Side, blob?: Co
     if (target.kind !== "missing" && !mayBeNamed(target)) throw createNotSharedError(view);
     return "a link";
   }
-  const entry = judgePath(view, path);
-  if (!blob && entry.kind === "missing") return "not checked out";
-  const text = catchRefusal(() => toText(blob ?? readContent(entry), path));
+  const entry = blob ? undefined : findEntry(view, path);
+  const content = blob ?? (entry?.kind === "file" && readContent(entry));
+  if (!content) return "not checked out";
+  const text = catchRefusal(() => toText(content, path));
   if (isNotShared(text)) throw text;
   const reason = findBulkKind(path);
   if (text instanceof ToolError) return reason ?? (text.code === "FILE_NOT_TEXT" ? "binary" : "over 64 MiB");
