@@ -29,8 +29,9 @@ export async function findSessionProject(
   { services, caller, signal }: FileContext,
   { project: name, project_folder: folder }: Partial<Session> = {},
 ): Promise<Project | undefined> {
-  if (!name) return raceAbort(signal, caller.findProject());
-  if (!folder) return { name };
+  if (name && !folder) return { name };
+  const callers = await raceAbort(signal, caller.findProject());
+  if (!name || !folder || callers?.folder === folder) return callers;
   // The repository may have a new name by now. If it is gone, the one around its folder must not take its place.
   const current = await findProject(services.store, folder, { orFolder: true });
   return current?.folder === folder ? current : { name, folder };
