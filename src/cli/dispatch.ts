@@ -1,6 +1,6 @@
 import type { Command as Parser } from "commander";
 import { version } from "../../package.json";
-import { getErrorMessage, UsageError } from "../base/errors.ts";
+import { UsageError } from "../base/errors.ts";
 import { hasPrefix } from "../base/json.ts";
 import { type Command, reportFailure } from "./command.ts";
 
@@ -35,7 +35,7 @@ const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
 
 /** Commander takes any word with a leading dash for a flag, but a note or a prompt may start like a list item. */
 const protectText = (word: string): string => (/^-(?!-|[a-z]$)./is.test(word) ? `\0${word}` : word);
-const restoreText = (word: string): string => word.replace("\0", "");
+const restoreText = (word: string): string => (word.startsWith("\0") ? word.slice(1) : word);
 
 /** The commands of the file that `argv` leads to. For a list or an unknown command it takes every file. */
 async function loadCommands(argv: string[]): Promise<Command[]> {
@@ -100,9 +100,8 @@ export async function runCommand(commands: Command[], argv: string[]): Promise<n
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return 0;
     // A stray argument, or what follows an unknown flag's `=`, may be a key, so neither is repeated.
-    const problem = restoreText(getErrorMessage(error)).replace(/^error: | but got .*|=.*(?=')/gs, "");
-    const hint =
-      error.code === "commander.unknownOption" ? "\nIf that is an argument, put -- before the arguments." : "";
+    const problem = error.message.replace(/^error: | but got .*|=.*(?=')/gs, "").replace("\0", "");
+    const hint = error.code === "commander.unknownOption" ? "\nPut -- before arguments that look like flags." : "";
     throw new UsageError(`${error.code === "commander.help" ? "name a command" : problem}${hint}\n\n${help.trimEnd()}`);
   }
 }

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { isatty } from "node:tty";
 import { getErrorMessage, OwnerError } from "../../../base/errors.ts";
 import { toPrintable } from "../../../base/log.ts";
@@ -60,9 +59,8 @@ async function showTrial(server: ServerConnection): Promise<boolean> {
   const { text, failed } = await withProgress("Asking the model…", () =>
     withStore((store) => tryAgent(store, server, "main")),
   );
-  if (failed)
-    await report("failed", "prompt", `${text}\nThe set-up stands. \`openprogram doctor\` tries the model again.`);
-  else await report("ok", "prompt", `${TRIAL_PROMPT}\n← ${text.trim()}`);
+  const advice = "The set-up stands. `openprogram doctor` tries the model again.";
+  await report(failed ? "failed" : "ok", "prompt", failed ? `${text}\n${advice}` : `${TRIAL_PROMPT}\n← ${text.trim()}`);
   return !failed;
 }
 
@@ -82,11 +80,11 @@ export const commands: Command[] = [
     summary: "Set up the tokens, the models, the tools and your clients. It is safe to repeat.",
     flags: {
       model: { value: "M", help: "The model that answers prompts, as <provider>/<model>." },
-      agent: { value: "NAME=M", repeats: true, help: "A further agent and its model. It may be repeated." },
+      agent: { value: "NAME=M", repeats: true, help: "A further agent and its model. Repeatable." },
       "base-url": { value: "U", help: "The provider's address. A new provider is taken to be OpenAI-compatible." },
-      expose: { value: GROUP_NAMES, repeats: true, help: "Give clients a group of tools. It may be repeated." },
-      share: { value: "DIR", repeats: true, help: "Let all clients and models read a folder. It may be repeated." },
-      client: { value: "C", repeats: true, help: `Install the entry in one of ${CLIENT_NAMES}. It may be repeated.` },
+      expose: { value: GROUP_NAMES, repeats: true, help: "Give clients a group of tools. Repeatable." },
+      share: { value: "DIR", repeats: true, help: "Let all clients and models read a folder. Repeatable." },
+      client: { value: "C", repeats: true, help: `Install the entry in one of ${CLIENT_NAMES}. Repeatable.` },
       try: { help: "Also send the model one prompt, or run the demo if there is no model." },
     },
     async run(_, flags) {
@@ -96,19 +94,13 @@ export const commands: Command[] = [
       if (isatty(0) && isatty(1)) choices = await (await import("./questions.ts")).askChoices(before, choices);
 
       const config = editConfig(home, (current) => computeChanges(home, current, choices));
-      const made = !existsSync(home.token) && createToken(home);
+      const made = createToken(home);
       const token = readToken(home);
       const hasModel = config.agents.main?.model !== undefined;
       if (flags.try && !hasModel) await (await import("../demo/tour.ts")).tour();
 
       await print(`\n${paint("bold", "Your installation")}`);
       await report("ok", "state", `${home.directory}, with ${made ? "a new token" : "the token that it had"}`);
-      if (made && existsSync(home.database))
-        await report(
-          "note",
-          "token",
-          "An entry with an earlier one needs `openprogram mcp config <client> --install`.",
-        );
       for (const finding of summariseConfig(before, config, choices)) await report(...finding);
 
       await buildIfInstalled();
@@ -118,8 +110,7 @@ export const commands: Command[] = [
       const answered = !flags.try || !hasModel || (await showTrial(server));
       if (!Bun.deepEquals(before, config)) await report("note", "config", `It has changed. ${RESTART}`);
 
-      const hasNoClient = choices.clients.length === 0 && !CLIENTS.some(findInstalledEntry);
-      if (hasNoClient)
+      if (choices.clients.length === 0 && !CLIENTS.some(findInstalledEntry))
         await report("note", "client", "None has an entry yet. Run `openprogram init --client <client>`.");
       if (choices.clients.length === 0 || choices.clients.includes("generic")) await showGenericEntry(home);
       if (!Bun.which("openprogram"))

@@ -7,7 +7,7 @@ import type { Config } from "../../../config/schema.ts";
 import { createServices } from "../../../mcp/services.ts";
 import type { Policy } from "../../../policy/gate.ts";
 import { listGrants } from "../../../tools/mounts/grants.ts";
-import { exit, killAllGroups } from "../../../tools/processes/groups.ts";
+import { exit, stopAllGroups } from "../../../tools/processes/groups.ts";
 import type { ToolProblem } from "../../../tools/registry.ts";
 import type { Tool } from "../../../tools/tool.ts";
 import { expandToolGroups, TOOL_GROUPS } from "../../../tools/tool-groups.ts";
@@ -39,7 +39,7 @@ async function withLoadedTools(config: Config, work: (loaded: LoadedTools) => Pr
     });
     await work(loaded);
   } finally {
-    killAllGroups();
+    await stopAllGroups();
     // This fires only if a module has left a timer or a socket, which would keep the process alive.
     setTimeout(() => exit(), 50).unref();
   }
