@@ -13,27 +13,22 @@ type Backend = {
   findWindow?(agent: Agent, signal: AbortSignal): Promise<number | undefined>;
   /** The API to use if the server turns out not to have this one. */
   fallback?: ProviderType;
-  takesGifs?: true;
+  refusesGifs?: true;
 };
 
 export const BACKENDS: Record<ProviderType, Backend> = {
-  "openai-compatible": { load: async () => chat.sendRequest, takesGifs: true },
-  openai: {
-    load: async () => (await import("./adapters/responses.ts")).sendRequest,
-    vendor: "openai",
-    takesGifs: true,
+  "openai-compatible": { load: async () => chat.sendRequest },
+  openai: { load: async () => (await import("./adapters/responses.ts")).sendRequest, vendor: "openai" },
+  anthropic: { load: async () => (await import("./adapters/ai-sdk-vendors.ts")).sendToAnthropic, vendor: "anthropic" },
+  google: {
+    load: async () => (await import("./adapters/ai-sdk-vendors.ts")).sendToGoogle,
+    vendor: "google",
+    refusesGifs: true,
   },
-  anthropic: {
-    load: async () => (await import("./adapters/ai-sdk-vendors.ts")).sendToAnthropic,
-    vendor: "anthropic",
-    takesGifs: true,
-  },
-  google: { load: async () => (await import("./adapters/ai-sdk-vendors.ts")).sendToGoogle, vendor: "google" },
   ollama: {
     load: async () => (await import("./adapters/ollama.ts")).sendRequest,
     findWindow: async (agent, signal) => (await import("./adapters/ollama.ts")).findWindow(agent, signal),
     fallback: "openai-compatible",
-    takesGifs: true,
   },
 };
 

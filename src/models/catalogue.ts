@@ -16,17 +16,13 @@ export async function lookUpModel(
   vendor: string | undefined,
   { modelId }: Agent,
   { input_tokens = 0, output_tokens = 0, cached_tokens = 0, cache_write_tokens = 0 }: ReplyUsage = {},
-): Promise<{ contextWindow?: number; cost?: number }> {
-  if (!vendor) return {};
+): Promise<{ contextWindow?: number; cost: number } | undefined> {
+  if (!vendor) return undefined;
   const { calcPrice } = await import("@pydantic/genai-prices");
-  const usage = {
-    // The catalogue throws unless the input includes its cached part, which some servers count apart.
-    input_tokens:
-      input_tokens + (input_tokens < cached_tokens + cache_write_tokens ? cached_tokens + cache_write_tokens : 0),
-    cache_read_tokens: cached_tokens,
-    cache_write_tokens,
-    output_tokens,
-  };
+  const cached = cached_tokens + cache_write_tokens;
+  // The catalogue throws unless the input includes its cached part, which some servers count apart.
+  const input = input_tokens < cached ? input_tokens + cached : input_tokens;
+  const usage = { input_tokens: input, cache_read_tokens: cached_tokens, cache_write_tokens, output_tokens };
   const listed = calcPrice(usage, modelId, { providerId: vendor });
-  return { contextWindow: listed?.model.context_window, cost: listed?.total_price };
+  return listed ? { contextWindow: listed.model.context_window, cost: listed.total_price } : undefined;
 }

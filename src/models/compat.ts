@@ -4,8 +4,9 @@ import type { AgentConfig, ProviderType } from "../config/schema.ts";
 type AgentFlags = {
   /** The API that the server is asked through, which may differ from its provider's `type`. */
   api?: ProviderType;
-  /** The catalogue's name for the vendor that hosts the model. */
+  /** The catalogue's name for the model's vendor, and its window there, if the model is listed. */
   vendor?: string;
+  listedWindow?: number;
   /** The output limit goes by the name `max_completion_tokens`. */
   maxCompletionTokens?: true;
   noStreamOptions?: true;
@@ -17,6 +18,7 @@ type AgentFlags = {
   effort?: AgentConfig["reasoning_effort"] | null;
   noTools?: true;
   plainSchemas?: true;
+  /** The window that the server has stated. */
   contextWindow?: number;
   maxOutputTokens?: number;
 };

@@ -23,24 +23,41 @@ const DEFAULT_OUTPUT_TOKENS = 32_000;
 
 const PROBE_TIMEOUT_MS = 3000;
 
+/** Asks the server whether it is Ollama. There is no answer if it is down, but one that ignores the question is not. */
+async function isOllama({ provider }: Agent, turnSignal: AbortSignal): Promise<boolean | undefined> {
+  const timeout = AbortSignal.timeout(PROBE_TIMEOUT_MS);
+  const signal = AbortSignal.any([turnSignal, timeout]);
+  const about = await queryServer(provider, "/api/version", { signal });
+  // Open WebUI has /api/version too.
+  const loaded = about?.version ? await queryServer(provider, "/api/ps", { signal }) : about;
+  return loaded || timeout.aborted ? Array.isArray(loaded?.models) : undefined;
+}
+
 /**
- * Finds the API to ask through, and the vendor that hosts the model. Ollama imitates other APIs, but cuts long prompts
- * there without an error, so a server that is no known vendor is first asked whether it is Ollama.
+ * Finds the API to ask through, and the model's listing. Ollama imitates other APIs, but cuts long prompts there without
+ * an error, so any server but a known vendor is first asked whether it is Ollama. Until it has answered, `api` stays open.
  */
 async function identifyServer(agent: Agent, signal: AbortSignal): Promise<CompatFlags> {
-  const { provider } = agent;
-  const api = provider.type;
-  if (BACKENDS[api].findWindow) return { api };
-  const vendor = await findVendorByAddress(agent);
-  if (vendor) return { api, vendor };
-  const options = { signal: AbortSignal.any([signal, AbortSignal.timeout(PROBE_TIMEOUT_MS)]) };
-  const about = await queryServer(provider, "/api/version", options);
-  // Open WebUI has /api/version too.
-  const loaded = about?.version ? await queryServer(provider, "/api/ps", options) : about;
-  if (Array.isArray(loaded?.models)) return { api: "ollama", vendor: undefined };
-  // A server that is down has shown nothing, so `api` stays open and it is asked again. One that ignores the path is not.
-  const hasShown = loaded || (options.signal.aborted && !signal.aborted);
-  return { api: hasShown ? api : undefined, vendor: BACKENDS[api].vendor };
+  const { type } = agent.provider;
+  // An API through which a server states its window needs no other source.
+  if (BACKENDS[type].findWindow) return { api: type };
+  const host = await findVendorByAddress(agent);
+  const showsOllama = host ? false : await isOllama(agent, signal);
+  if (showsOllama) return { api: "ollama", vendor: undefined, listedWindow: undefined };
+  const vendor = host ?? BACKENDS[type].vendor;
+  const listed = await lookUpModel(vendor, agent);
+  return {
+    api: showsOllama === false ? type : undefined,
+    vendor: listed && vendor,
+    listedWindow: listed?.contextWindow,
+  };
+}
+
+/** The owner's setting wins over the catalogue, but not over what the server has said that it will do. */
+function chooseWindow({ context_window: set }: Agent, compat: CompatFlags): [number, ModelLimits["windowSource"]] {
+  if (compat.contextWindow && compat.contextWindow !== set) return [compat.contextWindow, "server"];
+  if (set) return [set, "config"];
+  return compat.listedWindow ? [compat.listedWindow, "catalogue"] : [DEFAULT_CONTEXT_WINDOW, "assumed"];
 }
 
 /** Finds the limits that the agent's model runs with. It rejects only if the signal aborts. */
@@ -56,18 +73,10 @@ export async function findModelLimits(target: ModelTarget): Promise<ModelLimits 
     compatCache.remember(agent.name, sessionId, { ...found, contextWindow: window });
     Object.assign(compat, found, { contextWindow: window });
   }
-  const [contextWindow, windowSource] = await chooseWindow(agent, compat);
+  const [contextWindow, windowSource] = chooseWindow(agent, compat);
   const wanted = agent.max_output_tokens ?? Math.min(DEFAULT_OUTPUT_TOKENS, Math.ceil(contextWindow / 4));
   const allowed = Math.min(wanted, compat.maxOutputTokens ?? Infinity, compat.outputRoom ?? Infinity);
   const leavesRoom = allowed < contextWindow || windowSource === "assumed";
   const maxOutputTokens = leavesRoom ? allowed : Math.ceil(contextWindow / 2);
   return { kind: "limits", contextWindow, windowSource, maxOutputTokens, compat };
-}
-
-/** The owner's setting wins over the catalogue, but not over what the server has said that it will do. */
-async function chooseWindow(agent: Agent, compat: CompatFlags): Promise<[number, ModelLimits["windowSource"]]> {
-  if (compat.contextWindow && compat.contextWindow !== agent.context_window) return [compat.contextWindow, "server"];
-  if (agent.context_window) return [agent.context_window, "config"];
-  const { contextWindow } = await lookUpModel(compat.vendor, agent);
-  return contextWindow ? [contextWindow, "catalogue"] : [DEFAULT_CONTEXT_WINDOW, "assumed"];
 }

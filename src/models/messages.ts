@@ -23,7 +23,7 @@ export type Block = Exclude<Part, CallPart> | AnsweredCall;
 export type ModelMessage = { role: "user"; content: Content[] } | { role: "assistant"; blocks: Block[] };
 
 /** The model that the messages are converted for. */
-type Recipient = { agent: Agent; compat: CompatFlags; hasTools: boolean; takesGifs?: true };
+type Recipient = { agent: Agent; compat: CompatFlags; hasTools: boolean; refusesGifs?: true };
 
 /** Stands in for a missing answer, because some providers reject a prompt that follows a prompt or a result. */
 const NO_ANSWER: ModelMessage = { role: "assistant", blocks: [{ type: "text", text: "[no answer]" }] };
@@ -56,8 +56,8 @@ function listImages(message: Message): Image[] {
  * Picks the images to send. Those of the current prompt always go, so that a model that takes none fails instead of
  * answering without them. The others follow, newest first, if the provider takes them and the request has room.
  */
-function selectImages(messages: Message[], currentTurn: number, { compat, takesGifs }: Recipient): Set<Image> {
-  const types = takesGifs ? /^image\/(png|jpeg|webp|gif)$/ : /^image\/(png|jpeg|webp)$/;
+function selectImages(messages: Message[], currentTurn: number, { compat, refusesGifs }: Recipient): Set<Image> {
+  const types = refusesGifs ? /^image\/(png|jpeg|webp)$/ : /^image\/(png|jpeg|webp|gif)$/;
   const others = messages
     .flatMap((message, at) =>
       at !== currentTurn && message.id > (compat.noImagesUpTo ?? 0) ? listImages(message) : [],

@@ -50,22 +50,22 @@ function createDeltaHandler(onText: StepInput["onText"]): ModelRequest["onDelta"
 async function estimateCost({ agent, compat }: ModelRequest, reported: ReplyUsage = {}): Promise<Usage> {
   const { cache_write_tokens: _, ...usage } = reported;
   if (usage.cost !== undefined || !(usage.input_tokens || usage.output_tokens)) return usage;
-  const { cost } = await lookUpModel(compat.vendor, agent, reported);
-  return cost === undefined ? usage : { ...usage, cost, estimated: true };
+  const listed = await lookUpModel(compat.vendor, agent, reported);
+  return listed ? { ...usage, cost: listed.cost, estimated: true } : usage;
 }
 
 /** Sends one request and reads its reply. It never retries or waits: the turn machine decides that from the outcome. */
 export async function requestStep(target: ModelTarget, input: StepInput): Promise<StepOutcome> {
   const { compatCache, agent, sessionId } = target;
   const { compat, contextWindow, windowSource, maxOutputTokens } = input.limits;
-  const { load, takesGifs } = getBackend(agent, compat);
+  const { load, refusesGifs } = getBackend(agent, compat);
   const sendRequest = await load();
   const tools = compat.noTools ? [] : input.tools.map((tool) => toToolDefinition(tool, compat.plainSchemas));
   using silence = watchSilence(target);
   const request: ModelRequest = {
     agent: compat.effort === undefined ? agent : { ...agent, reasoning_effort: compat.effort ?? undefined },
     sessionId,
-    history: toModelMessages(input.messages, { agent, compat, hasTools: tools.length > 0, takesGifs }),
+    history: toModelMessages(input.messages, { agent, compat, hasTools: tools.length > 0, refusesGifs }),
     lastMessageId: input.messages.at(-1)?.id ?? 0,
     tools,
     contextWindow: windowSource === "assumed" ? undefined : contextWindow,
@@ -81,11 +81,7 @@ export async function requestStep(target: ModelTarget, input: StepInput): Promis
     const reply = await sendRequest(request);
     input.onUsage(await estimateCost(request, reply.usage));
     target.signal.throwIfAborted();
-    return toStepOutcome(
-      reply,
-      request,
-      input.tools.map(({ name }) => name),
-    );
+    return toStepOutcome(reply, request, input.tools);
   } catch (error) {
     const silent = silence.check();
     if (silent) return silent;

@@ -5,7 +5,7 @@ import type { Tool } from "../tools/tool.ts";
 export type ToolDefinition = Pick<Tool, "name" | "description" | "inputSchema">;
 
 /** Keywords whose value is a schema or a list of them, and those whose value names schemas. */
-const NESTED = /^(items|prefixItems|additionalProperties|contains|propertyNames|anyOf|oneOf|allOf|not|if|then|else)$/;
+const NESTED = /^(items|prefixItems|additionalProperties|contains|anyOf|oneOf|allOf|not|if|then|else)$/;
 const NAMED = /^(properties|patternProperties|\$defs|definitions)$/;
 
 /** The keywords that are kept for a server that has refused a schema. llama.cpp, for one, takes only some patterns. */
@@ -16,6 +16,8 @@ const NOT_AT_TOP = /^(anyOf|oneOf|allOf|not|enum|const)$/;
 
 /** Whether to leave a keyword out because a provider refuses it. That only makes the schema looser. */
 function isRefused(keyword: string, value: unknown): boolean {
+  // OpenAI takes neither `propertyNames` nor a pattern that looks ahead or behind.
+  if (keyword === "propertyNames" || (keyword === "pattern" && /\(\?<?[=!]/.test(String(value)))) return true;
   // This covers draft 4's `exclusiveMinimum: true`, and `items: false`.
   if (typeof value === "boolean")
     return keyword !== "additionalProperties" && (keyword.startsWith("exclusiveM") || NESTED.test(keyword));

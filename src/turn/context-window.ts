@@ -64,44 +64,38 @@ function clipTurn(turn: Message[], bytes: number): Message[] {
 }
 
 /** A result may be dense, so results take only three quarters of what the rest of their turn leaves of the limit. */
-function clipCurrentTurn(turn: Message[], limit: number): Message[] {
+export function clipCurrentTurn(turn: Message[], limit: number): Message[] {
   const rest = measureMessages(turn.filter(({ role }) => role !== "tool"));
   return clipTurn(turn, Math.floor(rest + 0.75 * (limit - rest)));
 }
 
-/** Takes the current turn, and as many whole turns before it as fit. It reads no more than that. */
-export function fitTurns(newestFirst: Iterable<HistoryTurn>, { room, limit, followUp }: Budget): FittedTurns {
-  const fitted: FittedTurns = { turns: [], recentCount: 0, isCut: false };
+/** Takes as many whole turns before the current one as fit. `earlier` comes newest first, and no more of it is read. */
+export function fitTurns(current: Message[], earlier: Iterable<HistoryTurn>, budget: Budget): FittedTurns {
+  const turns = [current];
   const dropRepeatedFiles = createDeduplicator("text", "image");
-  let size = 0;
-  let leftOutCount = 0;
-  let recentLimit = limit + followUp;
+  let size = measureMessages(current.map(dropRepeatedFiles));
+  let recentLimit = budget.limit + budget.followUp;
+  let recentCount = 1;
   let isRecent = true;
-  for (const { messages, isAnswered } of newestFirst) {
-    if (messages.length === 0) {
-      if (++leftOutCount > MAX_LEFT_OUT_TURNS) return { ...fitted, isCut: true };
-      continue;
-    }
-    const isCurrent = fitted.turns.length === 0;
-    const repeatedBytes =
-      measureMessages(messages.slice(0, 1)) - measureMessages(messages.slice(0, 1).map(dropRepeatedFiles));
-    if (followUp && !isCurrent) recentLimit += measureMessages(messages.slice(-1));
-    const free = (isRecent ? recentLimit : room) - size + repeatedBytes;
+  let leftOutCount = 0;
+  for (const { messages, isAnswered } of earlier) {
+    if (messages.length === 0 && ++leftOutCount <= MAX_LEFT_OUT_TURNS) continue;
+    // A file that a newer turn has too takes no more room.
+    const prompt = messages.slice(0, 1);
+    size -= measureMessages(prompt) - measureMessages(prompt.map(dropRepeatedFiles));
+    if (isRecent && budget.followUp) recentLimit += measureMessages(messages.slice(-1));
+    const free = (isRecent ? recentLimit : budget.room) - size;
     // A prompt most likely refers to the recent turns, so they stay whole if they can.
-    const staysWhole = isRecent && measureMessages(messages) <= free;
-    const turn = isCurrent
-      ? clipCurrentTurn(messages, limit)
-      : staysWhole
-        ? messages
-        : clipTurn(messages, Math.floor(room / 2));
+    const turn =
+      isRecent && measureMessages(messages) <= free ? messages : clipTurn(messages, Math.floor(budget.room / 2));
     const bytes = measureMessages(turn);
-    if (bytes > free && !isCurrent) return { ...fitted, isCut: true };
-    size += bytes - repeatedBytes;
-    fitted.turns.push(turn);
-    if (isRecent) fitted.recentCount = fitted.turns.length;
-    isRecent &&= !isAnswered && fitted.turns.length <= 1 + MAX_UNANSWERED_TURNS;
+    if (bytes > free || bytes === 0) return { turns, recentCount, isCut: true };
+    size += bytes;
+    turns.push(turn);
+    if (isRecent) recentCount++;
+    isRecent &&= !isAnswered && recentCount <= 1 + MAX_UNANSWERED_TURNS;
   }
-  return fitted;
+  return { turns, recentCount, isCut: false };
 }
 
 /**
@@ -111,11 +105,8 @@ export function fitTurns(newestFirst: Iterable<HistoryTurn>, { room, limit, foll
  */
 export function toRequestMessages({ turns, recentCount, isCut }: FittedTurns): Message[] {
   const oldestFirst = turns.toReversed();
-  const candidates = oldestFirst.slice(
-    0,
-    isCut ? Math.min(Math.ceil(turns.length / 4), turns.length - recentCount + 1) : 0,
-  );
-  const hashes = candidates.map(([prompt]) => Bun.hash.xxHash32(String(prompt?.id)));
+  const choices = isCut ? Math.min(Math.ceil(turns.length / 4), turns.length - recentCount + 1) : 0;
+  const hashes = oldestFirst.slice(0, choices).map(([prompt]) => Bun.hash.xxHash32(String(prompt?.id)));
   const lowest = hashes.reduce((best, hash) => Math.min(best, hash), Infinity);
   const messages = oldestFirst.slice(Math.max(0, hashes.indexOf(lowest))).flat();
   return messages.map(createDeduplicator("text")).reverse().map(createDeduplicator("image")).reverse();

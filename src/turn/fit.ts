@@ -9,7 +9,7 @@ import { type ToolDefinition, toToolDefinition } from "../models/tool-definition
 import type { Store } from "../store/database.ts";
 import type { Message } from "../store/messages.ts";
 import { readSummary, type Turn } from "../store/turns.ts";
-import { fitTurns, measureAttachment, measureMessages, toRequestMessages } from "./context-window.ts";
+import { clipCurrentTurn, fitTurns, measureAttachment, measureMessages, toRequestMessages } from "./context-window.ts";
 import { getAttachments, readHistory } from "./history.ts";
 import { type Overflow, planSummary } from "./summaries.ts";
 
@@ -74,39 +74,55 @@ function endWithNotice(messages: Message[], notice: string | undefined): Message
   return notice && last ? messages.with(-1, { ...last, text: `${last.text}\n\n${notice}` }) : messages;
 }
 
+/** The sizes that follow from the window, and from what the provider has refused. `fixedBytes` are in every request. */
+function chooseSizes(
+  { contextWindow, windowSource, maxOutputTokens, compat }: ModelLimits,
+  turn: Turn,
+  fixedBytes: number,
+) {
+  const { usual, cautious } = BYTES_PER_TOKEN;
+  // A window that is only assumed decides which older turns are sent, and nothing else.
+  const windowBytes = (windowSource === "assumed" ? Infinity : contextWindow * usual) - fixedBytes;
+  // A turn is accepted only if it leaves this much for a short follow-up, and as much again for the answer to that.
+  const reserve = Math.ceil(contextWindow / 32) * usual;
+  const accepted = windowBytes - maxOutputTokens * usual - 2 * reserve;
+  const refused = compat.turnBytes?.turnId === turn.id ? compat.turnBytes.bytes : undefined;
+  const inputTokens = maxOutputTokens < contextWindow ? contextWindow - maxOutputTokens : contextWindow / 2;
+  const requestBytes = Math.min(inputTokens * cautious, compat.historyBytes ?? Infinity, refused ?? Infinity);
+  const room = Math.min(requestBytes, inputTokens * cautious - fixedBytes);
+  return {
+    windowBytes,
+    reserve,
+    accepted,
+    requestBytes,
+    room,
+    limit: Math.min(accepted, refused ?? Infinity),
+    followUp: refused === undefined ? reserve : 0,
+  };
+}
+
 /**
- * Fits the turn's history to the model's window, and to the sizes that the provider has refused. The instructions and the
- * current prompt always stay, then the latest turn, and then the summary. Call it inside a read.
+ * Fits the turn's history to the model's window. The instructions and the current prompt always stay, then the latest
+ * turn, and then the summary. Call it inside a read.
  */
 export function fitRequest(store: Store, turn: Turn, frame: RequestFrame): Fit | Failure {
   const { agent, limits, tools } = frame;
-  const { contextWindow, maxOutputTokens, compat } = limits;
   const sessionId = turn.origin.session_id;
   const notice = describeLeftOut(sessionId, tools);
-  const fixedBytes = byteLength(agent.instructions + JSON.stringify(tools.map((tool) => toToolDefinition(tool))));
-  // A window that is only assumed decides which older turns are sent, and nothing else.
-  const trueWindow = limits.windowSource === "assumed" ? Infinity : contextWindow;
-  // A turn is accepted only if it leaves this much for a short follow-up, and as much again for the answer to that.
-  const followUpTokens = Math.ceil(Math.min(maxOutputTokens, contextWindow / 16) / 2);
-  const acceptedBytes = (trueWindow - maxOutputTokens - 2 * followUpTokens) * BYTES_PER_TOKEN.usual - fixedBytes;
-  const turnBytes = compat.turnBytes?.turnId === turn.id ? compat.turnBytes.bytes : Infinity;
-  const inputTokens =
-    contextWindow - (maxOutputTokens < contextWindow ? maxOutputTokens : Math.ceil(contextWindow / 2));
-  const requestBytes = inputTokens * BYTES_PER_TOKEN.cautious;
-  const maxBytes = Math.min(compat.historyBytes ?? Infinity, turnBytes);
-  const room = Math.min(maxBytes, requestBytes - fixedBytes - byteLength(notice + SUMMARY_HEADING));
-  const limit = Math.min(acceptedBytes, turnBytes);
+  const fixed =
+    agent.instructions + JSON.stringify(tools.map((tool) => toToolDefinition(tool))) + notice + SUMMARY_HEADING;
+  const { windowBytes, reserve, accepted, requestBytes, room, limit, followUp } = chooseSizes(
+    limits,
+    turn,
+    byteLength(fixed),
+  );
 
   const earlier = agent.summarise ? readSummary(store, turn) : undefined;
+  const history = readHistory(store, sessionId, earlier?.lastMessageId);
+  const current = clipCurrentTurn(history.next().value?.messages ?? [], limit);
+  if (measureMessages(current) > accepted) return createTooLongFailure(frame, current, "The request is too long.");
   const summaryRoom = Math.min(byteLength(earlier?.text ?? ""), Math.floor(room / 2));
-  const followUp = turnBytes === Infinity ? followUpTokens * BYTES_PER_TOKEN.usual : 0;
-  const fitted = fitTurns(readHistory(store, sessionId, earlier?.lastMessageId), {
-    room: room - summaryRoom,
-    limit,
-    followUp,
-  });
-  const current = fitted.turns[0] ?? [];
-  if (measureMessages(current) > acceptedBytes) return createTooLongFailure(frame, current, "The request is too long.");
+  const fitted = fitTurns(current, history, { room: room - summaryRoom, limit, followUp });
 
   const messages = endWithNotice(toRequestMessages(fitted), frame.finalNotice);
   const messageBytes = measureMessages(messages);
@@ -116,13 +132,12 @@ export function fitRequest(store: Store, turn: Turn, frame: RequestFrame): Fit |
   const instructions = [agent.instructions, leftOut].filter(Boolean).join("\n\n");
   const size = messageBytes + byteLength(summary);
   // What a large latest turn takes beyond the limit comes out of the answer's room.
-  const freeTokens = trueWindow - Math.ceil((fixedBytes + size) / BYTES_PER_TOKEN.usual);
-  const lowered = { ...limits, maxOutputTokens: Math.max(followUpTokens, Math.min(maxOutputTokens, freeTokens)) };
+  const freeTokens = Math.floor(Math.max(reserve, windowBytes - size) / BYTES_PER_TOKEN.usual);
+  const lowered = { ...limits, maxOutputTokens: Math.min(limits.maxOutputTokens, freeTokens) };
   const request = { ...frame, limits: lowered, instructions, messages, size, room };
 
   const plan = agent.summarise && fitted.isCut ? planSummary(fitted, room, limit) : undefined;
-  const overflow = plan && { ...plan, limits, earlier, requestBytes: Math.min(maxBytes, requestBytes) };
-  return { kind: "fitted", request, overflow };
+  return { kind: "fitted", request, overflow: plan && { ...plan, limits, earlier, requestBytes } };
 }
 
 /**

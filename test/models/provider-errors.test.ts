@@ -3,6 +3,7 @@ import { classifyProviderError } from "../../src/models/provider-errors/classify
 import { KNOWN_ERRORS } from "../../src/models/provider-errors/table.ts";
 import { ProviderError } from "../../src/models/request.ts";
 import { API_KEY } from "../support/site.ts";
+import { SAMPLES } from "./error-samples.ts";
 
 let log: ReturnType<typeof spyOn>;
 beforeAll(() => {
@@ -63,12 +64,14 @@ const RECOVERIES = {
 };
 
 test.each(KNOWN_ERRORS)("$provider's sample of $kind matches its own row and gets that recovery", (row) => {
+  const [kind, provider, sample] = SAMPLES[KNOWN_ERRORS.indexOf(row)];
+  expect(row).toMatchObject({ kind, provider });
   const options = {
     provider: row.kind === "no-such-api" ? { type: "ollama" } : {},
     headers: row.kind === "credit-reserved" ? { "retry-after": "2" } : {},
   };
   using pattern = spyOn(row.pattern, "test");
-  expect(classify(row.statuses[0], row.sample, options)).toMatchObject(RECOVERIES[row.kind]);
+  expect(classify(row.statuses[0], sample, options)).toMatchObject(RECOVERIES[row.kind]);
   expect(pattern).toHaveLastReturnedWith(true);
 });
 

@@ -57,3 +57,9 @@ export function createAgent(base_url: string, { provider = {}, agent = {}, ...se
 }
 
 export const LOOK = { name: "look", description: "Looks.", inputSchema: { type: "object" } };
+
+/** An image of one pixel. */
+export const PNG = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
+  "base64",
+);

@@ -54,3 +54,13 @@ test("boolean schemas and the pattern \\S, which llama.cpp and Ollama refuse, ar
     either: { anyOf: [{ type: "null" }], default: false },
   });
 });
+
+test("what OpenAI refuses anywhere in a schema is left out", () => {
+  const properties = {
+    a: { type: "object", propertyNames: { maxLength: 3 } },
+    b: { pattern: "^(?!x)" },
+    c: { pattern: "^x$" },
+  };
+  const { inputSchema } = toToolDefinition({ name: "look", description: "", inputSchema: { properties } });
+  expect(inputSchema.properties).toEqual({ a: { type: "object" }, b: {}, c: { pattern: "^x$" } });
+});

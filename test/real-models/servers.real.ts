@@ -1,9 +1,13 @@
 import { describe, expect, test } from "bun:test";
+import { dirname, join } from "node:path";
+import { PNG } from "../models/support.ts";
 import { createSite, tool } from "../support/site.ts";
 import { GREETING, TRAINED_WINDOW } from "./scripted-model.ts";
 import { startLlamaServer, startOllama, WINDOW } from "./servers.ts";
 
 const [llama, ollama] = await Promise.all([startLlamaServer(), startOllama()]);
+
+const OLLAMA_AS_CHAT = { base_url: "http://127.0.0.1:11434/v1" };
 
 const inputSchema = {
   type: "object",
@@ -22,6 +26,7 @@ const failsWith = (words: string) => ({ failed: true, text: expect.stringContain
 describe.each([
   ["llama-server", llama],
   ["Ollama", ollama],
+  ["Ollama behind an openai-compatible entry", OLLAMA_AS_CHAT],
 ])("%s", (_name, provider) => {
   test("answers, and its usage is recorded", async () => {
     await using site = createSiteFor(provider);
@@ -57,6 +62,24 @@ describe.each([
     expect(await peer.prompt("[think]")).toMatchObject(failsWith("max_output_tokens"));
   });
 
+  test("fails an answer about an image that its model cannot see, and goes on", async () => {
+    await using site = createSite({ expose: ["agent_ask"] });
+    const image = join(site.root, "shared", "dot.png");
+    await Bun.write(image, PNG);
+    site.configure({
+      providers: { real: provider },
+      agents: { main: { model: "real/scripted" } },
+      shared_dirs: [dirname(image)],
+    });
+    const peer = await site.embed();
+    const { answers } = await peer.json("tool_call", {
+      name: "agent_ask",
+      arguments: { prompt: "hello", files: [image] },
+    });
+    expect(answers).toMatchObject([failsWith("attached image")]);
+    expect((await peer.prompt("hello", answers[0].session_id)).text).toBe(GREETING);
+  });
+
   test("keeps a session going beyond its window, and fails a prompt that exceeds it", async () => {
     await using site = createSiteFor(provider);
     const peer = await site.embed();
@@ -75,10 +98,18 @@ test("llama-server answers prompts that do not fit its shared context at the sam
   );
 });
 
-test("Ollama reads a prompt beyond its default window whole if context_window allows it", async () => {
-  await using site = createSiteFor(ollama, { context_window: 2 * WINDOW });
-  expect((await (await site.embed()).prompt("x".repeat(WINDOW + 500))).text).toBe(GREETING);
-  expect((await site.audit("turn.finished"))[0].input_tokens).toBeGreaterThan(WINDOW + 500);
+test.each(["ollama", "openai-compatible", "openai", "anthropic"])(
+  "Ollama as the type %s reads a first prompt beyond its default window whole if context_window allows it",
+  async (type) => {
+    await using site = createSiteFor({ ...OLLAMA_AS_CHAT, type }, { context_window: 2 * WINDOW });
+    expect((await (await site.embed()).prompt("x".repeat(WINDOW + 500))).text).toBe(GREETING);
+    expect((await site.audit("turn.finished"))[0].input_tokens).toBeGreaterThan(WINDOW + 500);
+  },
+);
+
+test("llama-server answers and calls a tool through its Responses API", async () => {
+  await using site = createSiteFor({ ...llama, type: "openai" }, {}, { tools });
+  expect((await (await site.embed()).prompt("[call]")).text).toBe("It rains there.");
 });
 
 test("Ollama is asked without the tools and the thinking that a model lacks", async () => {
@@ -97,7 +128,7 @@ test("llama-server, given the type ollama, is asked through chat completions", a
 });
 
 test.each([
-  ["Ollama behind chat completions", { base_url: "http://127.0.0.1:11434/v1" }, {}, "providers.real.type ollama", 1],
+  ["Ollama's small window", OLLAMA_AS_CHAT, {}, `only ${WINDOW} tokens`, 0],
   ["a window beyond the model's", ollama, { context_window: 2 * TRAINED_WINDOW }, `only ${TRAINED_WINDOW} tokens`, 0],
   ["a window beyond llama-server's", llama, { context_window: 2 * WINDOW }, `context_window ${WINDOW}`, 0],
 ])("doctor gives the fix for %s", async (_name, provider, agent, fix, code) => {

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { fitTurns, measureMessages, toRequestMessages } from "../../src/turn/context-window.ts";
 
-const fitContext = (history, bytes) => toRequestMessages(fitTurns(history, { room: bytes, limit: bytes, followUp: 0 }));
+const fitContext = (history, bytes) =>
+  toRequestMessages(fitTurns(history.next().value.messages, history, { room: bytes, limit: bytes, followUp: 0 }));
 
 /** The turns of a session that has had `count`, newest first, each of 232 bytes. */
 function* turns(count: number) {

@@ -1,14 +1,11 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { PNG } from "../models/support.ts";
 import { call, reject, say } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
 
 const AT_ONCE = { "retry-after": "0" };
-const PNG = Buffer.from(
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
-  "base64",
-);
 const SMALL = { context_window: 4096, max_output_tokens: 1024 };
 
 /** One session whose prompts may attach files, which are given as their contents by name. */

@@ -12,6 +12,7 @@ async function startLongSession(agent = {}, expose = []) {
   const main = {
     model: "local/test",
     instructions: "Be brief.",
+    briefing: false,
     context_window: WINDOW,
     max_output_tokens: 512,
     ...agent,

@@ -2,11 +2,11 @@ import type { LanguageModelV4, LanguageModelV4StreamPart, SharedV4ProviderOption
 import { getErrorMessage } from "../../base/errors.ts";
 import { asObject, type JsonObject } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
+import { parseCost } from "../fields.ts";
 import { postToModel } from "../http.ts";
 import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import { buildPrompt } from "./ai-sdk-prompt.ts";
 import { watchLines } from "./events.ts";
-import { parseCost } from "./usage.ts";
 
 /** An AI SDK package, and what its API needs beyond the SDK's common form. */
 type Vendor = {

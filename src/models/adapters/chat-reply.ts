@@ -1,11 +1,10 @@
 import { asObject, type JsonObject } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
-import { asObjects, asString } from "../fields.ts";
+import { asObjects, asString, parseUsage } from "../fields.ts";
 import { classifyFinish } from "../reply.ts";
 import { type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import { createCallCollector } from "./chat-calls.ts";
 import { readEvents, toRefusal } from "./events.ts";
-import { parseUsage } from "./usage.ts";
 
 /** Mistral sends content as a list of blocks, each of the type `text` or `thinking`. */
 const joinBlocks = (content: unknown, type: "text" | "thinking"): string =>

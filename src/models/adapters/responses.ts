@@ -1,11 +1,10 @@
 import { asObject, type JsonObject } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
-import { asObjects, asString } from "../fields.ts";
+import { asObjects, asString, parseUsage } from "../fields.ts";
 import { postToModel } from "../http.ts";
 import { type Block, type Content, getAnsweredCalls, type ModelMessage, toDataUrl } from "../messages.ts";
 import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import { readEvents, toRefusal } from "./events.ts";
-import { parseUsage } from "./usage.ts";
 
 /** These refuse a request that asks for their reasoning. Any other that does so is asked again without. */
 const HAS_NO_REASONING = /^(gpt-[34]|chatgpt-)|-chat(-|$)/;
@@ -120,7 +119,7 @@ async function readReply(response: Response, { onActivity, onDelta }: ModelReque
   throw new ProviderError("broken", "the stream ended unfinished");
 }
 
-/** OpenAI's Responses API. Its AI SDK package takes three times as long to load as the rest of a first turn. */
+/** OpenAI's Responses API. Loading its AI SDK package would take twice as long as the rest of a first turn. */
 export const sendRequest: Adapter = async (request) => {
   const url = new URL(request.agent.provider.baseUrl);
   url.pathname = `${url.pathname.replace(/\/*$/, "")}/responses`;

@@ -25,15 +25,11 @@ const formatWindowCommand = ({ name }: Agent, tokens: number | "<tokens>"): stri
 
 /** The rates are those of a short request, as some models charge more for a long one. */
 async function describePrice(agent: Agent, { compat }: ModelLimits): Promise<string> {
-  const [input, output] = await Promise.all(
-    [{ input_tokens: 1000 }, { output_tokens: 1000 }].map(async (usage) => {
-      const { cost } = await lookUpModel(compat.vendor, agent, usage);
-      return cost === undefined ? undefined : `$${Number((cost * 1000).toPrecision(4))}`;
-    }),
-  );
-  return input
-    ? `Price: ${input} in and ${output} out for a million tokens, from the catalogue.`
-    : "Price: not listed, so an answer has a cost only if the provider states one.";
+  const input = await lookUpModel(compat.vendor, agent, { input_tokens: 1000 });
+  const output = await lookUpModel(compat.vendor, agent, { output_tokens: 1000 });
+  if (!input || !output) return "Price: not listed, so an answer has a cost only if the provider states one.";
+  const format = (cost: number): string => `$${Number((cost * 1000).toPrecision(4))}`;
+  return `Price: ${format(input.cost)} in and ${format(output.cost)} out for a million tokens, from the catalogue.`;
 }
 
 function checkOllamaWindow(agent: Agent, { contextWindow, windowSource }: ModelLimits): string | undefined {
@@ -50,7 +46,8 @@ async function checkLlamaCppWindow(
   limits: ModelLimits,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const props = limits.compat.vendor ? undefined : await queryServer(agent.provider, "/props", { signal });
+  if (limits.compat.vendor || limits.compat.api !== "openai-compatible") return undefined;
+  const props = await queryServer(agent.provider, "/props", { signal });
   const window = asCount(asObject(props?.default_generation_settings).n_ctx);
   if (!window || window >= limits.contextWindow) return undefined;
   const fix = formatWindowCommand(agent, window);
