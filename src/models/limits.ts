@@ -1,5 +1,4 @@
 import type { ModelProblem } from "../../machines/types.ts";
-import { DEFAULT_CONTEXT_WINDOW } from "../config/schema.ts";
 import type { Agent } from "./agents.ts";
 import { BACKENDS, getBackend } from "./backends.ts";
 import { findVendorByAddress, lookUpModel } from "./catalogue.ts";
@@ -17,6 +16,8 @@ export type ModelLimits = {
   /** The flags that the sizes follow from. The request is built with these, even if they expire before it is sent. */
   compat: CompatFlags;
 };
+
+const ASSUMED_WINDOW = 128_000;
 
 /** Thinking counts as output, and a model that reviews code thinks at length. */
 const DEFAULT_OUTPUT_TOKENS = 32_000;
@@ -57,7 +58,7 @@ async function identifyServer(agent: Agent, signal: AbortSignal): Promise<Compat
 function chooseWindow({ context_window: set }: Agent, compat: CompatFlags): [number, ModelLimits["windowSource"]] {
   if (compat.contextWindow && compat.contextWindow !== set) return [compat.contextWindow, "server"];
   if (set) return [set, "config"];
-  return compat.listedWindow ? [compat.listedWindow, "catalogue"] : [DEFAULT_CONTEXT_WINDOW, "assumed"];
+  return compat.listedWindow ? [compat.listedWindow, "catalogue"] : [ASSUMED_WINDOW, "assumed"];
 }
 
 /** Finds the limits that the agent's model runs with. It rejects only if the signal aborts. */

@@ -54,7 +54,7 @@ function createTooLongFailure({ agent, limits }: RequestFrame, messages: Message
     cause,
     `The prompt, with its files and any steps taken for it but without the history, has ${describeSize(measureMessages(turn))}.`,
     limits.windowSource !== "assumed" &&
-      `The model's context window is ${formatCount(limits.contextWindow)} tokens, and must also hold an answer of ${formatCount(limits.maxOutputTokens)}.`,
+      `The model's context window is ${formatCount(limits.contextWindow)} tokens, and must also hold an answer of ${formatCount(limits.maxOutputTokens)} and a follow-up.`,
     largest.length > 0 && `The largest attached files are ${largest.join(", ")}.`,
     `Send less, ask an agent with a larger window, or check agents.${agent.name}.context_window and max_output_tokens.`,
   ];
