@@ -44,10 +44,11 @@ const SHAPES: [pattern: RegExp, test: (value: string) => boolean][] = [
   [/:\/\/[^\s:/?#"'`[]{0,128}:(?!\d{1,5}[/?#,])([^\s/"'`]{1,256}|[\w+/=]{1,128})@(?=[\w[$%{</])/, isPassword],
   [/:([^\s:"'`]{1,128})@(?=tcp\(|unix\()/, isPassword],
   [/oracle:thin:\w{1,128}\/([^\s"'@]{1,128})@/, isPassword],
-  // Commands that take a password without naming it
+  // Commands and calls that take a password without naming it
   [/curl [^\n|]{0,200}?(?:-u|--user) ["']?[^\s:]{1,128}:([^\s"'`]{1,256})/, isPassword],
-  [/(?:mysql|mariadb)[^\n|]{0,200}? -p["']?([^\s"'`]{1,256})/, isPassword],
+  [/(?:mysql\w{0,5}|mariadb)(?= -)[^\n|&;]{0,200}? -p(?!rint|\d+:)["']?([^\s"'`]{1,256})/, isPassword],
   [/(?:(?:sshpass|docker login)[^\n|]{0,200}? -p|redis-cli[^\n|]{0,200}? -a) ["']?([^\s"'`]{1,256})/, isPassword],
+  [/(?:\.login|getConnection)\([^()\n]{0,200}["'], ?["']([^\n"']{1,256})["']\)/, isPassword],
   [/(?:IDENTIFIED (?:WITH \w{1,40} )?BY|' identified by) ["']([^\n"']{1,256})/, isPassword],
 ];
 

@@ -35,6 +35,10 @@ run(["tool", "--password", "§", "--verbose"])
 run(["tool", "--api-key=§"])
 DATABASE_URL = "postgresql+psycopg://shop:§@db:5432/shop"
 # old password: §
+user, password = "shop", "§"
+password = os.environ.get("PG", "§")
+parser.add_argument("--api-key", type=str, default="§")
+smtp.login("shop@example.com", "§")
 `,
   "client.ts": lines`
 const apiKey: string = "§";
@@ -68,6 +72,7 @@ String url = "jdbc:oracle:thin:shop/§@db:1521/shop";
 `,
   "Db.cs": lines`
 const string ClientSecret = @"§";
+public string Password { get; set; } = "§";
 new SqlConnection("Data Source=db;Initial Catalog=shop;User ID=sa;Password=§");
 new OdbcConnection("Driver={SQL Server};Server=db;Uid=sa;Pwd=§;");
 var storage = "DefaultEndpointsProtocol=https;AccountName=shop;AccountKey=§;EndpointSuffix=core.windows.net";
@@ -168,6 +173,7 @@ ARG NPM_TOKEN=§
 `,
   "": lines`
 Staging password: §
+API key: §
 Run it with DB_PASSWORD="§" set.
 `,
 };
@@ -183,6 +189,8 @@ SECRET_KEY = (⏎    "§"⏎)
 `,
   "": lines`
 The staging password is §.
+Changed the password to § today.
+| password | § |
 The password for the admin panel is § until May.
 Log in with password: § and change it.
 Set API_KEY=§, and restart.
@@ -246,6 +254,8 @@ fetch(url, { credentials: "same-origin", headers: { Authorization: "Bearer " + t
 headers.Authorization = ´Basic ¤{btoa(´¤{user}:¤{password}´)}´;
 const url = ´http://localhost:¤{port}/@vite/client´;
 e.keyCode===32?o.key=r.C0.NUL:e.keyCode>=51&&e.password==t.p2;
+<Login :password="typed" key="3f2a9c1e8b7d4f6a" />
+const TOKEN = "APP_CONFIG2", headerApiKey = "X-Goog-Api-Key";
 type Login = { password: string; token: Uint8Array };
 const password = useState("");
 setPassword("");
@@ -268,6 +278,8 @@ password: {{ .Values.db.password | quote }}
 password: <%= ENV["DB_PASSWORD"] %>
 password: !Ref DbPassword
 password: *main
+password: "%env(DB_PASSWORD)%"
+password: ((db_password))
 password: ""
 password: # set by the operator
 password:⏎  type: string
@@ -290,6 +302,7 @@ PASSWORD=¤(openssl rand -hex 32)
 PASSWORD="¤(cat "¤file")"
 PASSWORD=´cat file´
 PASSWORD=¤1
+docker run --name mysql -p3306:3306 mysql && mkdir -pv data
 read -s -p "Password: " password && echo "done"
 echo "Wrong password: try again"
 docker login --password-stdin -u "¤USER"

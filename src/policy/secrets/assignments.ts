@@ -21,7 +21,7 @@ const ELEMENT_TEXT = /^[^<\r\n]*?[^<\s](?=\s*(\]\]>)?<\/)/;
 
 const CONNECTION_FIELD = /\b(server|source|host|user|id|uid|database|\w+name|endpoint) ?=[^;"]*; ?$/i;
 const START_OF_ARGUMENT = /\b(host|user|dbname|port)=\S*[^\s,] $|(^|[\s"'])--?$|\b(export|-e) $|(^|[\s([,])["']$/;
-const CALL_WITH_NAME = /(define|env\w*|get|fetch|config|\b(set|put|add|get)\w*)\(\s*["':]$|["']--$/i;
+const CALL_WITH_NAME = /(define|flag\.String|env\w*|get|fetch|config|\b(set|put|add|get)\w*)\(\s*["':]$|["']--$/i;
 
 /** A formatter may move a string to the line after its operator. */
 const OPERATOR =
@@ -46,40 +46,49 @@ const FORMS: Form[] = [
   { before: /<(key|name)>$/i, joins: /^<\/\w+>\s*<(string|value)>/i, bare: ELEMENT_TEXT },
   // A field `name` and a field `value`, and Terraform's variable with a default
   { before: /\b(name|key): ["']?$/, joins: /^["']?\s+value: +/, bare: REST_OF_LINE, only: "settings" },
-  { before: /(name|key)["']? ?[:=] ?["']?$/i, joins: /^["']?,?\s+["']?\w*value["']? *[:=] */i },
+  { before: /(name|key)["']? ?[:=] ?["']?$/i, joins: /^["']?,?\s+["']?[\w:]*value["']? *[:=] */i },
   { before: /variable "$/, joins: /^" \{[^{}]*?\bdefault *= */ },
   // getenv("PASSWORD", "value"), env.PASSWORD || "value", setPassword("value") and BasicAuth("user", "value")
-  { before: CALL_WITH_NAME, joins: /^["']?,\s*(default ?[=:] ?)?(?!["']-)/ },
+  { before: CALL_WITH_NAME, joins: /^["']?,\s*((\w+=\w+, )?default ?[=:] ?)?(?!["']-)/ },
   { joins: /^["']?[\])]?\s*(\|\||\?\?|\?:|or\b|\.unwrap_or(_else)?\((\|_\|)?)\s*(?=["'`])/ },
   { name: /\b((set|with)\w*(password|secret|key|token)|password)$/i, joins: /^\((?=["'][^"']+["']\))/ },
   { name: /(auth|credentials?)$/i, joins: /^(?=\(["'])/ },
-  // password: string = "value", var password string = "value" and char password[] = "value"
-  { joins: /^(\??: ?[\w&'[\]|.? ]{1,40}?| (As )?[sS]tring|\[\d*\]) =\s+|^: ?\w+=(?=["'])/, only: "code" },
+  // password: string = "value", var password string = "value", char password[] = "value" and string password("value")
+  { joins: /^(\??: ?[\w&'[\]|.? ]{1,40}?| (As )?[sS]tring|\[\d*\]| \{ get;.*?\}) =\s+|^: ?\w+=(?=["'])/, only: "code" },
+  { before: /string $/, joins: /^[({](?=")/ },
   // YAML's block after `password: |`, a whole line of settings, PASSWORD=value in a command, and { password: value }
-  { joins: /^: [|>][+-]?\r?\n +/, bare: /^\S+(\r?\n +[\w+/=-]+(?=\r?\n|$))*(?=\r?\n|$)/ },
+  { joins: /^: [|>][+-]?\r?\n +|^:\r?\n +(?=\w*\d\w*\r?\n)/, bare: /^\S+(\r?\n +[\w+/=-]+(?=\r?\n|$))*(?=\r?\n|$)/ },
   { before: /^[\s-]*$/, joins: /^([ \t]*:[ \t]+|[ \t]+[:?]?=[ \t]*)(&\w+ )?/, bare: REST_OF_LINE, only: "settings" },
   { before: /^$/, name: /\./, joins: /^[=:] */, bare: REST_OF_LINE, only: "settings" },
   { joins: /^=(?![=~])/, bare: /^[^\s"'`]\S*?(?=[;"']?(\s|$)|["'][,\]]|&&)/, only: "settings" },
   { before: /[{,] ?$/, joins: /^: (?=\S+ ?[,}])/, bare: WORD, only: "settings" },
-  // password = "value", "password": "value" and their like
+  // user, password = "name", "value"; password = "value"; "password": "value", and their like
+  { before: /^\s*\w+, $/, joins: /^ = ["'][^"'\n]*["'], (?=["'])/ },
   { joins: OPERATOR },
   // ENV PASSWORD value, requirepass value, --password value, #define PASSWORD "value" and WITH PASSWORD 'value'
   { before: /^(ENV|setenv|set -\w+) $|- --$/, joins: /^ +|^\r?\n +- (?!-)/, bare: WORD },
-  { before: /^\s*$/, name: /^[a-z_]*(pass(word)?|auth)$/, joins: /^ +(?=\S+\r?(\n|$))/, bare: WORD, only: "settings" },
+  {
+    before: /^\s*$/,
+    name: /^[a-z_]*(pass(word)?|pw|auth)$/,
+    joins: /^ +(?=\S+\r?(\n|$))/,
+    bare: WORD,
+    only: "settings",
+  },
   { before: /\s--$/, joins: /^ (?!-|[a-z]+ [a-z]+\b)/, bare: WORD, only: "settings" },
   { before: /(^|\s)--?$/, joins: /^ (?!-)/ },
   { before: /(#define|with|encrypted|login) +$|^\s*@?$/i, joins: /^[ \t]+(?=["']\S+["'][;,]?(\s*\n|$| [A-Z/#]))/ },
-  // The password of the database is value.
-  { joins: /^( (for|of|to|on) [\w .-]{1,40}?)?( is( now)?:?|:) /, only: "prose", rating: "likely" },
+  // "The password of the database is value", and a value so mixed that a space is enough
+  { joins: /^( (for|of|to|on) [\w .-]{1,40}?)?( is( now)?:?|:| to|'s) /, only: "prose", rating: "likely" },
+  { name: /(word|secret|key|token)$/i, joins: /^("? to| \|)? (?=\S*\d)(?=\S*[A-Z])(?=\S{8})/, rating: "likely" },
 ];
 
-/** A quoted string, which may have a prefix such as `b` or be wrapped as in `[]byte("value")`. */
+/** A quoted string, which may have a prefix such as `b` or be wrapped, as in `[]byte("value")` or `getenv("NAME", "value")`. */
 const LITERAL =
-  /^(?<opening>(?:(?:\[\]byte|String::from|Some|SecretStr|Secret|Buffer\.from|new String|Field|new TextEncoder\(\)\.encode)\((?:default=)?|ConvertTo-SecureString )?(?:[bruf@LN]|r#)?(?<quote>"""|'''|\\?["']|`))(?<value>(?:\\.|''|[^\\\r\n])*?)(?:\k<quote>(?!')|$)/;
+  /^(?<opening>(?:(?:\[\]byte|String::from|Some|SecretStr|Secret|Buffer\.from|new String|Field|new TextEncoder\(\)\.encode)\((?:default=)?|ConvertTo-SecureString |[\w.]*(?:env|environ\.get|ENV\.fetch)(?:\(["']\w+["'], ?|\.\w+ (?:\|\||\?\?) ))?(?:[bruf@LN]|r#)?(?<quote>"""|'''|\\?["']|`))(?<value>(?:\\.|''|[^\\\r\n])*?)(?:\k<quote>(?!')|$)/;
 
 /** What has no quotes and is still no text: a collection, a placeholder, a tag or alias of YAML's, or a call. */
 const EXPRESSION =
-  /^[[{(]["'\s]|^<[^<>\n]+>|^\[[\w ]+\]|^[!*&][a-zA-Z_:-]+(\s|$)|^[a-zA-Z_.:]{3,}[([](["'\s]|[\w.,]*([\s)\]]|$))/;
+  /^[[{(]["'\s]|^<[^<>\n]+>|^\[[\w ,]+\]|^[!*&][a-zA-Z_:-]+(\s|$)|^[a-zA-Z_.:]{3,}[([](["'\s]|[\w.,]*([\s)\]]|$))/;
 
 /** A name is judged by this much text on each side of it, so that the time for each has a bound. */
 const CONTEXT_LENGTH = 200;
@@ -120,19 +129,24 @@ function readValue(rest: string, { bare }: Form, syntax: Syntax): { value: strin
 
 /** Where the secrets lie that are given to the name which ends at `nameEnd`. */
 export function* findAssigned(text: string, nameEnd: number, syntax: Syntax): Generator<Span> {
+  const read = (from: number, length = CONTEXT_LENGTH): string => text.slice(Math.max(from, 0), from + length);
   let nameStart = nameEnd;
   while (nameEnd - nameStart < 80 && /[\w.-]/.test(text[nameStart - 1] ?? "")) nameStart--;
   while (/[.-]/.test(text[nameStart] ?? "")) nameStart++;
-  const name = text.slice(nameStart, nameEnd);
+  const lastWord = text.slice(nameStart, nameEnd);
+  // A name may be two words, as "API key" is.
+  const firstWord = /^key$/i.test(lastWord) && /\b(api|secret|access|license) $/i.exec(read(nameStart - 9, 9))?.[0];
+  const name = (firstWord || "") + lastWord;
   const nameRating = rate(name, syntax);
   if (!nameRating) return;
 
-  const read = (from: number, length = CONTEXT_LENGTH): string => text.slice(Math.max(from, 0), from + length);
   const lines = read(nameStart - CONTEXT_LENGTH);
   const before = lines.slice(lines.lastIndexOf("\n") + 1);
   const after = read(nameEnd);
   // The colon assigns nothing in `shown ? "password" : "text"`, in `case "password":` and in `arn:aws:secret:name`.
   if (/^["']? ?:/.test(after) && /(\? +["']?|case ["']|arn:\S*)$/.test(before)) return;
+  // In a template, `:password="form.value"` and `[password]="value"` bind an expression.
+  if (/^\]?="/.test(after) && /(\s|v-\w+)[:[]$/.test(before)) return;
   const fits = (form: Form): boolean =>
     form.joins.test(after) && form.name?.test(name) !== false && form.before?.test(before) !== false;
   const form = FORMS.find((each) => (each.only ?? syntax) === syntax && fits(each));
