@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { now } from "../../src/store/clock.ts";
 import { openStore } from "../../src/store/database.ts";
 import { MIGRATIONS } from "../../src/store/migrations/index.ts";
+import { watchProgress } from "../../src/store/retry.ts";
 import { call, say, stall } from "../support/model.ts";
 import { eventually } from "../support/processes.ts";
 import { createSite, tool } from "../support/site.ts";
@@ -256,6 +257,37 @@ test("eight writes that wait together each see that others get through", async (
   });
   const writes = Array.from({ length: 8 }, (_, index) => store.write(() => index));
   expect(await Promise.all(writes)).toEqual([0, 1, 2, 3, 4, 5, 6, 7]);
+});
+
+test("a write of this same process is a sign of progress too", async () => {
+  await using site = createSite();
+  const { store } = (await site.embed()).services;
+  const hasProgressed = watchProgress();
+  function meetLock() {
+    using _ = { [Symbol.dispose]: lock(site) };
+    try {
+      store.writeNow(() => {});
+    } catch (refusal) {
+      return hasProgressed(refusal);
+    }
+  }
+  meetLock();
+  expect(meetLock()).toBe(false);
+  await store.write(() => {});
+  expect(meetLock()).toBe(true);
+});
+
+test("no write overtakes a deferred one that met a lock", async () => {
+  await using site = createSite();
+  const { store } = (await site.embed()).services;
+  const order = [];
+  let attempts = 0;
+  store.deferWrite(() => {
+    if (attempts++ === 0) throw Object.assign(new Error("locked"), { code: "EBUSY" });
+    order.push("deferred");
+  });
+  await store.write(() => order.push("later"));
+  expect(order).toEqual(["deferred", "later"]);
 });
 
 test("the write-ahead log shrinks again after a large write", async () => {

@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync, rmSync } from "node:fs";
+import { createSession } from "../../src/store/sessions.ts";
+import { extendTurn, finishTurn, openTurn } from "../../src/store/turns.ts";
 import { call, say } from "../support/model.ts";
 import { eventually, isRunning, stubborn } from "../support/processes.ts";
 import { createSite, tool } from "../support/site.ts";
@@ -79,4 +81,14 @@ test.concurrent("a tool that ignores its signal neither blocks a cancel nor writ
   expect(JSON.stringify([stored, peer.frames])).not.toContain("too late");
   expect(await peer.history(session_id)).toEqual(["go", "[cancelled]", "again", "next"]);
   expect(await site.audit("question.declined")).toEqual([]);
+});
+
+test("a turn that has been closed stores no further step", async () => {
+  await using site = createSite();
+  await site.withStore((store) => {
+    const turn = openTurn(store, createSession(store, { agent: "main", source: "mcp" }), "go", { client_id: "c" }, {});
+    const message = { role: "assistant", text: "late" };
+    finishTurn(store, turn, { outcome: "interrupted", message });
+    expect(() => extendTurn(store, turn, message)).toThrow("Another process closed this turn");
+  });
 });
