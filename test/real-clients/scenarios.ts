@@ -123,7 +123,10 @@ export const SCENARIOS = [
       await Bun.write(site.home.database, "This is no database. ".repeat(100));
     },
     *calls() {},
-    verify: (_, requests, output) => assert.ok(requests.length > 0 && output.includes("Done."), output),
+    verify(site, requests, output) {
+      assert.ok(output.includes("Done.") && !JSON.stringify(requests).includes(NOTE), output);
+      for (const suffix of ["", "-wal", "-shm"]) rmSync(site.home.database + suffix, { force: true });
+    },
   },
   {
     name: "has a change in a linked worktree reviewed",
