@@ -40,18 +40,22 @@ function readLinkQuietly(path: string): string | undefined {
  */
 export function resolveLinks(path: string): string {
   let reached = "/";
+  let deepestFolder = "/";
   let links = 0;
-  const names = path.split("/");
+  const names = path.split("/").filter(Boolean);
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     const next = join(reached, name);
     const stats = statQuietly(next);
     const target = stats?.isSymbolicLink() && links++ < MAX_LINKS && readLinkQuietly(next);
     if (target) {
-      if (isAbsolute(target)) reached = "/";
+      if (isAbsolute(target)) reached = deepestFolder = "/";
       names.unshift(...target.split("/"));
-    } else reached = stats?.isDirectory() ? findTrueSpelling(next) : next;
+    } else {
+      reached = next;
+      if (stats?.isDirectory()) deepestFolder = next;
+    }
   }
-  return reached;
+  return join(findTrueSpelling(deepestFolder), reached.slice(deepestFolder.length));
 }
 
 /** A file system that ignores case accepts many spellings of a path, and the sharing rules need the one on disk. */

@@ -3,22 +3,24 @@ import { getErrorCode } from "../base/errors.ts";
 import { statQuietly } from "../base/paths.ts";
 import type { Attachment, AttachmentSource } from "../store/attachments.ts";
 import { ToolError } from "../tools/result.ts";
+import { createGlobTest, parseGlob } from "./glob.ts";
 import { readContent } from "./open.ts";
-import { catchRefusal, type Entry, findEntry, isNotShared } from "./sharing.ts";
-import { findBulkKind, mayBeNamed, NOT_UTF8, numberLine, redactText, splitLines, toText } from "./text.ts";
-import { type FileContext, findIfShared, findPath, openSharedView, type SharedView, toAbsolute } from "./view.ts";
-import { createGlobTest, walkFolder } from "./walk.ts";
-
-export type Skipped = { path: string; reason: string };
+import { catchRefusal, type Entry, isNotShared } from "./sharing.ts";
+import { findBulkKind, forEachLine, getNotice, mayBeNamed, numberLine, redactText, toText } from "./text.ts";
+import { type FileContext, findIfShared, findPath, openSharedView, type SharedView } from "./view.ts";
+import { walkFolder } from "./walk.ts";
 
 /** What the models get, and what the caller is told of it. */
 export type Attached = {
   attachments: Attachment[];
   /** The first 50 shared files that were left out. */
-  skipped: Skipped[];
+  skipped: { path: string; reason: string }[];
   heldBack: number;
   redacted: number;
 };
+
+/** What the diff or the files bring. Paths are kept, so that a file which both leave out counts once. */
+type Part = { attachments: Attachment[]; skipped: Map<string, string>; heldBack: Set<string>; redacted: number };
 
 const MIB = 1024 * 1024;
 const MAX_FILES = 500;
@@ -64,31 +66,14 @@ async function readAttachment({ pace }: SharedView, file: Entry, takesImage = tr
   if (bytes > MAX_TEXT_BYTES) throw createTooLargeError(TEXT_LIMIT);
   const redacted = await redactText(decoded, pace);
   // Every line starts with its number, so no file's text can pose as the end of its element.
-  const lines = splitLines(redacted.text).map((line, index) => `${numberLine(line, index + 1)}\n`);
-  const notice = decoded.isValid ? "" : `[This file ${NOT_UTF8}.]\n`;
-  const text = `<file path=${JSON.stringify(path)}>\n${notice}${lines.join("")}</file>\n\n`;
+  const lines: string[] = [];
+  await forEachLine(redacted.text, pace, (line, number) => lines.push(`${numberLine(line, number)}\n`));
+  const text = `<file path=${JSON.stringify(path)}>\n${getNotice(decoded)}${lines.join("")}</file>\n\n`;
   return { attachment: { type: "text", path, version: getVersion(text), text }, bytes, redacted: redacted.count };
 }
 
-/**
- * Splits a glob into the folder to walk and the pattern below it. Returns nothing for a path: one without wildcards,
- * or one that exists. Whether a path that is held back exists must make no difference.
- */
-function parseGlob(view: SharedView, given: string): { folder: Entry; pattern: string } | undefined {
-  const names = given.split("/");
-  let start = names.findIndex((name) => /[*?[{]/.test(name));
-  if (start < 0) return undefined;
-  const literal = catchRefusal(() => findEntry(view, toAbsolute(view, given)));
-  if (literal instanceof ToolError ? !/[*?]/.test(given) : literal.kind !== "missing") return undefined;
-  if (names.length === 1) return { folder: findPath(view, "."), pattern: given };
-  const getFolder = (count: number): string => toAbsolute(view, [...names.slice(0, count), "."].join("/"));
-  // A folder such as `app/[id]` is taken as it is written, too.
-  while (start < names.length - 1 && findIfShared(view, getFolder(start + 1), "folder")) start++;
-  return { folder: findPath(view, getFolder(start)), pattern: `./${names.slice(start).join("/")}` };
-}
-
 /** Reads the files, folders and globs that a call names. A file that is named twice is attached once. */
-async function readFiles(view: SharedView, paths: string[]): Promise<Attached> {
+async function readFiles(view: SharedView, paths: string[]): Promise<Part> {
   const attached = new Map<string, Attachment>();
   const skipped = new Map<string, string>();
   const heldBack = new Set<string>();
@@ -149,18 +134,25 @@ async function readFiles(view: SharedView, paths: string[]): Promise<Attached> {
       throw error instanceof ToolError ? new ToolError(error.code, `files[${index}]: ${error.message}`) : error;
     }
   }
-  const leftOut = [...skipped].filter(([path]) => !attached.has(path)).map(([path, reason]) => ({ path, reason }));
-  return { attachments: [...attached.values()], skipped: leftOut, heldBack: heldBack.size, redacted };
+  for (const path of attached.keys()) skipped.delete(path);
+  return { attachments: [...attached.values()], skipped, heldBack, redacted };
 }
 
 /** Tells the model what the folders and globs left out. A diff says that of itself. */
-function createNotice({ attachments, skipped, heldBack }: Attached): Attachment[] {
-  const lines = skipped.slice(0, MAX_SKIPPED).map(({ path, reason }) => `Left out, as it is ${reason}: ${path}`);
-  if (skipped.length > MAX_SKIPPED)
-    lines.push(`More files that were left out in this way: ${skipped.length - MAX_SKIPPED}.`);
-  if (heldBack > 0) lines.push(`Files and folders that are held back as private, and cannot be read: ${heldBack}.`);
+function createNotice({ attachments, skipped, heldBack }: Part): Attachment[] {
+  const lines = [...skipped].slice(0, MAX_SKIPPED).map(([path, reason]) => `Left out, as it is ${reason}: ${path}`);
+  if (skipped.size > MAX_SKIPPED)
+    lines.push(`More files that were left out in this way: ${skipped.size - MAX_SKIPPED}.`);
+  if (heldBack.size > 0) lines.push(`Files and folders that are held back as private: ${heldBack.size}.`);
   if (attachments.length === 0) lines.push("The attached folders hold no file that could be sent.");
   return lines.length > 0 ? [{ type: "text", text: `<not_attached>\n${lines.join("\n")}\n</not_attached>\n\n` }] : [];
+}
+
+async function readChanges(view: SharedView, base: string): Promise<Part> {
+  const { text, changedFiles, ...counts } = await (await import("./diff/diff.ts")).readDiff(view, base);
+  if (changedFiles.length === 0) throw new ToolError("NO_CHANGES", text);
+  // Each line of a hunk starts with a sign, so none can pose as the end of the element.
+  return { attachments: [{ type: "text", changedFiles, text: `<diff>\n${text}\n</diff>\n\n` }], ...counts };
 }
 
 /** Reads what goes ahead of a prompt: the diff from the revision `diff`, then the files. Throws a `ToolError`. */
@@ -169,23 +161,17 @@ export async function attachFiles(
   context: FileContext,
 ): Promise<Attached> {
   const view = await openSharedView(context);
-  const change =
-    diff === undefined ? undefined : await (await import("./diff/diff.ts")).readDiff(view, context.signal, diff);
-  if (change?.changedFiles.length === 0) throw new ToolError("NO_CHANGES", change.text);
-  const named = await readFiles(view, files);
-  const attachments = [...named.attachments, ...(files.length > 0 ? createNotice(named) : [])];
-  // Each line of a hunk starts with a sign, so none can pose as the end of the element.
-  if (change)
-    attachments.unshift({
-      type: "text",
-      changedFiles: change.changedFiles,
-      text: `<diff>\n${change.text}\n</diff>\n\n`,
-    });
+  const parts = diff === undefined ? [] : [await readChanges(view, diff)];
+  if (files.length > 0) {
+    const part = await readFiles(view, files);
+    parts.push({ ...part, attachments: [...part.attachments, ...createNotice(part)] });
+  }
+  const skipped = new Map(parts.flatMap((part) => [...part.skipped]));
   return {
-    attachments,
-    skipped: [...(change?.skipped ?? []), ...named.skipped].slice(0, MAX_SKIPPED),
-    heldBack: (change?.heldBack ?? 0) + named.heldBack,
-    redacted: (change?.redacted ?? 0) + named.redacted,
+    attachments: parts.flatMap((part) => part.attachments),
+    skipped: [...skipped].slice(0, MAX_SKIPPED).map(([path, reason]) => ({ path, reason })),
+    heldBack: new Set(parts.flatMap((part) => [...part.heldBack])).size,
+    redacted: parts.reduce((sum, part) => sum + part.redacted, 0),
   };
 }
 

@@ -3,13 +3,14 @@ import { expandTilde } from "../base/paths.ts";
 import { decodeText } from "../base/text.ts";
 import type { BuiltInContext } from "../tools/built-in.ts";
 import { ToolError } from "../tools/result.ts";
+import { createGlobTest } from "./glob.ts";
 import { isNotebook } from "./notebook.ts";
 import { peekContent } from "./open.ts";
 import { addLine, createPage, formatPage, type Page } from "./page.ts";
 import { catchRefusal, createNotSharedError, type Entry } from "./sharing.ts";
-import { type FileText, listBlocks, mayBeNamed, NOT_UTF8, readText } from "./text.ts";
+import { type FileText, forEachLine, mayBeNamed, NOT_UTF8, readText, redactText } from "./text.ts";
 import { findIfShared, findPath, openSharedView, type SharedView } from "./view.ts";
-import { createGlobTest, walkFolder } from "./walk.ts";
+import { walkFolder } from "./walk.ts";
 
 type Query = { text?: string | null; path?: string | null; glob?: string | null };
 
@@ -18,22 +19,17 @@ const EXCERPT_LENGTH = 500;
 /** The most files that a result names as passed over or not UTF-8, so that such notes cannot crowd out its hits. */
 const MAX_NOTES = 10;
 
-function addHit(page: Page, place: string, line: string, match: RegExpExecArray): void {
-  const span = { start: match.index, end: match.index + match[0].length };
-  const excerpt = clipAround(line, span, EXCERPT_LENGTH, "…", (text) => text.length);
-  addLine(page, place + excerpt, (bytes) => place + clipAround(line, span, bytes - byteLength(place), "…"));
-}
-
-/** Redacting is slow, so only a block with a raw hit is redacted. What counts is a match in the redacted line. */
+/** Redacting is slow, so only a file with a raw hit is redacted. What counts is a match in a redacted line. */
 async function addHits({ pace }: SharedView, file: FileText, pattern: RegExp, page: Page): Promise<void> {
-  for (const { text, firstLine, readLines } of listBlocks(file, pace)) {
-    await pace();
-    for (const [index, line] of pattern.test(text) ? (await readLines()).entries() : []) {
-      const match = pattern.exec(line);
-      if (match) addHit(page, `${file.path}:${firstLine + index}: `, line, match);
-      if (page.isFull) return;
-    }
+  function addHit(line: string, number: number): void {
+    const match = pattern.exec(line);
+    if (!match) return;
+    const place = `${file.path}:${number}: `;
+    const span = { start: match.index, end: match.index + match[0].length };
+    const excerpt = clipAround(line, span, EXCERPT_LENGTH, "…", (text) => text.length);
+    addLine(page, place + excerpt, (bytes) => place + clipAround(line, span, bytes - byteLength(place), "…"));
   }
+  if (pattern.test(file.text)) await forEachLine((await redactText(file, pace)).text, pace, addHit, () => page.isFull);
 }
 
 /** Sets the bit by which an ASCII letter's cases differ, four bytes at a time. `bytes` must start a larger buffer. */
@@ -87,6 +83,7 @@ export async function searchFiles({ text, path, glob }: Query, context: BuiltInC
       if (file.code === "FILES_TOO_LARGE") addNote(`[${entry.path} was passed over, as it has over 64 MiB.]`);
       return;
     }
+    await view.pace();
     const count = page.lines.length;
     await addHits(view, file, pattern, page);
     // A file in another encoding may hold a text that is not ASCII without a match.

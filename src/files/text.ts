@@ -1,6 +1,6 @@
 import type { Pacer } from "../base/async.ts";
 import { decodeText } from "../base/text.ts";
-import { holdsPrivateKey, redactSecrets } from "../policy/secrets.ts";
+import { holdsPrivateKey, redactSecretsPaced } from "../policy/secrets.ts";
 import { ToolError } from "../tools/result.ts";
 import { isNotebook, renderNotebook } from "./notebook.ts";
 import { type Content, MAX_FILE_BYTES, openEntry, readContent } from "./open.ts";
@@ -10,6 +10,9 @@ import { catchRefusal, createHeldBackError, type Entry, isNotShared } from "./sh
 export type FileText = { path: string; text: string; isValid: boolean };
 
 export const NOT_UTF8 = "is not UTF-8, so \ufffd stands for each byte that could not be decoded";
+
+/** The line that goes ahead of a file's text, if it needs one. */
+export const getNotice = ({ isValid }: FileText): string => (isValid ? "" : `[This file ${NOT_UTF8}.]\n`);
 
 /** Decodes a file, or one side of a diff. Throws a `ToolError` if it holds a private key, is binary or is too large. */
 export function toText({ bytes, size }: Content, path: string): FileText {
@@ -43,48 +46,25 @@ export function findBulkKind(path: string): string | undefined {
   return /\.(png|jpe?g|webp|gif|ico|avif|bmp|heic|tiff?)$/i.test(path) ? "an image" : undefined;
 }
 
-/** Splits a text into its lines, without their line ends. */
-export function splitLines(text: string): string[] {
-  const lines = text.split(/\r?\n/);
-  if (lines.at(-1) === "") lines.pop();
-  return lines;
+/** Passes each line of a text, without its line end, to `take`, until `isDone`. Returns the number of the last one. */
+export async function forEachLine(
+  text: string,
+  pace: Pacer,
+  take: (line: string, number: number) => void,
+  isDone = (): boolean => false,
+): Promise<number> {
+  let number = 0;
+  for (let start = 0; start < text.length && !isDone(); ) {
+    const end = text.indexOf("\n", start) + 1 || text.length + 1;
+    take(text.slice(start, text[end - 2] === "\r" ? end - 2 : end - 1), ++number);
+    start = end;
+    if (number % 1000 === 0) await pace();
+  }
+  return number;
 }
 
 export const numberLine = (line: string, number: number): string => `${number}\t${line}`;
 
-export async function redactText({ path, text }: FileText, pace: Pacer): Promise<{ text: string; count: number }> {
-  await pace();
-  return redactSecrets(text, path);
-}
-
-/** A run of whole lines. `text` is not redacted, and serves only to decide whether to call `readLines`. */
-export type Block = { text: string; firstLine: number; lineCount: number; readLines(): Promise<string[]> };
-
-const BLOCK_LENGTH = 256 * 1024;
-
-/** A secret may stand on another line than the name that gives it away, so a block is redacted with its neighbours. */
-const CONTEXT_LENGTH = 32 * 1024;
-
-function countLineEnds(text: string): number {
-  let count = 0;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
-  return count;
-}
-
-/** Divides a file into blocks, so that a page or a hit in a long file costs the redaction of only its own part. */
-export function* listBlocks(file: FileText, pace: Pacer): Generator<Block> {
-  for (let start = 0, firstLine = 1; start < file.text.length; ) {
-    const end = file.text.indexOf("\n", start + BLOCK_LENGTH) + 1 || file.text.length;
-    const text = file.text.slice(start, end);
-    const before = file.text.slice(Math.max(0, start - CONTEXT_LENGTH), start);
-    const lineCount = countLineEnds(text) + (text.endsWith("\n") ? 0 : 1);
-    async function readLines(): Promise<string[]> {
-      const after = file.text.slice(end, end + CONTEXT_LENGTH);
-      const redacted = await redactText({ ...file, text: before + text + after }, pace);
-      return splitLines(redacted.text).splice(countLineEnds(before), lineCount);
-    }
-    yield { text, firstLine, lineCount, readLines };
-    start = end;
-    firstLine += lineCount;
-  }
-}
+/** Every text passes through here before any of it is shown or matched. */
+export const redactText = ({ path, text }: FileText, pace: Pacer): Promise<{ text: string; count: number }> =>
+  redactSecretsPaced(text, path, pace);

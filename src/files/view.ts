@@ -1,7 +1,7 @@
 import { isAbsolute, join } from "node:path";
 import { createPacer, type Pacer, raceAbort } from "../base/async.ts";
-import { expandTilde } from "../base/paths.ts";
-import { findMainCheckout, findRepository } from "../git/repository.ts";
+import { expandTilde, statQuietly } from "../base/paths.ts";
+import { findMainCheckout, findRepository, readBranchName } from "../git/repository.ts";
 import type { BuiltInContext } from "../tools/built-in.ts";
 import { ToolError } from "../tools/result.ts";
 import {
@@ -19,7 +19,7 @@ import {
 export type FileContext = Pick<BuiltInContext, "services" | "caller" | "signal">;
 
 /** One call's view of the shared folders. `project` is the folder of the caller's project, which need not be shared. */
-export type SharedView = Shares & { project?: string; pace: Pacer };
+export type SharedView = Shares & { project?: string; pace: Pacer; signal: AbortSignal };
 
 /** The shared entry of this kind that an absolute path leads to, if it leads to one. */
 export function findIfShared(shares: Shares, path: string | undefined, kind: Entry["kind"]): Entry | undefined {
@@ -41,7 +41,7 @@ function addWorktree(shares: Shares, folder: string): Shares {
 export async function openSharedView({ services, caller, signal }: FileContext): Promise<SharedView> {
   const project = (await raceAbort(signal, caller.findProject()))?.folder;
   const shares = resolveShares(services.config.shared_dirs, services.home.directory);
-  return { ...(project ? addWorktree(shares, project) : shares), project, pace: createPacer(signal) };
+  return { ...(project ? addWorktree(shares, project) : shares), project, pace: createPacer(signal), signal };
 }
 
 /** Makes a caller's path absolute. `join` would collapse `link/..` as text, which is not where the kernel goes. */
@@ -77,4 +77,16 @@ export async function findAgentsFile(context: FileContext): Promise<string | und
   const { project, ...shares } = await openSharedView(context);
   const paths = project ? ["AGENTS.md", "CLAUDE.md"].map((name) => join(project, name)) : [];
   return paths.find((path) => findIfShared(shares, path, "file"));
+}
+
+/** What a briefing may say of the caller's project if that is shared: its branch, and its file that instructs agents. */
+export async function describeSharedProject(
+  context: FileContext,
+): Promise<{ branch?: string; agentsFile?: string } | undefined> {
+  const view = await openSharedView(context);
+  const project = findIfShared(view, view.project, "folder");
+  if (!project) return undefined;
+  const paths = ["AGENTS.md", "CLAUDE.md"].map((name) => join(project.path, name));
+  const agentsFile = paths.find((path) => statQuietly(path) && findIfShared(view, path, "file"));
+  return { branch: readBranchName(project.path), agentsFile };
 }

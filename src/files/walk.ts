@@ -48,12 +48,3 @@ export function listFolderFiles(folder: string, stateDirectory: string): { files
   const files = new Set(entries.flatMap((entry) => (entry?.kind === "file" ? entry.path : [])));
   return { files: [...files], heldBack: entries.filter((entry) => !entry).length };
 }
-
-/** Returns a test of whether a path matches a glob from one of `folders`. A glob with no slash matches any file's name. */
-export function createGlobTest(pattern: string, folders: string[]): (path: string) => boolean {
-  const glob = new Bun.Glob(pattern.replace(/^(\.\/)+/, "").normalize());
-  const matches = (text: string): boolean => glob.match(text.normalize());
-  if (!pattern.includes("/")) return (path) => matches(path.slice(path.lastIndexOf("/") + 1));
-  if (pattern.startsWith("/")) return matches;
-  return (path) => folders.some((folder) => path.startsWith(`${folder}/`) && matches(path.slice(folder.length + 1)));
-}

@@ -4,7 +4,7 @@ import { readGitConfig } from "./config.ts";
 import { GitFileError, readGitFile, readRepository } from "./repository.ts";
 
 /** The patterns of one ignore file. `base` is the folder that they are relative to, in NFC and with a trailing slash. */
-type RuleFile = { base: string; patterns: Ignore; hint: RegExp; isGlobal: boolean };
+type RuleFile = { base: string; getPatterns(): Ignore; hint: RegExp; isGlobal: boolean };
 
 /** The ignore files that apply in a folder, the deepest first, and the `core.ignoreCase` of its repository. */
 export type IgnoreRules = { files: RuleFile[]; ignoreCase: boolean };
@@ -26,16 +26,19 @@ function readRuleFile(path: string, base: string, ignoreCase: boolean, isGlobal 
   const rules = text.split("\n").filter((line) => /^(?!#)\s*\S/.test(line));
   if (rules.length > MAX_RULES) throw new GitFileError(`${path} has over 10,000 rules`);
   if (rules.length === 0) return [];
-  return [{ base, patterns: ignore({ ignoreCase }).add(text), hint: createHint(rules), isGlobal }];
+  let patterns: Ignore | undefined;
+  return [
+    { base, getPatterns: () => (patterns ??= ignore({ ignoreCase }).add(text)), hint: createHint(rules), isGlobal },
+  ];
 }
 
 /** The deepest file with a verdict wins. A folder's `path` must end in a slash. */
 export function isIgnored({ files }: IgnoreRules, path: string): boolean {
-  for (const { base, patterns, hint } of files) {
+  for (const { base, getPatterns, hint } of files) {
     const name = path.normalize().slice(base.length);
-    // The library tries each rule in turn, which would take a fifth of a search's time.
+    // The library compiles the rules and tries each in turn, which would take a fifth of a search's time.
     if (!hint.test(name)) continue;
-    const { ignored, unignored } = patterns.test(name);
+    const { ignored, unignored } = getPatterns().test(name);
     if (ignored || unignored) return ignored;
   }
   return false;
@@ -47,8 +50,9 @@ export function isIgnored({ files }: IgnoreRules, path: string): boolean {
  */
 function allowFolder(file: RuleFile, folder: string): RuleFile {
   const name = folder.slice(file.base.length);
-  if (!file.hint.test(name) || !file.patterns.ignores(name)) return file;
-  return { ...file, patterns: ignore().add([file.patterns, `!/${name.replace(/[^/]+/g, "*")}`]) };
+  if (!file.hint.test(name) || !file.getPatterns().ignores(name)) return file;
+  const patterns = ignore().add([file.getPatterns(), `!/${name.replace(/[^/]+/g, "*")}`]);
+  return { ...file, getPatterns: () => patterns };
 }
 
 /**

@@ -8,7 +8,10 @@ import { checkSharedDirs } from "../../src/files/paths.ts";
 import { readPath } from "../../src/files/read.ts";
 import { searchFiles } from "../../src/files/search.ts";
 import { findEntry, resolveShares } from "../../src/files/sharing.ts";
-import { createSharedSite, PRIVATE_KEY, SECRET, writeFiles } from "./shared-site.ts";
+import { describeSharedProject, findSharedFolder } from "../../src/files/view.ts";
+import { isHeldBack, listFolderFiles } from "../../src/files/walk.ts";
+import { createRepository, git, writeFiles } from "../support/repository.ts";
+import { createSharedSite, PRIVATE_KEY, SECRET, withEnv } from "./shared-site.ts";
 
 const REFUSED = "[error] FILE_NOT_SHARED";
 const SEED = Number(process.env.SEED ?? 1);
@@ -60,11 +63,24 @@ test("no path or link gets anything private out, and every path that the kernel 
 test("an answer is the same whether or not something private exists", async () => {
   await using site = await createSharedSite({ ".gitignore": "build/\n*.log\n", "a.txt": "public" });
   symlinkSync("../out/file", `${site.repo}/link`);
-  const paths = ["../out/file", "link", ".env", "id_rsa", "x.log", "build", "build/x", "../state/x", "../out/loop"];
+  const paths = [
+    "../out/file",
+    "link",
+    ".env",
+    "id_rsa",
+    "x.log",
+    "build",
+    "build/x",
+    "../state/x",
+    "../out/loop",
+    ".link",
+    "x.git",
+  ];
   const detours = ["file/x", "loop/x", `folder/${"n".repeat(300)}`].map((via) => `../out/${via}/../../../repo/a.txt`);
   const ask = () => Promise.all([...paths, ...detours].map((path) => site.read(path)));
   const before = await ask();
-  writeFiles(site.repo, fill("../out/file ../out/folder/x .env id_rsa x.log build/x ../state/x", SECRET));
+  writeFiles(site.repo, fill("../out/file ../out/folder/x .env id_rsa x.log build/x ../state/x x.git/a", SECRET));
+  symlinkSync("../out/file", `${site.repo}/.link`);
   symlinkSync("loop", `${site.root}/out/loop`);
   expect(await ask()).toEqual(before);
   expect(before).toEqual([...paths.map(() => expect.stringContaining(REFUSED)), ...detours.map(() => "1\tpublic")]);
@@ -72,10 +88,11 @@ test("an answer is the same whether or not something private exists", async () =
 
 test("names of secrets, dot names, keys and pipes are neither read, listed nor searched", async () => {
   const hidden = "A.PEM b.key c.p8 d.p12 e.pfx f.jks g.ppk h.env i.Env.local id_rsa id_dsa.1 id_ecdsa id_ed25519.pub";
-  const more = "j.tfstate.backup k.tfvars Credentials-x.json .gitconfig .github/.x two\nlines";
+  const more =
+    "j.tfstate.backup k.tfvars l.tfvars.json m.key~ n.pem.old.bak o.git/config Credentials-x.json .gitconfig .github/.x two\nlines";
   await using site = await createSharedSite({
     ...fill(`${hidden} ${more}`, SECRET),
-    ...fill(".github/ci.yml .editorconfig a.key.md env.ts", "needle"),
+    ...fill(".github/ci.yml .editorconfig a.key.md env.ts read.git", "needle"),
     "late.txt": `${SECRET}\n`.repeat(40_000) + PRIVATE_KEY,
     "wide.txt": Buffer.from(`\ufeff${SECRET}${PRIVATE_KEY}`, "utf16le"),
     "blob.bin": `\0${PRIVATE_KEY}`,
@@ -83,12 +100,13 @@ test("names of secrets, dot names, keys and pipes are neither read, listed nor s
   Bun.spawnSync(["mkfifo", `${site.repo}/pipe`]);
   for (const name of `${hidden} ${more} late.txt wide.txt blob.bin pipe a\0b`.split(" "))
     expect([name, await site.read(name, { limit: 1 })]).toEqual([name, expect.stringContaining(REFUSED)]);
-  expect(await site.read(".")).toBe(".editorconfig\n.github/\na.key.md\nenv.ts");
+  expect(await site.read(".")).toBe(".editorconfig\n.github/\na.key.md\nenv.ts\nread.git");
   expect((await site.search("needle")).match(/^[^:]+/gm)).toEqual([
     ".editorconfig",
     ".github/ci.yml",
     "a.key.md",
     "env.ts",
+    "read.git",
   ]);
 });
 
@@ -103,17 +121,25 @@ test.skipIf(!Bun.which("git"))("a file is ignored exactly when git ignores it", 
   await using site = await createSharedSite(
     fill("a x.log b/a b/x.log b/c/a b/c/y.txt b/b/c/a c/a c/b/x.log c/[d]/a", "needle"),
   );
-  const git = (...args) => Bun.spawnSync(["git", ...args], { cwd: site.repo, env: site.env }).stdout.toString();
-  git("init");
-  const patterns = "a /a b b/ /b c/ b/c b/c/ b/* b/** **/c **/a c/**/a *.log * */ ? [ab] \\[d]*".split(" ");
+  using _ = withEnv({ HOME: site.root, XDG_CONFIG_HOME: "" });
+  const listUntracked = () =>
+    Bun.spawnSync(["git", "ls-files", "--others", "--exclude-standard"], {
+      cwd: site.repo,
+      env: site.env,
+    }).stdout.toString();
+  git(site.repo, "init");
+  const patterns =
+    "a /a b b/ /b c/ b/c b/c/ b/* b/** **/c **/a c/**/a *.log * */ ? [ab] x.l[aeo]g [wx].log \\[d]*".split(" ");
   const rule = fc.tuple(fc.constantFrom("", "!"), fc.constantFrom(...patterns)).map((parts) => parts.join(""));
   const ruleFile = fc.array(rule, { maxLength: 3 }).map((rules) => rules.join("\n"));
-  const ruleFiles = fc.record(fill(".git/info/exclude .gitignore b/.gitignore b/c/.gitignore c/.gitignore", ruleFile));
+  const ruleFiles = fc.record(
+    fill("../.config/git/ignore .git/info/exclude .gitignore b/.gitignore b/c/.gitignore c/.gitignore", ruleFile),
+  );
   const revived = { ".git/info/exclude": "", ".gitignore": "c/\n*.txt", "b/.gitignore": "!c/", "b/c/.gitignore": "" };
   await fc.assert(
     fc.asyncProperty(ruleFiles, async (rules) => {
       writeFiles(site.repo, rules);
-      const untracked = git("ls-files", "--others", "--exclude-standard").split("\n");
+      const untracked = listUntracked().split("\n");
       const found = (await site.search("needle")).match(/^.+(?=:1: )/gm) ?? [];
       expect(found.sort()).toEqual(untracked.filter((name) => name && !name.endsWith(".gitignore")).sort());
     }),
@@ -139,6 +165,81 @@ test("a link that git ignores is not listed, though it leads to a shared file", 
   await using site = await createSharedSite({ ".gitignore": "/HIDDEN-*", "a.txt": "public" });
   for (const name of ["HIDDEN-link", "link"]) symlinkSync("a.txt", `${site.repo}/${name}`);
   expect(await site.read(".")).toBe(".gitignore\na.txt\nlink");
+});
+
+test("a repository's own global list and case rule apply in it, and accents match in either form", async () => {
+  await using site = await createSharedSite({
+    ...fill("one/.git/HEAD two/.git/HEAD", "ref: refs/heads/main"),
+    "../.config/git/ignore": "usual\n",
+    "two/.git/config": "[core]\nexcludesFile = ~/mine\nignoreCase\n",
+    "../mine": "OWN\ncaf\u00e9\nnai\u0308ve\n",
+    ...fill("usual one/usual one/own two/usual two/own two/cafe\u0301 two/na\u00efve", "needle"),
+  });
+  using _ = withEnv({ HOME: site.root, XDG_CONFIG_HOME: "" });
+  expect(await site.search("needle")).toBe("one/own:1: needle\ntwo/usual:1: needle");
+});
+
+test("a refusal inside a shared folder names its cause, also where the folder is reached through a link", async () => {
+  await using site = await createSharedSite({
+    ".gitignore": "out/\n",
+    "key.txt": PRIVATE_KEY,
+    "long/.gitignore": `#${"x".repeat(1 << 20)}`,
+    "many/.gitignore": "x\n".repeat(10_001),
+    "most/.gitignore": "# comment\n\nx\n".repeat(10_000),
+  });
+  symlinkSync("repo", `${site.root}/alias`);
+  const causes = {
+    ".env": "starts with a dot",
+    "a.pem": "a key's",
+    "out/a": "git ignores it",
+    "key.txt": "private key",
+  };
+  const limits = { "long/a": "over 1 MiB", "many/a": "over 10,000 rules", "most/a": "FILE_NOT_FOUND" };
+  for (const [name, cause] of Object.entries({ ...causes, ...limits }))
+    expect(await site.read(`../alias/${name}`)).toContain(cause);
+});
+
+test("a name with another kind of space or accent leads to a shared file, and to no other", async () => {
+  await using site = await createSharedSite({
+    ".gitignore": "b\u00a0b\n",
+    "cafe\u0301/9\u202fAM": "public",
+    "b\u00a0b": SECRET,
+  });
+  expect(await site.read("caf\u00e9/9 AM")).toBe("1\tpublic");
+  expect(await site.read("b b")).toStartWith("[error] FILE_NOT_FOUND");
+});
+
+test("a worktree is shared as its caller's project, unless git did not link it or it holds the home directory", async () => {
+  await using site = await createSharedSite({});
+  createRepository(site.repo, { "CLAUDE.md": "Rules." });
+  const [linked, forged] = ["linked", "forged"].map((name) => `${site.root}/${name}`);
+  git(site.repo, "worktree", "add", linked);
+  writeFiles(forged, { ".git": readFileSync(`${linked}/.git`, "utf8"), "CLAUDE.md": SECRET });
+  const describe = (project) => describeSharedProject(site.createContext({ project }));
+  expect(await describe(linked)).toEqual({ branch: "linked", agentsFile: `${linked}/CLAUDE.md` });
+  expect(await describe(forged)).toBeUndefined();
+  expect(await site.read("../linked/CLAUDE.md")).toStartWith(REFUSED);
+  expect(await findSharedFolder(linked, site.createContext())).toBe(linked);
+  await expect(findSharedFolder(forged, site.createContext())).rejects.toMatchObject({ code: "FILE_NOT_SHARED" });
+  using _ = withEnv({ HOME: linked });
+  expect(await describe(linked)).toBeUndefined();
+});
+
+test("an import gets the files of a folder that is not shared by the same rules, and a count of the rest", async () => {
+  await using site = await createSharedSite(
+    { ".gitignore": "out/", ...fill("d/a.md d/.b d/out/c d/out/d", "x") },
+    { shares: [] },
+  );
+  const list = (name) => listFolderFiles(`${site.repo}/${name}`, site.home.directory);
+  createRepository(site.repo, {});
+  expect([list("d"), list("d/out")]).toEqual([
+    { files: [`${site.repo}/d/a.md`], heldBack: 2 },
+    { files: [], heldBack: 1 },
+  ]);
+  expect(["a.md", "out/c"].map((name) => isHeldBack(`${site.repo}/d/${name}`, site.home.directory))).toEqual([
+    false,
+    true,
+  ]);
 });
 
 test("a folder whose .gitignore cannot be read is not shared", async () => {

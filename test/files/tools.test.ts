@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
-import { symlinkSync } from "node:fs";
+import { symlinkSync, truncateSync } from "node:fs";
 import { searchFiles } from "../../src/files/search.ts";
 import { textOf } from "../support/peer.ts";
-import { createSharedSite, writeFiles } from "./shared-site.ts";
+import { writeFiles } from "../support/repository.ts";
+import { createSharedSite, PRIVATE_KEY } from "./shared-site.ts";
 
 test("file_read returns the lines that were asked for, and says why there are none", async () => {
   await using site = await createSharedSite({ "a.txt": "one\r\n\r\nthree\nfour", "empty.txt": "", "a.bin": "\0" });
@@ -33,7 +34,7 @@ test.each([
   ["UTF-8", (text) => Buffer.from(text)],
   ["UTF-8 with a BOM", (text) => Buffer.from(`\ufeff${text}`)],
   ["UTF-16LE", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
-])("a file in %s is decoded and numbered across the chunks that it is read in", async (_, encode) => {
+])("a file in %s is decoded and numbered to its end", async (_, encode) => {
   await using site = await createSharedSite({ "a.txt": encode(`${"éééééé\r\n".repeat(70_000)}the café`) });
   expect((await site.read("a.txt", { limit: 40_000 })).match(/^\d+\téééééé$/gm)).toHaveLength(40_000);
   expect(await site.search("CAFÉ")).toBe("a.txt:70001: the café");
@@ -61,6 +62,49 @@ test("a search with more hits than fit returns the first of them whole, and says
   expect(await site.search("hit")).toMatch(/^(a\.txt:\d: hit\n)+\[clipped: there are more\./);
 });
 
+test("a stray byte harms no other character, and a reader or a search that it may mislead is told", async () => {
+  await using site = await createSharedSite({ "a.txt": Buffer.concat([Buffer.from("Größe caf"), Buffer.of(0xe9)]) });
+  expect(await site.read("a.txt")).toMatch(/^\[This file is not UTF-8.*\n1\tGröße caf\ufffd$/);
+  for (const text of ["GRÖßE", "caf", "café"]) expect(await site.search(text)).toMatch(/\n\[a.txt is not UTF-8/);
+  expect(await site.search("absent")).not.toContain("a.txt");
+});
+
+test("a file of over 64 MiB is not read, and a search names it unless it is binary", async () => {
+  await using site = await createSharedSite({ "huge.txt": "word\n".repeat(60_000), "huge.mov": "", "z.txt": "word" });
+  for (const name of ["huge.txt", "huge.mov"]) truncateSync(`${site.repo}/${name}`, 2 ** 26 + 1);
+  expect(await site.read("huge.txt")).toStartWith("[error] FILES_TOO_LARGE");
+  expect(await site.search("word")).toBe("z.txt:1: word\n[huge.txt was passed over, as it has over 64 MiB.]");
+});
+
+test("a search finds a text in UTF-16 and in a notebook's cells, and never in what was redacted", async () => {
+  const secret = Bun.SHA1.hash("made up", "hex");
+  const cells = [{ cell_type: "code", source: [`password = "${secret}"\n`, 'say("hello")'], outputs: [] }];
+  await using site = await createSharedSite({
+    "a.ipynb": JSON.stringify({ cells }),
+    "b.txt": Buffer.from('\ufeffSay("Hello")', "utf16le"),
+  });
+  expect(await site.search('say("hello")')).toBe('a.ipynb:3: say("hello")\nb.txt:1: Say("Hello")');
+  expect(await site.search(secret.slice(0, 6))).toStartWith("[No line holds");
+});
+
+test("without a path a search covers a shared project, and a glob narrows it or alone lists files", async () => {
+  await using site = await createSharedSite({
+    "shop/a.ts": "needle",
+    "shop/src/b.ts": "hay",
+    "shop/src/c.md": "needle",
+    "shop/keyed.ts": PRIVATE_KEY,
+    "other/d.ts": "needle",
+  });
+  const find = async (query, project = `${site.repo}/shop`) =>
+    (await searchFiles(query, site.createContext({ project }))).match(/\w+\.(ts|md)/g);
+  expect(await find({ text: "needle" })).toEqual(["a.ts", "c.md"]);
+  expect(await find({ text: "needle", glob: "*.ts" }, site.root)).toEqual(["d.ts", "a.ts"]);
+  expect(await find({ glob: "*.ts" })).toEqual(["a.ts", "b.ts"]);
+  for (const glob of ["src/*", "./*/*", `${site.repo}/*/src/*`])
+    expect(await find({ glob, path: "src" })).toEqual(["b.ts", "c.md"]);
+  await expect(site.run("file_search", {})).rejects.toThrow("text or glob is required");
+});
+
 test("the token is redacted before a file is searched", async () => {
   await using site = await createSharedSite({});
   writeFiles(site.repo, { "a.txt": `token ${site.token}` });
@@ -84,9 +128,9 @@ test("with nothing shared, a search says how to share a folder", async () => {
 
 test("a long search lets other work run, and stops when it is aborted", async () => {
   await using site = await createSharedSite({});
-  writeFiles(site.repo, { "0.txt": "word\n".repeat(4_000_000) });
+  writeFiles(site.repo, { "0.txt": `${"word\n".repeat(1_000_000)}last` });
   const controller = new AbortController();
-  const searching = searchFiles({ text: "absent", path: `${site.repo}/0.txt` }, site.createContext(controller.signal));
+  const searching = searchFiles({ text: "last", path: `${site.repo}/0.txt` }, site.createContext(controller));
   setImmediate(() => controller.abort(new Error("stopped")));
   await expect(searching).rejects.toThrow("stopped");
 });

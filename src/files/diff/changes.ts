@@ -1,3 +1,4 @@
+import { readlinkSync } from "node:fs";
 import { relative } from "node:path";
 import { isWithin, statQuietly } from "../../base/paths.ts";
 import { ToolError } from "../../tools/result.ts";
@@ -6,8 +7,8 @@ import { disableFilters, type Git, runGit } from "./git.ts";
 /** One side of a change. `name` is relative to the repository's top, and `mode` and `id` are git's. */
 export type Side = { name: string; mode: string; id?: string };
 
-/** An added file has no `before`, and a deleted one no `after`. */
-export type Change = { before?: Side; after?: Side };
+/** An added file has no `before`, and a deleted one no `after`. `name` is the later one. */
+export type Change = { name: string; before?: Side; after?: Side };
 
 export const LINK_MODE = "120000";
 export const SUBMODULE_MODE = "160000";
@@ -30,21 +31,35 @@ async function findStart(git: Git, base: string): Promise<string> {
   return (head || (await runGit(git, ["hash-object", "-t", "tree", "--stdin"]))).trim();
 }
 
+/** Git stores a link as a blob that holds its target. */
+function hashLink(path: string, idLength: number): string {
+  const target = readlinkSync(path, "buffer");
+  return new Bun.CryptoHasher(idLength > 40 ? "sha256" : "sha1")
+    .update(`blob ${target.length}\0`)
+    .update(target)
+    .digest("hex");
+}
+
 /**
- * `diff-index` lists every file whose time differs from the index's. Git's hash of it tells whether it has changed,
- * after any conversion of line ends that the repository asks for.
+ * `diff-index` lists every file whose time differs from the index's. One has not changed if it hashes to its old id,
+ * either as it is or after the conversion of line ends that the repository asks for.
  */
 async function dropUnchanged(git: Git, changes: Change[]): Promise<Change[]> {
-  const doubtful = changes.filter(
-    ({ before, after }) =>
-      before?.name === after?.name &&
-      before?.mode === after?.mode &&
-      statQuietly(`${git.cwd}/${after?.name}`)?.isFile(),
-  );
-  if (doubtful.length === 0) return changes;
-  const quoted = doubtful.map(({ after }) => `"${after?.name.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`);
-  const ids = (await runGit(git, ["hash-object", "--stdin-paths"], quoted.join(""))).split("\n");
-  const unchanged = new Set(doubtful.filter(({ before }, index) => before?.id === ids[index]));
+  const files: Change[] = [];
+  const unchanged = new Set<Change>();
+  for (const change of changes) {
+    const { name, before, after } = change;
+    if (before?.name !== name || before.mode !== after?.mode) continue;
+    const stats = statQuietly(`${git.cwd}/${name}`);
+    if (stats?.isFile()) files.push(change);
+    if (stats?.isSymbolicLink() && hashLink(`${git.cwd}/${name}`, before.id?.length ?? 0) === before.id)
+      unchanged.add(change);
+  }
+  const names = files.map(({ name }) => `"${name.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`).join("");
+  const hashFiles = (flag: string): Promise<string> => runGit(git, ["hash-object", "--stdin-paths", flag], names);
+  for (const ids of names ? await Promise.all(["--filters", "--no-filters"].map(hashFiles)) : [])
+    for (const [index, id] of ids.split("\n").entries())
+      if (files[index]?.before?.id === id) unchanged.add(files[index]);
   return changes.filter((change) => !unchanged.has(change));
 }
 
@@ -68,7 +83,7 @@ export async function listChanges(
   for (const [, oldMode = "", mode = "", id, oldName, name = ""] of raw.matchAll(RAW_RECORD)) {
     const before = Number(oldMode) ? { name: oldName ?? name, mode: oldMode, id } : undefined;
     if ([name, oldName ?? name].some((each) => isWithin(`${top}/${each}`, scope)))
-      changes.set(name, { before, after: Number(mode) ? { name, mode } : undefined });
+      changes.set(name, { name, before, after: Number(mode) ? { name, mode } : undefined });
   }
   for (const listed of untracked.split("\0").slice(0, -1)) {
     const name = listed.replace(/\/$/, "");
@@ -76,8 +91,8 @@ export async function listChanges(
     const fileMode = (stats?.mode ?? 0) & 0o100 ? "100755" : "100644";
     const mode = stats?.isDirectory() ? SUBMODULE_MODE : stats?.isSymbolicLink() ? LINK_MODE : fileMode;
     // After `git rm --cached`, a file is both deleted and untracked.
-    changes.set(name, { before: changes.get(name)?.before, after: { name, mode } });
+    changes.set(name, { name, before: changes.get(name)?.before, after: { name, mode } });
   }
-  const sorted = [...changes].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, change]) => change);
+  const sorted = [...changes.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
   return { start, changes: await dropUnchanged(unfiltered, sorted) };
 }

@@ -14,17 +14,20 @@ import { type Change, LINK_MODE, listChanges, type Side, SUBMODULE_MODE } from "
 import { type Git, GitFailure, openGit, readBlobs } from "./git.ts";
 import { createDiffTooLargeError, createPatcher } from "./patch.ts";
 
-/** `changedFiles` are relative to the repository's top. `skipped` are those of them that come without their lines. */
 export type Diff = {
   text: string;
+  /** Relative to the repository's top. */
   changedFiles: string[];
-  skipped: { path: string; reason: string }[];
-  heldBack: number;
+  /** By path, why a file is listed without its lines. */
+  skipped: Map<string, string>;
+  heldBack: Set<string>;
   redacted: number;
 };
 
 /** A change that may be shown. `reason` says why it has no lines, and `secrets` counts those on both of its sides. */
-type Shown = Change & { name: string; reason?: string; isValid: boolean; isEdited: boolean; secrets: number };
+type Shown = Change & { reason?: string; isValid: boolean; isEdited: boolean; secrets: number; hunks?: string };
+
+const NO_FILE: FileText = { path: "", text: "", isValid: true };
 
 const MAX_FILES = 500;
 
@@ -53,7 +56,9 @@ function findScope(view: SharedView, path?: string): { repository: Repository; s
 }
 
 /** The text of one side, or why it has none. Throws if `file_read` would hold it back. `blob` is an old side's content. */
-function readSide(view: SharedView, top: string, { name, mode }: Side, blob?: Content): FileText | string {
+function readSide(view: SharedView, top: string, side?: Side, blob?: Content): FileText | string {
+  if (!side) return NO_FILE;
+  const { name, mode } = side;
   const path = `${top}/${name}`;
   if (mode === SUBMODULE_MODE) return "a submodule or a nested repository";
   if (mode === LINK_MODE) {
@@ -71,52 +76,49 @@ function readSide(view: SharedView, top: string, { name, mode }: Side, blob?: Co
   return reason ?? (text.text.startsWith("version https://git-lfs.github.com/spec/") ? "stored in Git LFS" : text);
 }
 
+/** A submodule's id is that of a commit in another repository. */
+const getOldBlobId = ({ before }: Change): string | undefined =>
+  before?.mode === SUBMODULE_MODE ? undefined : before?.id;
+
 /** Reads both sides of each change that is shared, and compares their redacted texts. */
-async function compare(view: SharedView, git: Git, changes: Change[]): Promise<(Shown & { hunks?: string })[]> {
+async function compare(view: SharedView, git: Git, changes: Change[]): Promise<Shown[]> {
   const top = git.cwd;
   const allowed: Change[] = [];
   for (const change of changes) {
     await view.pace();
-    const names = [change.before, change.after].flatMap((side) => side?.name ?? []);
+    const names = [change.name, change.before?.name ?? change.name];
     if (!isNotShared(catchRefusal(() => names.map((name) => judgePath(view, `${top}/${name}`))))) allowed.push(change);
   }
-  const getBlobId = ({ before }: Change): string | undefined =>
-    before?.mode === SUBMODULE_MODE ? undefined : before?.id;
-  await using blobs = readBlobs(
-    git,
-    allowed.flatMap((change) => getBlobId(change) ?? []),
-  );
+  const ids = allowed.flatMap((change) => getOldBlobId(change) ?? []);
+  await using blobs = readBlobs(git, ids);
   await using patcher = createPatcher(git.signal);
   const shown: Shown[] = [];
   for (const change of allowed) {
     await view.pace();
-    const { before, after } = change;
-    const blob = getBlobId(change) ? (await blobs.next()).value : undefined;
-    const sides = catchRefusal(() => [
-      before && readSide(view, top, before, blob),
-      after && readSide(view, top, after),
-    ]);
-    if (sides instanceof ToolError) continue;
+    const blob = getOldBlobId(change) ? (await blobs.next()).value : undefined;
+    const before = catchRefusal(() => readSide(view, top, change.before, blob));
+    const after = catchRefusal(() => readSide(view, top, change.after));
+    if (before instanceof ToolError || after instanceof ToolError) continue;
     if (shown.length === MAX_FILES) throw createDiffTooLargeError();
-    const reason = sides.findLast((side) => typeof side === "string");
-    const [old, current] = sides.map((side) => (reason || typeof side === "string" ? undefined : side));
-    const file = { ...change, name: (after ?? before)?.name ?? "", reason, isValid: true, isEdited: false, secrets: 0 };
-    const texts: string[] = [];
-    for (const side of [old, current]) {
-      const { text, count } = side ? await redactText(side, view.pace) : { text: "", count: 0 };
-      texts.push(text.replaceAll("\r\n", "\n"));
-      file.isValid &&= side?.isValid ?? true;
-      file.secrets += count;
+    if (typeof before === "string" || typeof after === "string") {
+      const reason = [after, before].find((side) => typeof side === "string");
+      shown.push({ ...change, reason, isValid: true, isEdited: false, secrets: 0 });
+      continue;
     }
-    file.isEdited = old?.text !== current?.text;
-    if (texts[0] !== texts[1]) patcher.add(shown.length, texts[0] ?? "", texts[1] ?? "");
-    shown.push(file);
+    const [old, current] = [await redactText(before, view.pace), await redactText(after, view.pace)];
+    patcher.add(shown.length, old.text, current.text);
+    const isValid = before.isValid && after.isValid;
+    shown.push({ ...change, isValid, isEdited: before.text !== after.text, secrets: old.count + current.count });
   }
   const hunks = await patcher.run();
   return shown.map((file, index) => ({ ...file, hunks: hunks.get(index) }));
 }
 
-function describeChange({ name, before, after, reason, isValid, isEdited, hunks }: Shown & { hunks?: string }): string {
+/** A secret far from every hunk does not count, as it would not have been sent. */
+const countRedacted = ({ hunks, secrets }: Shown): number =>
+  Math.min(secrets, hunks ? hunks.split(MASK).length - 1 : secrets);
+
+function describeChange({ name, before, after, reason, isValid, isEdited, hunks }: Shown): string {
   const verb = !before ? "added" : !after ? "deleted" : before.name === name ? "modified" : `renamed ${before.name} to`;
   const hasNewMode = before && after && before.mode !== after.mode;
   const isHidden = before && after && !reason && !hunks && (isEdited || (verb === "modified" && !hasNewMode));
@@ -129,38 +131,36 @@ function describeChange({ name, before, after, reason, isValid, isEdited, hunks 
   return `${verb} ${name}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
 }
 
-function formatPatch({ name, before, after, hunks }: Shown & { hunks?: string }): string {
+function formatPatch({ name, before, after, hunks }: Shown): string {
   const oldName = `a/${before?.name ?? name}`;
   const header = `diff --git ${oldName} b/${name}\n--- ${before ? oldName : "/dev/null"}\n+++ ${after ? `b/${name}` : "/dev/null"}\n`;
   return hunks ? header + hunks : "";
 }
 
 /** The shared part of the change from the merge base of `base` and HEAD to the working tree. Throws a `ToolError`. */
-export async function readDiff(view: SharedView, signal: AbortSignal, base: string, path?: string): Promise<Diff> {
+export async function readDiff(view: SharedView, base: string, path?: string): Promise<Diff> {
   const { repository, scope } = findScope(view, path);
-  const git = openGit(repository, signal);
+  const git = openGit(repository, view.signal);
   try {
     const { start, changes } = await listChanges(git, base, scope);
     const files = await compare(view, git, changes);
-    const heldBack = changes.length - files.length;
+    const changedFiles = files.map(({ name }) => name);
+    const toPath = (name: string): string => `${repository.top}/${name}`;
+    const heldBack = new Set(changes.map(({ name }) => toPath(name))).difference(new Set(changedFiles.map(toPath)));
     const range = `from ${JSON.stringify(base)} (merge base ${start.slice(0, 12)}) to the working tree`;
     const list = [
       files.length > 0
         ? `Changes in ${repository.top}, ${range}:`
         : `No shared file in ${scope} has changed ${range}. For work that is committed, give an earlier base, such as main.`,
       ...files.map(describeChange),
-      ...(heldBack > 0 ? [`Changed files that are held back as private, and cannot be read: ${heldBack}.`] : []),
+      ...(heldBack.size > 0 ? [`Changed files that are held back as private: ${heldBack.size}.`] : []),
     ];
     return {
       text: `${list.join("\n")}\n\n${files.map(formatPatch).join("")}`.replace(/\n+$/, ""),
-      changedFiles: files.map(({ name }) => name),
-      skipped: files.flatMap(({ name, reason }) => (reason ? { path: `${repository.top}/${name}`, reason } : [])),
+      changedFiles,
+      skipped: new Map(files.flatMap(({ name, reason }) => (reason ? [[toPath(name), reason]] : []))),
       heldBack,
-      // A secret far from any hunk is not counted, as it would not have been sent.
-      redacted: files.reduce(
-        (sum, { hunks, secrets }) => sum + Math.min(secrets, hunks ? hunks.split(MASK).length - 1 : secrets),
-        0,
-      ),
+      redacted: files.reduce((sum, file) => sum + countRedacted(file), 0),
     };
   } catch (error) {
     if (error instanceof GitFailure) log(error.detail);
@@ -173,6 +173,6 @@ export async function showDiff(
   { base, path }: { base: string; path?: string },
   context: BuiltInContext,
 ): Promise<string> {
-  const { text } = await readDiff(await openSharedView(context), context.signal, base, path);
+  const { text } = await readDiff(await openSharedView(context), base, path);
   return clipText(text, context.resultBytes, "\n[clipped: give `path` to get the diff of one file or folder]\n");
 }

@@ -29,7 +29,9 @@ export function createPatcher(signal: AbortSignal): AsyncDisposable & {
   for (const side of ["old", "new"]) mkdirSync(join(folder, side));
   let leastBytes = 0;
   return {
-    add(id, before, after) {
+    add(id, ...texts) {
+      // Git may convert line ends on checkout, and every line would then differ.
+      const [before = "", after = ""] = texts.map((text) => text.replaceAll("\r\n", "\n"));
       leastBytes += Math.abs(after.length - before.length);
       if (leastBytes > MAX_BYTES) throw createDiffTooLargeError();
       writeFileSync(`${folder}/old/${id}`, before);
