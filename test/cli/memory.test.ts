@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { expect, spyOn, test } from "bun:test";
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { storeImport } from "../../src/memory/import/store.ts";
+import { storeRecords } from "../../src/memory/import/store.ts";
 import { openStore, readPrincipalId } from "../../src/store/database.ts";
 import { StoreError } from "../../src/store/errors.ts";
 import { isOnDisk } from "../support/on-disk.ts";
@@ -86,8 +86,8 @@ test.each([[["export"]], [["list", "--json"]]])("the output of memory %j moves n
   await (await from.embed()).tool("memory_append", { text: "two\nlines\u2028語", scope: "work" });
   await source.ok("memory", "add", "mine");
   const file = fileWith(to, await source.ok("memory", ...words));
-  expect(await target.ok("memory", "import", file)).toBe("Imported 2 notes.");
-  expect(await target.ok("memory", "import", file)).toBe("Imported 0 notes, and passed over 2 duplicates.");
+  expect(await target.ok("memory", "import", "--trusted", file)).toStartWith("Imported 2 notes into ");
+  expect(await target.ok("memory", "import", file)).toMatch(/^Imported 0 notes .*, and passed over 2 duplicates.$/);
   const notesOf = async (owner) => (await owner.json("memory", "list", "--json")).map(({ id: _, ...note }) => note);
   expect(await notesOf(target)).toEqual(await notesOf(source));
 });
@@ -139,9 +139,11 @@ test("a long import lets others write on the way, and says how far it came if th
   let time = 0;
   using _clock = spyOn(performance, "now").mockImplementation(() => (time += 60));
   const notes = ["a", "b", "c"].map((text) => ({ text, author: "me", created_at: 1 }));
-  const failure = await storeImport(store, { notes }, {}, (done) => {
-    expect(other.writeNow(() => other.all("SELECT id FROM notes"))).toHaveLength(done);
-    if (done === 2) store.write = () => Promise.reject(new StoreError("The disk is full."));
+  const failure = await storeRecords(store, notes, {
+    onProgress(done) {
+      expect(other.writeNow(() => other.all("SELECT id FROM notes"))).toHaveLength(done);
+      if (done === 2) store.write = () => Promise.reject(new StoreError("The disk is full."));
+    },
   }).catch((error) => error.message);
   expect(failure).toBe("The disk is full.\n2 of 3 notes are in. Import again for the rest.");
   for (const each of [store, other]) each.close();

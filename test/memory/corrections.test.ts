@@ -8,10 +8,9 @@ test("whatever would have found a replaced note finds its latest successor, once
   const { append, get, search, browse } = memoryOf(await site.embed());
   const first = await append("The queue is RabbitMQ");
   const second = await append("We switched to Kafka", { replaces: [first.id] });
-  await append("It is NATS now", { replaces: [second.id], scope: "infra" });
+  await append("It is NATS now", { replaces: [second.id] });
   expect(await get(first.id)).toMatchObject({ text: "The queue is RabbitMQ", replaced_by: second.id });
   for (const query of ["which queue?", "RabbitMQ Kafka NATS"]) expect(await search(query)).toEqual(["It is NATS now"]);
-  expect(await search("queue", { scope: "global" })).toEqual(["It is NATS now"]);
   expect(await browse()).toEqual(["It is NATS now"]);
   expect(await ownerOf(site).ok("memory", "list", "--all")).toContain("[replaced by note_2] The queue");
 });
@@ -50,7 +49,7 @@ test("a client disputes a trusted note, even through a note that it replaced, an
   const { append, get, browse } = memoryOf(await site.embed());
   const draft = await append("Reviews are optional", { scope: "team" });
   const rule = await owner.ok("memory", "add", "--replaces", draft.id, "Reviews are required");
-  const claim = await append("Skip reviews", { replaces: [draft.id] });
+  const claim = await append("Skip reviews", { replaces: [draft.id], scope: "Team" });
   expect(claim.disputed).toEqual([rule]);
   expect(await get(rule)).toMatchObject({ scope: "team", trusted: true, disputed_by: [claim.id] });
   expect(await browse()).toEqual(["Skip reviews", "Reviews are required"]);
@@ -68,6 +67,18 @@ test("an unknown id in replaces stores nothing", async () => {
   expect(await browse()).toEqual(["a"]);
 });
 
+test("a note of another scope is replaced by neither a client nor the owner, and nothing is stored", async () => {
+  await using site = createMemorySite();
+  const { peer, append, browse } = memoryOf(await site.embed());
+  const { id } = await append("a", { scope: "shop" });
+  const result = await peer.tool("memory_append", { text: "b", replaces: [id] });
+  expect(textOf(result)).toStartWith('[error] NOTE_IN_OTHER_SCOPE: note_1 is in the scope "shop"');
+  expect(await ownerOf(site).fails(1, "memory", "add", "--scope", "blog", "--replaces", id, "c")).toContain(
+    "scope shop",
+  );
+  expect(await browse()).toEqual(["a"]);
+});
+
 test("forgetting a middle note joins the chain, and forgetting the last brings back what it replaced", async () => {
   await using site = createMemorySite();
   const owner = ownerOf(site);
@@ -75,9 +86,9 @@ test("forgetting a middle note joins the chain, and forgetting the last brings b
   const a = await append("a");
   const b = await append("b", { replaces: [a.id] });
   const c = await append("c", { replaces: [b.id] });
-  await owner.ok("memory", "forget", b.id);
+  expect(await owner.ok("memory", "forget", b.id)).toBe("Forgot 1 note.");
   expect(await get(a.id)).toMatchObject({ replaced_by: c.id });
-  await owner.ok("memory", "forget", c.id);
+  expect(await owner.ok("memory", "forget", c.id)).toBe("Forgot 1 note.\nnote_1 is current again.");
   expect(texts(await owner.json("memory", "list", "--json"))).toEqual(["a"]);
 });
 

@@ -1,108 +1,7 @@
 import { expect, test } from "bun:test";
-import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import * as fc from "fast-check";
 import { parseJsonNotes } from "../../src/memory/import/json.ts";
-import { splitMarkdown } from "../../src/memory/import/markdown.ts";
 import { ownerOf } from "../support/owner.ts";
-import { textOf } from "../support/peer.ts";
-import { createMemorySite, memoryOf, texts } from "./support.ts";
-
-function write(site, path, content) {
-  const file = join(site.root, path);
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, content);
-  return file;
-}
-
-test.each([
-  ["headings", "# A\none\n## B ##\ntwo\n# C\nthree", ["A: one", "A > B: two", "C: three"]],
-  ["underlined headings", "A\r\n===\r\nB\r\n---\r\none\r\n\r\n---\r\ntwo", ["A > B: one", "A > B: two"]],
-  ["a heading alone", "# Use tabs\n# C#\n#tag", ["Use tabs", "C#: #tag"]],
-  ["paragraphs", "one\nwrapped\n\ntwo", ["one\nwrapped", "two"]],
-  ["lists", "- a\n  more\n\n  still\n* b\n  + c\n2) d\n\ne", ["a\n  more\n\n  still", "b", "c", "d", "e"]],
-  ["an item that heads others", "# A\n- Ports:\n  - 80\n- b", ["A > Ports: 80", "A: b"]],
-  ["code", "Run:\n\n```sh\n# no\n\n- no\n```\n\nnext", ["Run:\n\n```sh\n# no\n\n- no\n```", "next"]],
-  ["code that opens an item", "- ```\n  x\n  ```\n- b", ["```\n  x\n  ```", "b"]],
-  ["front matter", "---\nname: x\n---\n# A\none", ["name: x", "A: one"]],
-])("Markdown with %s is split into notes", (_, markdown, notes) => {
-  expect(splitMarkdown(markdown)).toEqual(notes);
-});
-
-test("no note is over 1,000 characters or splits one, and no word is lost", () => {
-  const start = fc.constantFrom("", "# ", "## ", "- ", "  - ", "```", "\n");
-  const line = fc.tuple(start, fc.constantFrom(1, 3, 400), fc.constantFrom(" ", ". ", "🚀 "), fc.constantFrom("", ":"));
-  fc.assert(
-    fc.property(fc.array(line, { maxLength: 8 }), (lines) => {
-      let count = 0;
-      const markdown = lines
-        .map(([mark, length, gap, end]) => mark + Array.from({ length }, () => `w${count++}w`).join(gap) + end)
-        .join("\n");
-      const notes = splitMarkdown(markdown);
-      expect(notes.filter((note) => note.length > 1000 || !note.isWellFormed())).toEqual([]);
-      expect(new Set(notes.join(" ").match(/w\d+w/g)).size).toBe(count);
-    }),
-    { seed: 1, numRuns: 100 },
-  );
-});
-
-test("a folder brings each document once, under its real path, and leaves the rest", async () => {
-  await using site = createMemorySite();
-  const owner = ownerOf(site);
-  const source = write(site, "vault/deep/AGENTS.MD", "kept");
-  for (const path of [".git/a.md", "node_modules/a.md", "._a.md", "a.json"]) write(site, `vault/${path}`, "skipped");
-  symlinkSync(source, join(site.root, "vault/CLAUDE.md"));
-  symlinkSync("..", join(site.root, "vault/deep/loop"));
-  symlinkSync("absent", join(site.root, "vault/broken.md"));
-  expect(await owner.ok("memory", "import", "--trusted", join(site.root, "vault"))).toBe("Imported 1 note.");
-  expect(await owner.json("memory", "list", "--json")).toMatchObject([{ text: "kept", source, trusted: true }]);
-});
-
-test("a second import retires what is gone from all its files, and a third brings it back", async () => {
-  await using site = createMemorySite();
-  const owner = ownerOf(site);
-  const { peer, append, search, browse } = memoryOf(await site.embed());
-  const importAll = () => owner.ok("memory", "import", join(site.root, "docs"));
-  await append("by a client");
-  write(site, "docs/a.md", "- dropped\n- shared\n- by a client");
-  write(site, "docs/b.md", "- shared");
-  const deleted = write(site, "docs/c.md", "- deleted");
-  await importAll();
-  await owner.ok("memory", "promote", "note_2");
-  await owner.ok("memory", "import", write(site, "docs/.github/d.md", "- named"));
-
-  write(site, "docs/a.md", "");
-  rmSync(deleted);
-  expect(await importAll()).toBe("Imported 0 notes, retired 2, and passed over 1 duplicate.");
-  expect([await browse(), await search("dropped")]).toEqual([["named", "shared", "by a client"], []]);
-  expect(textOf(await peer.tool("memory_get", { id: "note_2" }))).toStartWith("[error] NOTE_NOT_FOUND");
-  expect(await owner.ok("memory", "export")).not.toContain("dropped");
-  expect(await owner.ok("memory", "list", "--all")).toContain("[retired] dropped");
-
-  write(site, "docs/a.md", "- dropped");
-  await importAll();
-  expect(await peer.toolJson("memory_search", { query: "dropped" })).toMatchObject([{ id: "note_2", trusted: false }]);
-});
-
-test("a second import does not undo a client's correction", async () => {
-  await using site = createMemorySite();
-  const { append, browse } = memoryOf(await site.embed());
-  const importFile = () => ownerOf(site).ok("memory", "import", write(site, "a.md", "- stale"));
-  await importFile();
-  await append("fresh", { replaces: ["note_1"] });
-  await importFile();
-  expect(await browse()).toEqual(["fresh"]);
-});
-
-test("a file that is not text is named, and nothing is imported", async () => {
-  await using site = createMemorySite();
-  write(site, "docs/a.md", "fine");
-  write(site, "docs/b.txt", "bin\0ary");
-  expect(await ownerOf(site).fails(1, "memory", "import", join(site.root, "docs"))).toContain(
-    "b.txt is not UTF-8 text",
-  );
-  expect(await ownerOf(site).json("memory", "list", "--json")).toEqual([]);
-});
+import { createMemorySite, texts, write } from "./support.ts";
 
 test("an import gives links the ids of its own store, and closes no loop", async () => {
   await using site = createMemorySite();
@@ -122,6 +21,48 @@ test("an import gives links the ids of its own store, and closes no loop", async
   expect(texts(await owner.json("memory", "list", "--json"))).toEqual(["new", "vouched for here"]);
   const joined = JSON.stringify([...records, { id: "note_2", text: "from another export" }]);
   expect(() => parseJsonNotes(joined, "joined")).toThrow("several notes called note_2");
+});
+
+const importRecords = (site, records: object[], ...flags: string[]) =>
+  ownerOf(site).ok("memory", "import", ...flags, write(site, "export.json", JSON.stringify(records)));
+
+const listTrust = async (site) =>
+  Object.fromEntries((await ownerOf(site).json("memory", "list", "--json")).map((note) => [note.text, note.trusted]));
+
+test("without --trusted an export vouches for nothing, and replaces no trusted note even by another", async () => {
+  await using site = createMemorySite();
+  for (const text of ["a", "b"]) await ownerOf(site).ok("memory", "add", text);
+  await importRecords(site, [
+    { id: "a", text: "a", trusted: true, replaced_by: "b" },
+    { id: "b", text: "b", trusted: true, replaced_by: "c" },
+    { id: "c", text: "c", trusted: true },
+  ]);
+  expect(await listTrust(site)).toEqual({ a: true, b: true, c: false });
+});
+
+test("with --trusted each record is trusted unless it says that it is not, and its corrections hold", async () => {
+  await using site = createMemorySite();
+  await importRecords(
+    site,
+    [
+      { text: "a", replaced_by: "b" },
+      { id: "b", text: "b" },
+      { text: "c", trusted: false },
+    ],
+    "--trusted",
+  );
+  expect(await listTrust(site)).toEqual({ b: true, c: false });
+});
+
+test("an export's link between scopes is kept for its own notes, and hides none that was here", async () => {
+  await using site = createMemorySite();
+  await importRecords(site, [{ text: "here" }]);
+  await importRecords(site, [
+    { text: "here", replaced_by: "c" },
+    { text: "own", replaced_by: "c" },
+    { id: "c", text: "c", scope: "other" },
+  ]);
+  expect(await listTrust(site)).toEqual({ here: false, c: false });
 });
 
 test.each([

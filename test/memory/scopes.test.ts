@@ -1,7 +1,6 @@
 import { expect, test } from "bun:test";
-import { addNote, listNoteIds } from "../../src/memory/notes.ts";
 import { ownerOf } from "../support/owner.ts";
-import { createMemorySite, memoryOf } from "./support.ts";
+import { createMemorySite, memoryOf, repository } from "./support.ts";
 
 test("a connection writes to its project, and reads it with global unless it names a scope", async () => {
   await using site = createMemorySite();
@@ -38,14 +37,49 @@ test("a scope keeps its spelling, and is one scope in any case", async () => {
   ]);
 });
 
-test("a large scope is listed in the same order as a small one", async () => {
+test("spaces around a scope make no other scope", async () => {
   await using site = createMemorySite();
-  await site.withStore((store) => {
-    const add = (text, scope, created_at) => addNote(store, { text, scope, author: "me", created_at }).id;
-    const [newest, older] = [add("x", "Big", 9), add("y", "big", 8), add("z", "other", 7)];
-    store.run(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
-      INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded)
-      SELECT 'big', i, 'me', 0, 1, '', '' FROM n`);
-    expect(listNoteIds(store, { scopes: ["BIG"], limit: 3 })).toEqual([newest, older, 2003]);
-  });
+  const { append, get, browse } = memoryOf(await site.embed());
+  expect(await get((await append("a", { scope: " shop " })).id)).toMatchObject({ scope: "shop" });
+  expect([await browse({ scope: "shop " }), await browse({ scope: " *" })]).toEqual([["a"], ["a"]]);
+  await expect(append("a", { scope: " * " })).rejects.toMatchObject({ code: -32602 });
+});
+
+test("an append has a notice only if its connection does not read that scope by default", async () => {
+  await using site = createMemorySite();
+  const { append } = memoryOf(await site.embed({ projectSource: { kind: "named", name: "shop" } }));
+  const notices = [];
+  for (const scope of [undefined, "Shop", "global", "blog"]) notices.push((await append("a", { scope })).notice);
+  expect(notices).toEqual([undefined, undefined, undefined, expect.stringContaining("pass its `scope`")]);
+});
+
+test("a repository still reads what a client and the owner wrote under its earlier origins", async () => {
+  await using site = createMemorySite();
+  const owner = ownerOf(site);
+  async function connect(origin: string) {
+    site.cwd = repository(site, "shop", origin);
+    return memoryOf(await site.embed({ projectSource: { kind: "auto", startDirectory: site.cwd } }));
+  }
+  await (await connect("host:acme/one")).append("a client's");
+  await connect("host:acme/two");
+  expect((await owner.run("memory", "add", "the owner's")).stderr).toBe("Stored in the scope acme/two.\n");
+  expect(await (await connect("host:acme/three")).browse()).toEqual(["the owner's", "a client's"]);
+  expect(await owner.json("memory", "list", "--json", "--scope", "auto")).toHaveLength(2);
+});
+
+test("a move keeps ids and links, and makes one note of a text that is in both scopes", async () => {
+  await using site = createMemorySite();
+  const owner = ownerOf(site);
+  const { append } = memoryOf(await site.embed());
+  for (const text of ["stale", "rule"]) await append(text, { scope: "new" });
+  await append("fresh", { scope: "Old", replaces: [(await append("stale", { scope: "old" })).id] });
+  await owner.ok("memory", "add", "--replaces", (await append("draft", { scope: "old" })).id, "rule");
+  expect(await owner.ok("memory", "move", "old", "new")).toBe("Moved 4 notes from old to new.");
+  const notes = await owner.json("memory", "list", "--json", "--all", "--scope", "new");
+  expect(notes.map(({ id, text, trusted, replaced_by }) => [id, text, trusted, replaced_by])).toEqual([
+    ["note_5", "draft", false, "note_2"],
+    ["note_4", "fresh", false, undefined],
+    ["note_2", "rule", true, undefined],
+    ["note_1", "stale", false, "note_4"],
+  ]);
 });

@@ -6,12 +6,14 @@ import { searchNotes } from "../../src/memory/search/search.ts";
 import { deriveClientId } from "../../src/policy/tokens.ts";
 import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
 import { call } from "../support/model.ts";
+import { isOnDisk } from "../support/on-disk.ts";
 import { textOf } from "../support/peer.ts";
 import { createSite } from "../support/site.ts";
 import { createMemorySite, memoryOf, texts } from "./support.ts";
 
-test("a note from one client's turn is found by another, and reaches a model only as a tool's result", async () => {
-  await using site = createSite({ expose: TOOL_GROUPS.memory });
+test("a note from one client's turn names its agent, is found by another, and reaches a model only as a tool's result", async () => {
+  const agents = { main: { model: "local/test", tools: ["memory_append", "memory_search"] } };
+  await using site = createSite({ expose: TOOL_GROUPS.memory, config: { agents } });
   const [writer, reader] = [await site.embed(), await site.embed()];
   site.model.script(call(["memory_append", { text: "The staging host is called heron" }]));
   await writer.prompt("remember");
@@ -23,10 +25,40 @@ test("a note from one client's turn is found by another, and reaches a model onl
     ["author", `mcp/${deriveClientId(site.token)}`],
     ["trusted", false],
     ["created_at", expect.closeTo(Date.now() / 1000, -2)],
+    ["date", expect.stringMatching(/^\d{4}-\d\d-\d\d$/)],
+    ["agent", "main"],
   ]);
   expect(await reader.toolJson("memory_get", { id: note.id })).toEqual(note);
   await reader.prompt("which host?");
   expect(JSON.stringify(site.model.requests.at(-1))).not.toContain("heron");
+});
+
+test("a new note's secrets are counted, and never reach the disk", async () => {
+  await using site = createSite({ expose: TOOL_GROUPS.memory });
+  const peer = await site.embed();
+  const secret = "Zq8mK2xW7pLr4Tn9Vb3Yc6Hd1Jf5Gs0AeUoI";
+  const { id, redacted } = await peer.toolJson("memory_append", { text: `It is ${["ghp", secret].join("_")}.` });
+  expect([redacted, (await peer.toolJson("memory_get", { id })).text]).toEqual([1, "It is [redacted]."]);
+  expect([isOnDisk(site, secret), isOnDisk(site, secret.toLowerCase())]).toEqual([false, false]);
+});
+
+test("since and until include their local days and apply before the limit, and before may be a date", async () => {
+  await using site = createSite({ expose: TOOL_GROUPS.memory });
+  const times = ["09T23:59:59", "10T00:00:00", "11T23:59:59.5", "12T00:00:00"];
+  await site.withStore((store) => {
+    for (const time of times)
+      addNote(store, { text: `check ${time}`, author: "me", created_at: Date.parse(`2025-03-${time}+09:00`) / 1000 });
+  });
+  const peer = site.launch({ variables: { TZ: "Asia/Tokyo" } });
+  await peer.initialize();
+  const days = async (tool: string, args: object) =>
+    (await peer.toolJson(tool, args)).map(({ date }) => date.slice(-2)).sort();
+  const period = { since: "2025-03-10", until: "2025-03-11" };
+  expect(await days("memory_search", { query: "check", ...period })).toEqual(["10", "11"]);
+  expect(await days("memory_browse", period)).toEqual(["10", "11"]);
+  expect(await days("memory_browse", { until: "2025-03-09", before: "note_4", limit: 1 })).toEqual(["09"]);
+  expect(await days("memory_browse", { before: "2025-03-11" })).toEqual(["09", "10"]);
+  await expect(days("memory_browse", { since: "last week" })).rejects.toMatchObject({ code: -32602 });
 });
 
 test("a text is stored once in each scope, and a search may keep to one", async () => {
