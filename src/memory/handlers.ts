@@ -9,6 +9,7 @@ import {
   measureJsonItem,
 } from "../base/clip.ts";
 import type { Caller } from "../policy/authority.ts";
+import { createReader } from "../search/indexes.ts";
 import { findPassage } from "../search/passage.ts";
 import type { Store } from "../store/database.ts";
 import { StoreError } from "../store/errors.ts";
@@ -19,7 +20,6 @@ import { isDate, NOTE_BYTES, parseDate, toPeriod } from "./fields.ts";
 import { findNote, formatNoteId, listNoteIds, type Note, parseNoteId, readNotes } from "./notes.ts";
 import { rememberProjectName } from "./projects.ts";
 import { GLOBAL_SCOPE, listDefaultScopes, type Scopes, toScopeKey, toScopes } from "./scopes.ts";
-import { createReader } from "./search/reader.ts";
 import { findSimilar } from "./search/similar.ts";
 import { createSearcher, type Searcher } from "./searcher.ts";
 import { findChangedSources } from "./sources.ts";

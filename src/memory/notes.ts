@@ -29,7 +29,10 @@ export type Note = {
 };
 
 export type NoteDraft = Pick<Note, "text" | "author"> &
-  Partial<Pick<Note, "scope" | "trusted" | "created_at" | "client" | "agent">>;
+  Partial<Pick<Note, "scope" | "trusted" | "created_at" | "client" | "agent">> & {
+    /** The file that holds it, as a row of `note_sources`. */
+    file?: { source: string; gone: boolean; version?: string };
+  };
 
 /** `redacted` counts the secrets that were taken out of the text. */
 export type Added = { id: number; duplicate: boolean; redacted: number };
@@ -63,19 +66,31 @@ export const parseNoteId = (name: string): number => Number(/^note_(\d{1,15})$/.
  * A caller that adds many notes can save the look-up of the scope's `spellings`.
  */
 export function addNote(store: Store, draft: NoteDraft, spellings?: string): Added {
-  const { scope = GLOBAL_SCOPE, author, client, agent, trusted = false, created_at = now() } = draft;
+  const { scope = GLOBAL_SCOPE, author, client, agent, file, trusted = false, created_at = now() } = draft;
   const { text, count: redacted } = redactSecrets(draft.text.toWellFormed());
   const digest = Bun.SHA256.hash(text, "base64");
   const twin = findTwin(store, spellings ?? findSpellings(store, [scope.trim()]), digest);
   if (twin) return { id: twin, duplicate: true, redacted };
   const folded = foldForIndex(text);
   const { id } = store.run(
-    `INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded, client, agent, scanned)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1)`,
-    ...[scope.trim(), digest, author, Number(trusted), created_at, text, folded, client, agent],
+    `INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded, client, agent, files, scanned)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1)`,
+    ...[
+      scope.trim(),
+      digest,
+      author,
+      Number(trusted),
+      created_at,
+      text,
+      folded,
+      client,
+      agent,
+      file && Number(!file.gone),
+    ],
   );
   // A trigger would make FTS5 write a segment for each note. This way it writes one for each transaction.
   for (const index of WORD_INDEXES) store.run(`INSERT INTO ${index} (rowid, folded) VALUES (?, ?)`, id, folded);
+  if (file) store.run("INSERT INTO note_sources VALUES (?, ?, ?, ?)", id, file.source, Number(file.gone), file.version);
   return { id, duplicate: false, redacted };
 }
 

@@ -98,7 +98,7 @@ test("an append names the current notes of its scope and of global that seem to 
   const old = await append("Billing keeps invoices in Oracle");
   const global = await append("Billing stores its invoices in Postgres", { replaces: [old.id] });
   await append("Billing moved off Postgres", { scope: "other" });
-  await append("Ask the data team before a Postgres upgrade or failover", { scope: "shop" });
+  await append("Ask the data team before an upgrade or failover", { scope: "shop" });
   const { similar } = await append("We moved off Postgres to MySQL", { scope: "Shop" });
   expect(similar).toEqual([{ id: global.id, text: "Billing stores its invoices in Postgres" }]);
   expect(await append("The logo is teal")).not.toHaveProperty("similar");

@@ -23,6 +23,7 @@ test.each([
   ["an introduction with no colon", "Avoid these.\n\n• push", ["Page: Avoid these.", "Page > Avoid these.: push"]],
   ["a bold line", "**Never:**\n\nOn main:\n\n- push", ["Page > **Never** > On main: push"]],
   ["a comment before the list", "Never:\n\n<!-- x -->\n- push", ["Page: <!-- x -->", "Page > Never: push"]],
+  ["a tag before the list", "Never:\n\n<br>\n\n- push", ["Page: Never:\n\n<br>", "Page > Never: push"]],
   ["nested items", "- Ports:\n\t- 80\n- Hosts\n  - a", ["Page > Ports: 80", "Page: Hosts", "Page > Hosts: a"]],
   ["numbers and tasks", "17. Tag\n18. Check:\n    - [x] docs", ["Page: 17. Tag", "Page > 18. Check: [x] docs"]],
   ["an item of two paragraphs", "- a\n  more\n\n  why", ["Page: a\nmore\n\nwhy"]],
@@ -63,7 +64,7 @@ test.each([
 
 test("under long headings an item still keeps its introduction and its document's status", () => {
   const long = "word ".repeat(200);
-  const last = split(`---\nstatus: rejected\n---\n# ${long}\n## ${long}\n${long}ends. Never:\n- push`).at(-1);
+  const last = split(`---\nstatus: rejected\n---\n# ${long}\n## word${long}\n${long}ends. Never:\n- push`).at(-1);
   expect(last).toMatch(/^word.* \(rejected\) > word.* > Never: push$/);
 });
 

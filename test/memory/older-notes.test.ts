@@ -33,14 +33,14 @@ test("an old note's secret reaches only the export, and doctor names the note", 
   storeInFormat2(site, [{ text: "clean" }, { text: `The mirror takes ${token} or ${API_KEY}`, trusted: true }]);
   const redacted = "The mirror takes [redacted] or [redacted]";
   expect((await site.cli("memory", "brief")).stdout).toContain(redacted);
-  const { get, search, browse, append } = memoryOf(await site.embed());
-  const pinned = await site.withStore((store) => readPinnedNotes(store, undefined, 1000));
+  const peer = site.launch();
+  expect(JSON.stringify(await peer.initialize())).toContain(redacted);
+  const { get, search, browse, append } = memoryOf(peer);
   const { similar } = await append("The mirror takes nothing");
   const shown = [
     (await get("note_2")).text,
     (await search("redacted mirror takes ghp")).sort()[0],
     (await browse())[1],
-    pinned[0],
     similar[0].text,
   ];
   expect(shown).toEqual(shown.map(() => redacted));
@@ -125,6 +125,23 @@ test("a long table that is cut elsewhere stays trusted, and a correction of one 
     [true, ["note_1"]],
     [true, undefined],
     [true, undefined],
+  ]);
+});
+
+test("a sentence that is too long for one note stays trusted up to where it was changed", async () => {
+  await using site = createMemorySite();
+  const words = Array.from({ length: 500 }, (_, at) => `w${at + 100}`);
+  const source = write(site, "Page.md", words.with(-1, "changed").join(" "));
+  storeInFormat2(
+    site,
+    [0, 200, 400].map((at) => ({ text: words.slice(at, at + 200).join(" "), source, trusted: true })),
+  );
+  await ownerOf(site).ok("memory", "import", "--refresh");
+  const trust = (await list(site)).map(({ text, trusted }) => [text.slice(0, 10), trusted]);
+  expect(trust.sort()).toEqual([
+    ["Page: w100", true],
+    ["Page: w298", true],
+    ["Page: w496", false],
   ]);
 });
 

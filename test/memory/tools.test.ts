@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, spyOn, test } from "bun:test";
 import * as fc from "fast-check";
 import { addNote } from "../../src/memory/notes.ts";
-import { createReader } from "../../src/memory/search/reader.ts";
 import { searchNotes } from "../../src/memory/search/search.ts";
 import { deriveClientId } from "../../src/policy/tokens.ts";
+import { createReader } from "../../src/search/indexes.ts";
 import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
 import { call } from "../support/model.ts";
 import { isOnDisk } from "../support/on-disk.ts";

@@ -5,7 +5,7 @@ import { isWithin } from "../../base/paths.ts";
 import type { Project } from "../../policy/authority.ts";
 import type { Store } from "../../store/database.ts";
 import { inheritLinks } from "../corrections.ts";
-import { findNote, promoteNote, recountFiles } from "../notes.ts";
+import { findNote, type Note, promoteNote, recountFiles } from "../notes.ts";
 import { findProject, rememberProjectName } from "../projects.ts";
 import { GLOBAL_SCOPE, toScopeKey } from "../scopes.ts";
 import { type ImportRow, listImports, listSourcesWithin, type SourceRow } from "../sources.ts";
@@ -27,41 +27,44 @@ function* retire({ store, tally }: Run, rows: SourceRow[]): Generator<void> {
   }
 }
 
+/** Records that the document still holds, or again holds, a note that is already stored. */
+function renewNote({ store, tally, trusted }: Run, id: number, { path, version }: Document): void {
+  const stored = findNote(store, id, { whole: true });
+  // A note that somebody wrote by itself does not depend on a file that happens to say the same.
+  if (stored?.source) {
+    store.run("INSERT OR REPLACE INTO note_sources VALUES (?, ?, 0, ?)", id, path, version);
+    recountFiles(store, id);
+  }
+  if (stored?.retired) {
+    // Text that comes back is new, so nobody vouches for it yet.
+    store.run("UPDATE notes SET trusted = 0 WHERE id = ?", id);
+    tally.added++;
+    tally.duplicates--;
+  }
+  if (trusted) promoteNote(store, id);
+}
+
 /** Adds what is new in the document, and retires what is gone from it. */
 function* syncDocument(run: Run, document: Document, scope: string): Generator<void> {
-  const { store, add, tally } = run;
-  const { path, version } = document;
-  const earlier = listRows(store, path).filter((row) => !row.gone && toScopeKey(row.scope) === toScopeKey(scope));
-  const old = earlier.some((row) => !row.version)
-    ? earlier.flatMap(({ id }) => [findNote(store, id)].flatMap((note) => (note ? { ...note, id } : [])))
-    : [];
-  const lineages = old.length > 0 ? traceLineage(document, old) : undefined;
-  const present = new Set<number>();
+  const { store, add } = run;
+  const file = { source: document.path, gone: false, version: document.version };
+  const earlier = listRows(store, file.source).filter(
+    (row) => !row.gone && toScopeKey(row.scope) === toScopeKey(scope),
+  );
+  const readOld = () => earlier.map(({ id }) => ({ ...(findNote(store, id) as Note), id }));
+  const lineages = earlier.some((row) => !row.version) ? traceLineage(document, readOld()) : undefined;
+  const missing = new Map(earlier.map((row) => [row.id, row]));
   for (const note of document.notes) {
     const { ancestors = [], trusted = false } = lineages?.get(note) ?? {};
-    const { id, duplicate } = add({ text: note.text, scope, trusted, created_at: ancestors[0]?.note.created_at });
-    const stored = duplicate ? findNote(store, id, { whole: true }) : undefined;
-    // A note that somebody wrote by itself does not depend on a file that happens to say the same.
-    if (!stored || stored.source) {
-      store.run("INSERT OR REPLACE INTO note_sources VALUES (?, ?, 0, ?)", id, path, version);
-      recountFiles(store, id);
-    }
-    if (stored?.retired) {
-      // Text that comes back is new, so nobody vouches for it yet.
-      store.run("UPDATE notes SET trusted = 0 WHERE id = ?", id);
-      tally.added++;
-      tally.duplicates--;
-    }
-    if (run.trusted) promoteNote(store, id);
+    const created_at = ancestors[0]?.note.created_at;
+    const { id, duplicate } = add({ text: note.text, scope, trusted: trusted || run.trusted, created_at, file });
+    if (duplicate) renewNote(run, id, document);
     // A correction of a small part of a note only disputes it, as replacing it would hide the rest.
-    if (!duplicate) for (const { note, isMain } of ancestors) inheritLinks(store, note.id, id, isMain);
-    present.add(id);
+    else for (const { note, isMain } of ancestors) inheritLinks(store, note.id, id, isMain);
+    missing.delete(id);
     yield;
   }
-  yield* retire(
-    run,
-    earlier.filter(({ id }) => !present.has(id)),
-  );
+  yield* retire(run, [...missing.values()]);
 }
 
 /** The rows of the folder's files that are gone or are now held back. */

@@ -15,6 +15,9 @@ export type Lineage<Old> = { ancestors: Ancestor<Old>[]; trusted: boolean };
 /** An old note's label has at most 400 characters, and ends in ": ". */
 const MAX_OLD_LABEL_LENGTH = 402;
 
+/** A note is cut inside a sentence only if that fills half of its room. */
+const LONG_SENTENCE = 300;
+
 /** Lines and sentences, without the marks of lists, quotes and headings. All other punctuation counts. */
 const splitSentences = (text: string): string[] =>
   text
@@ -27,48 +30,66 @@ const splitSentences = (text: string): string[] =>
     )
     .filter((sentence) => /[\p{L}\p{N}]/u.test(sentence));
 
-/** Tells an old note's label from its sentences. Returns nothing if the document no longer has each of them. */
-function splitOldNote(text: string, present: Set<string>): { label: string; sentences: string[] } | undefined {
+/**
+ * Returns a function that gives the parts of the document that a text consists of, or nothing if the document lacks one.
+ * A part is a sentence. But a note may end inside a long sentence, so there each word's position is a part.
+ */
+function createPartFinder(document: string): (text: string) => string[] | undefined {
+  const sentences = splitSentences(document);
+  const short = new Set(sentences.filter(({ length }) => length < LONG_SENTENCE));
+  const long = sentences.filter(({ length }) => length >= LONG_SENTENCE).join("\n");
+  function findParts(sentence: string): string[] | undefined {
+    if (short.has(sentence)) return [sentence];
+    const start = long.indexOf(sentence);
+    return start < 0 ? undefined : [...sentence.matchAll(/(?<!\S)\S/g)].map(({ index }) => `\n${start + index}`);
+  }
+  return (text) => {
+    const parts = splitSentences(text).map(findParts);
+    return parts.every((each) => each !== undefined) ? parts.flat() : undefined;
+  };
+}
+
+/** Tells an old note's label from the rest, which is the longest end of it that the document has. */
+function splitOldNote(text: string, findParts: ReturnType<typeof createPartFinder>) {
   const colons = [...text.slice(0, MAX_OLD_LABEL_LENGTH).matchAll(/: /g)].map(({ index }) => index + 2);
-  return [0, ...colons]
-    .values()
-    .map((start) => ({ label: text.slice(0, start), sentences: splitSentences(text.slice(start)) }))
-    .find(({ sentences }) => sentences.every((sentence) => present.has(sentence)));
+  for (const start of [0, ...colons]) {
+    const parts = findParts(text.slice(start));
+    if (parts) return { label: listWords(text.slice(0, start)), parts: new Set(parts) };
+  }
 }
 
 export function traceLineage<Old extends OldNote>(document: Document, old: Old[]): Map<DocumentNote, Lineage<Old>> {
-  const present = new Set(splitSentences(document.text));
+  const findParts = createPartFinder(document.text);
   const notes = document.notes.map((note) => ({
     note,
-    sentences: new Set(splitSentences(note.body)),
+    parts: new Set(findParts(note.body)),
     words: listWords(`${note.label}\n${note.body}`),
     ancestors: [] as Ancestor<Old>[],
     vouched: new Set<string>(),
   }));
   const holders = new Map<string, typeof notes>();
-  for (const each of notes) for (const sentence of each.sentences) holders.getOrInsert(sentence, []).push(each);
+  for (const each of notes) for (const part of each.parts) holders.getOrInsert(part, []).push(each);
 
   for (const note of old) {
-    const parts = splitOldNote(note.text, present);
+    const { label, parts } = splitOldNote(note.text, findParts) ?? {};
     if (!parts) continue;
-    // The old note's rarest sentences lead to its heirs, and not a table's header or a fence, which many notes have.
-    const lists = parts.sentences.flatMap((sentence) => (holders.has(sentence) ? [holders.get(sentence) ?? []] : []));
+    // The old note's rarest parts lead to its heirs, and not a line such as a fence, which many notes have.
+    const lists = [...parts].map((part) => holders.get(part) ?? []).filter(({ length }) => length > 0);
     const fewest = Math.min(...lists.map(({ length }) => length));
-    const [label, sentences] = [listWords(parts.label), new Set(parts.sentences)];
     for (const heir of new Set(lists.filter(({ length }) => length === fewest).flat())) {
       // The same sentence under another heading is another statement.
-      if (!label.isSubsetOf(heir.words)) continue;
-      const shared = heir.sentences.intersection(sentences);
-      heir.ancestors.push({ note, isMain: 2 * shared.size > heir.sentences.size });
-      if (note.trusted) for (const sentence of shared) heir.vouched.add(sentence);
+      if (!label?.isSubsetOf(heir.words)) continue;
+      const shared = heir.parts.intersection(parts);
+      heir.ancestors.push({ note, isMain: 2 * shared.size > heir.parts.size });
+      if (note.trusted) for (const part of shared) heir.vouched.add(part);
     }
   }
 
   const known = listWords([document.path, ...old.map(({ text }) => text)].join("\n"));
   const isKnown = (word: string): boolean => known.has(word) || /^\d+$/.test(word);
   return new Map(
-    notes.map(({ note, sentences, ancestors, vouched }) => {
-      const isVouched = sentences.size > 0 && vouched.size === sentences.size;
+    notes.map(({ note, parts, ancestors, vouched }) => {
+      const isVouched = parts.size > 0 && vouched.size === parts.size;
       return [note, { ancestors, trusted: isVouched && [...listWords(note.label)].every(isKnown) }];
     }),
   );

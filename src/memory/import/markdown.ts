@@ -94,10 +94,13 @@ function addPassages(passages: Passage[], blocks: Block[], steps: Step[], nestin
     } else if (type === "hr" && !/[\p{L}\p{N}]/u.test(text)) {
       [intros, open] = [[], undefined];
     } else if (text) {
-      const isProse = type !== "code" && type !== "def" && !text.startsWith("<!--");
+      const isMarkup = type === "html" && !/[\p{L}\p{N}]/u.test(text.replace(/<[^<>]*>/g, ""));
+      const isComment = text.startsWith("<!--");
+      const isProse = type !== "code" && type !== "def" && !isMarkup && !isComment;
       const announces = isProse && (/[:：][*_]{0,2}$/.test(text) || BOLD_LINE.test(text));
-      // Code and a quote stay with the text that introduces them, and the paragraphs of one item stay together.
-      const joins = nesting > 0 || type === "code" || (type === "def" && previous?.type === "def");
+      // Code, bare tags and a quote stay with the text that introduces them, and the paragraphs of one item stay together.
+      const joins =
+        nesting > 0 || type === "code" || (isMarkup && !isComment) || (type === "def" && previous?.type === "def");
       if (open && (joins || (type === "blockquote" && open.repeats))) {
         open.body += `${previous?.lines.at(-1) ? "\n" : "\n\n"}${lines.join("\n").trimEnd()}`;
         open.repeats = undefined;

@@ -5,7 +5,7 @@ import { readPrincipalId, type Store } from "../../store/database.ts";
 import { StoreError } from "../../store/errors.ts";
 import { linkCorrection, markDisputed } from "../corrections.ts";
 import { parseDate } from "../fields.ts";
-import { type Added, addNote, findNote, type NoteDraft, promoteNote, recountFiles, writeSteps } from "../notes.ts";
+import { type Added, addNote, findNote, type NoteDraft, promoteNote, writeSteps } from "../notes.ts";
 import { rememberProjectName } from "../projects.ts";
 import { findSpellings, GLOBAL_SCOPE, toScopeKey } from "../scopes.ts";
 import type { ImportedNote } from "./json.ts";
@@ -89,12 +89,14 @@ export const storeRecords = (store: Store, records: ImportedNote[], options: Imp
       const { source, date, created_at = date ? parseDate(date) : undefined, retired = false } = record;
       const scope = options.project?.name ?? record.scope ?? GLOBAL_SCOPE;
       const trusted = options.trusted === true && record.trusted !== false;
-      const added = add({ ...record, scope, trusted, created_at });
+      const added = add({
+        ...record,
+        scope,
+        trusted,
+        created_at,
+        file: source ? { source, gone: retired } : undefined,
+      });
       if (added.duplicate && trusted) promoteNote(store, added.id);
-      if (source && !added.duplicate) {
-        store.run("INSERT INTO note_sources VALUES (?, ?, ?, NULL)", added.id, source, Number(retired));
-        recountFiles(store, added.id);
-      }
       stored.push({ ...added, record, scope, trusted });
       yield;
     }
