@@ -13,8 +13,6 @@ import { watchSilence } from "./silence.ts";
 import { withoutThinking } from "./thinking.ts";
 import { type ToolDefinition, toToolDefinition } from "./tool-definitions.ts";
 
-export { findModelLimits } from "./limits.ts";
-
 /** What every request to a session's model needs. */
 export type ModelTarget = {
   config: Config;

@@ -94,8 +94,17 @@ async function readReply(response: Response, { onActivity, onDelta }: ModelReque
   throw new ProviderError("broken", "the stream ended unfinished");
 }
 
+/** Ollama drops the images for a model that cannot see them, and answers as if none had been sent. */
+async function refuseUnseenImages({ agent, history, signal }: ModelRequest): Promise<void> {
+  if (history.flatMap(getImages).length === 0) return;
+  const { capabilities } = await showModel(agent, signal);
+  if (Array.isArray(capabilities) && !capabilities.includes("vision"))
+    throw new ProviderError("refused", "Ollama lists no image input for this model");
+}
+
 /** Ollama's own API. Its chat completions can neither set the window nor forbid truncation, and override the model's sampling. */
 export const sendRequest: Adapter = async (request) => {
+  await refuseUnseenImages(request);
   const url = resolveServerPath(request.agent.provider.baseUrl, "/api/chat");
   return readReply(await postToModel(request, url, buildBody(request)), request);
 };

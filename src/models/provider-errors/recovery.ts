@@ -52,7 +52,7 @@ function describeRefusal(error: ParsedProviderError, request: ModelRequest): Ref
   const { agent, compat } = request;
   const code: FailureCode = status ? `HTTP_${status}` : "PROVIDER_ERROR";
   const sentence = toPublicSentence(error.message, agent.provider);
-  const cause = [status ? `HTTP ${status}` : "an error inside its answer", sentence].filter(Boolean).join(": ");
+  const cause = [status && `HTTP ${status}`, sentence].filter(Boolean).join(": ") || "an error inside its answer";
   const explain = (what: string, fix: string): string =>
     `The provider ${agent.provider.name} ${what} (${cause}). ${fix}`.trim();
   const tryAgain = `Try again ${retryAfterMs ? `in ${Math.ceil(retryAfterMs / 1000)} seconds` : "later"}.`;

@@ -20,7 +20,10 @@ function startOllama(chat = () => lines({ message: { content: "Hi" }, ...DONE })
         ],
       });
     if (path === "/api/show")
-      return Response.json({ model_info: { "general.architecture": "x", "x.context_length": 32_768 } });
+      return Response.json({
+        capabilities: ["completion"],
+        model_info: { "general.architecture": "x", "x.context_length": 32_768 },
+      });
     context_length = body.options?.num_ctx ?? 4096;
     return path === "/api/chat" ? chat() : Response.json({ done: true });
   });
@@ -124,4 +127,11 @@ test.each([
   const agent = createAgent(`${api.origin}/v1`);
   expect([(await agent.step()).message.text, (await agent.step()).message.text]).toEqual(["Hi", "Hi"]);
   expect(api.probes).toHaveLength(count);
+});
+
+test("an attached image fails for a model without vision, as Ollama would drop it", async () => {
+  using api = startOllama();
+  const attachments = [{ type: "image", path: "/a.png", mimeType: "image/png", data: "AAAA" }];
+  const messages = [{ id: 1, role: "user", text: "go", attachments }];
+  expect(await createAgent(api.origin, { provider }).step({ messages })).toMatchObject({ code: "IMAGE_REFUSED" });
 });
