@@ -120,6 +120,7 @@ test.each([
   [429, "Request too large on tokens per min (TPM)", { "retry-after": "2" }, 2000],
   [429, "", { "retry-after": "2", "retry-after-ms": "1500" }, 1500],
   [503, "", { "retry-after": "Thu, 01 Jan 2015 00:00:00 GMT" }, 0],
+  [503, "", { "retry-after": "Thu, 01 Jan 2015 00:00:09 GMT", date: "Thu, 01 Jan 2015 00:00:00 GMT" }, 9000],
   [429, { message: "You exceeded your current quota", details: [{ retryDelay: "34s" }] }, {}, 34_000],
   [429, "Rate limit reached on tokens per minute. Please try again in 1m2.5s.", {}, 62_500],
   [429, "The limits are 10 requests per minute and 500 per day.", { "retry-after": "5" }, 5000],

@@ -213,3 +213,14 @@ test("a request carries the newest images that fit in 20 MiB, and a note for eac
     body.messages.filter(({ role }) => role === "tool").map(({ images, content }) => images?.[0][0] ?? content),
   ).toEqual([expect.stringContaining("image left out"), ..."2345"]);
 });
+
+test("the images of the current prompt are never crowded out by those of its tools", async () => {
+  const image = (digit: string) => ({ type: "image", mimeType: "image/png", data: digit.repeat(5e6) });
+  const messages = [
+    { id: 1, role: "user", text: "go", attachments: [..."123"].map(image) },
+    { id: 2, role: "assistant", text: "", parts: [{ type: "call", id: "c", name: "look", input: "" }] },
+    { id: 3, role: "tool", callId: "c", text: "", images: [..."45"].map(image) },
+  ];
+  const { body } = await captureRequest("ollama", { input: { messages, tools: [LOOK] } });
+  expect(body.messages.flatMap(({ images = [] }) => images.map((data) => data[0]))).toEqual([..."1235"]);
+});

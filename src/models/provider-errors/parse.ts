@@ -102,7 +102,8 @@ function findRetryDelay(headers: Headers, message: string, details: JsonObject[]
   const stated = [
     Number(headers.get("retry-after-ms") || "none"),
     Number(header) * 1000,
-    Date.parse(header) - Date.now(),
+    // A date is compared with the provider's own clock, as ours may be wrong.
+    Date.parse(header) - (Date.parse(headers.get("date") ?? "") || Date.now()),
     ...details.map(({ retryDelay }) => parseDuration(asString(retryDelay))),
     parseDuration(/(?:try again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|h|m|s))+)/i.exec(message)?.[1]),
   ].find(Number.isFinite);
