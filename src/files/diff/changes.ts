@@ -63,6 +63,14 @@ async function dropUnchanged(git: Git, changes: Change[]): Promise<Change[]> {
   return changes.filter((change) => !unchanged.has(change));
 }
 
+async function listTracked(git: Git, base: string): Promise<{ unfiltered: Git; start: string; raw: string }> {
+  const [unfiltered, start] = await Promise.all([disableFilters(git), findStart(git, base)]);
+  // Renames are sought in the whole repository and without a limit. One that is missed would show the lines of a file
+  // that has moved to a private name. Looking into a submodule would run its filters.
+  const raw = await runGit(unfiltered, ["diff-index", "-z", "-M", "-l0", "--ignore-submodules=dirty", start, "--"]);
+  return { unfiltered, start, raw };
+}
+
 /** Lists what has changed within `scope` between the merge base and the working tree, whether or not it is shared. */
 export async function listChanges(
   git: Git,
@@ -70,15 +78,10 @@ export async function listChanges(
   scope: string,
 ): Promise<{ start: string; changes: Change[] }> {
   const top = git.cwd;
-  const [unfiltered, start, untracked] = await Promise.all([
-    disableFilters(git),
-    findStart(git, base),
+  const [{ unfiltered, start, raw }, untracked] = await Promise.all([
+    listTracked(git, base),
     runGit(git, ["ls-files", "-z", "--others", "--exclude-standard", "--", relative(top, scope) || "."]),
   ]);
-  // Renames are sought in the whole repository and without a limit. One that is missed would show the lines of a file
-  // that has moved to a private name. Looking into a submodule would run its filters.
-  const raw = await runGit(unfiltered, ["diff-index", "-z", "-M", "-l0", "--ignore-submodules=dirty", start, "--"]);
-
   const changes = new Map<string, Change>();
   for (const [, oldMode = "", mode = "", id, oldName, name = ""] of raw.matchAll(RAW_RECORD)) {
     const before = Number(oldMode) ? { name: oldName ?? name, mode: oldMode, id } : undefined;
