@@ -68,17 +68,6 @@ export async function findSharedFolder(given: string, context: FileContext): Pro
   throw new ToolError("FILE_NOT_FOUND", "A project is a folder, and that is a file. Give the folder that it lies in.");
 }
 
-export async function isSharedFolder(path: string, context: FileContext): Promise<boolean> {
-  return findIfShared(await openSharedView(context), path, "folder") !== undefined;
-}
-
-/** The path of the file in which the caller's project instructs agents, if it has one that is shared. */
-export async function findAgentsFile(context: FileContext): Promise<string | undefined> {
-  const { project, ...shares } = await openSharedView(context);
-  const paths = project ? ["AGENTS.md", "CLAUDE.md"].map((name) => join(project, name)) : [];
-  return paths.find((path) => findIfShared(shares, path, "file"));
-}
-
 /** What a briefing may say of the caller's project if that is shared: its branch, and its file that instructs agents. */
 export async function describeSharedProject(
   context: FileContext,

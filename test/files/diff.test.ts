@@ -57,8 +57,22 @@ test("a diff lists each kind of change since the merge base, and then gives thei
     "added yarn.lock (a lock file, so its lines are left out)",
     "",
     ...["diff --git a/a.ts b/a.ts", "--- a/a.ts", "+++ b/a.ts", "@@ -1 +1 @@", "-one", "+ONE"],
-    ...["diff --git a/gone.ts b/gone.ts", "--- a/gone.ts", "+++ /dev/null", "@@ -1 +0,0 @@", "-two"],
-    ...["diff --git a/naïve b.ts b/naïve b.ts", "--- /dev/null", "+++ b/naïve b.ts", "@@ -0,0 +1 @@", "+@@ three"],
+    ...[
+      "diff --git a/gone.ts b/gone.ts",
+      "deleted file mode 100644",
+      "--- a/gone.ts",
+      "+++ /dev/null",
+      "@@ -1 +0,0 @@",
+      "-two",
+    ],
+    ...[
+      "diff --git a/naïve b.ts b/naïve b.ts",
+      "new file mode 100644",
+      "--- /dev/null",
+      "+++ b/naïve b.ts",
+      "@@ -0,0 +1 @@",
+      "+@@ three",
+    ],
     "\\ No newline at end of file",
   ]);
   expect(await site.run("git_diff", { path: `${site.repo}/gone.ts` })).toMatch(/:\ndeleted gone.ts\n\n/);
@@ -133,6 +147,17 @@ test("a diff runs no program that the repository or its submodule names, and lea
 
   appendFileSync(`${site.repo}/.git/config`, Buffer.from(`[filter "\xff"]\nclean = ${program}\n`, "latin1"));
   expect(await site.diff()).toStartWith("[error] GIT_UNAVAILABLE: Git's config has a filter");
+});
+
+test("a path is no pattern, the user's config does not shape the patch, and a git in the repository is not run", async () => {
+  await using site = await createGitSite({});
+  site.write({ "[id].ts": "a\n", "i.ts": "b\n", "../.gitconfig": "[diff]\nnoprefix = true\n" });
+  writeFileSync(`${site.repo}/git`, "#!/bin/sh\nexit 2\n", { mode: 0o755 });
+  using _ = withEnv({ HOME: site.root, PATH: ".:/usr/bin" });
+  const cwd = process.cwd();
+  process.chdir(site.repo);
+  const diff = await site.diff({ path: "[id].ts" }).finally(() => process.chdir(cwd));
+  expect(diff).toMatch(/^added \[id\].ts\n\n.*\n\+a$/s);
 });
 
 test("a partial clone fetches nothing, and says what it lacks", async () => {

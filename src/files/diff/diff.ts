@@ -131,10 +131,18 @@ function describeChange({ name, before, after, reason, isValid, isEdited, hunks 
   return `${verb} ${name}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
 }
 
+/** A file's hunks under the header that git would give them. */
 function formatPatch({ name, before, after, hunks }: Shown): string {
-  const oldName = `a/${before?.name ?? name}`;
-  const header = `diff --git ${oldName} b/${name}\n--- ${before ? oldName : "/dev/null"}\n+++ ${after ? `b/${name}` : "/dev/null"}\n`;
-  return hunks ? header + hunks : "";
+  const oldName = before?.name ?? name;
+  const lines = [
+    `diff --git a/${oldName} b/${name}`,
+    !before && `new file mode ${after?.mode}`,
+    !after && `deleted file mode ${before?.mode}`,
+    oldName !== name && `rename from ${oldName}\nrename to ${name}`,
+    `--- ${before ? `a/${oldName}` : "/dev/null"}`,
+    `+++ ${after ? `b/${name}` : "/dev/null"}`,
+  ];
+  return hunks ? `${lines.filter(Boolean).join("\n")}\n${hunks}` : "";
 }
 
 /** The shared part of the change from the merge base of `base` and HEAD to the working tree. Throws a `ToolError`. */
