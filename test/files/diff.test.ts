@@ -107,6 +107,7 @@ test("a change is held back and counted if either side's name, content or link i
   for (const name of ["HIDDEN-plain", "HIDDEN.key"]) appendFileSync(`${site.repo}/${name}`, "more\n");
   symlinkSync("../out", `${site.repo}/HIDDEN-link`);
   expect(await site.diff()).toMatch(/^No shared file .*\nChanged files that are held back as private: 7\.$/);
+  expect(await site.diff({ path: "HIDDEN-has" })).toStartWith("[error] FILE_NOT_SHARED");
 });
 
 test("both sides are redacted, a change of only a secret is listed, and a stray byte is told of", async () => {
@@ -152,8 +153,8 @@ test("a diff runs no program that the repository or its submodule names, and lea
 test("a path is no pattern, the user's config does not shape the patch, and a git in the repository is not run", async () => {
   await using site = await createGitSite({});
   site.write({ "[id].ts": "a\n", "i.ts": "b\n", "../.gitconfig": "[diff]\nnoprefix = true\n" });
-  writeFileSync(`${site.repo}/git`, "#!/bin/sh\nexit 2\n", { mode: 0o755 });
-  using _ = withEnv({ HOME: site.root, PATH: ".:/usr/bin" });
+  for (const name of ["git", "bin/git"]) chmodSync(`${site.write({ [name]: "#!/bin/sh\nexit 2\n" })}/${name}`, 0o755);
+  using _ = withEnv({ HOME: site.root, PATH: ".:bin:/usr/bin" });
   const cwd = process.cwd();
   process.chdir(site.repo);
   const diff = await site.diff({ path: "[id].ts" }).finally(() => process.chdir(cwd));

@@ -1,5 +1,6 @@
 import { readlinkSync } from "node:fs";
 import { relative } from "node:path";
+import { createPacer, type Pacer } from "../../base/async.ts";
 import { isWithin, statQuietly } from "../../base/paths.ts";
 import { ToolError } from "../../tools/result.ts";
 import { disableFilters, type Git, runGit } from "./git.ts";
@@ -44,10 +45,11 @@ function hashLink(path: string, idLength: number): string {
  * `diff-index` lists every file whose time differs from the index's. One has not changed if it hashes to its old id,
  * either as it is or after the conversion of line ends that the repository asks for.
  */
-async function dropUnchanged(git: Git, changes: Change[]): Promise<Change[]> {
+async function dropUnchanged(git: Git, changes: Change[], pace: Pacer): Promise<Change[]> {
   const files: Change[] = [];
   const unchanged = new Set<Change>();
   for (const change of changes) {
+    await pace();
     const { name, before, after } = change;
     if (before?.name !== name || before.mode !== after?.mode) continue;
     const stats = statQuietly(`${git.cwd}/${name}`);
@@ -78,6 +80,7 @@ export async function listChanges(
   scope: string,
 ): Promise<{ start: string; changes: Change[] }> {
   const top = git.cwd;
+  const pace = createPacer(git.signal);
   const [{ unfiltered, start, raw }, untracked] = await Promise.all([
     listTracked(git, base),
     runGit(git, ["ls-files", "-z", "--others", "--exclude-standard", "--", relative(top, scope) || "."]),
@@ -89,6 +92,7 @@ export async function listChanges(
       changes.set(name, { name, before, after: Number(mode) ? { name, mode } : undefined });
   }
   for (const listed of untracked.split("\0").slice(0, -1)) {
+    await pace();
     const name = listed.replace(/\/$/, "");
     const stats = statQuietly(`${top}/${name}`);
     const fileMode = (stats?.mode ?? 0) & 0o100 ? "100755" : "100644";
@@ -97,5 +101,5 @@ export async function listChanges(
     changes.set(name, { name, before: changes.get(name)?.before, after: { name, mode } });
   }
   const sorted = [...changes.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-  return { start, changes: await dropUnchanged(unfiltered, sorted) };
+  return { start, changes: await dropUnchanged(unfiltered, sorted, pace) };
 }

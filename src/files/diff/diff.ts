@@ -39,13 +39,20 @@ function ownsGitFolder(repository: Repository): boolean {
   return gitFolder === commonFolder && worktree !== undefined && resolveLinks(resolve(gitFolder, worktree)) === top;
 }
 
+/** The real path that `path` leads to, which may be missing. Throws if that is held back, for its content too. */
+function findNamed(view: SharedView, path: string): string {
+  const entry = findEntry(view, path);
+  if (entry.kind === "missing" || mayBeNamed(entry)) return entry.path;
+  throw createNotSharedError(view);
+}
+
 /** The repository to compare, and the part of it. Without a path that is the project, of which some part must be shared. */
 function findScope(view: SharedView, path?: string): { repository: Repository; scope: string } {
   const { project, roots } = view;
   if (!path && !project)
     throw createNotSharedError(view, "This connection has no project folder. Name the repository.");
   const isPartlyShared = !path && project && roots.some((root) => isWithin(root, project));
-  const scope = isPartlyShared ? project : findEntry(view, toAbsolute(view, path ?? ".")).path;
+  const scope = isPartlyShared ? project : findNamed(view, toAbsolute(view, path ?? "."));
   const repository = readOrHoldBack(() => findRepository(scope));
   if (!repository) throw new ToolError("NOT_A_REPOSITORY", `${scope} lies in no git repository. Name one that does.`);
   if (readOrHoldBack(() => ownsGitFolder(repository))) return { repository, scope };
@@ -62,8 +69,7 @@ function readSide(view: SharedView, top: string, side?: Side, blob?: Content): F
   const path = `${top}/${name}`;
   if (mode === SUBMODULE_MODE) return "a submodule or a nested repository";
   if (mode === LINK_MODE) {
-    const target = findEntry(view, blob ? resolve(dirname(path), blob.bytes.toString()) : path);
-    if (target.kind !== "missing" && !mayBeNamed(target)) throw createNotSharedError(view);
+    findNamed(view, blob ? resolve(dirname(path), blob.bytes.toString()) : path);
     return "a link";
   }
   const entry = blob ? undefined : findEntry(view, path);
