@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { Repository } from "../../git/repository.ts";
 import { signalGroup, startGroup } from "../../tools/processes/groups.ts";
 import { ToolError } from "../../tools/result.ts";
@@ -27,7 +26,7 @@ export async function* streamGit(git: Git, args: string[], input = "", statuses 
   const program = Bun.which("git", { PATH: process.env.PATH, cwd: "/" });
   if (!program)
     throw new ToolError("GIT_UNAVAILABLE", "There is no git on the server's PATH. Install it, or add its folder.");
-  const child = startGroup([resolve("/", program), ...args], git);
+  const child = startGroup([program, ...args], git);
   const kill = (): void => signalGroup(child.pid, "SIGKILL");
   git.signal.addEventListener("abort", kill);
   try {
