@@ -1,7 +1,7 @@
 import { selectIds } from "../../search/indexes.ts";
 import { guessLanguage } from "../../search/language.ts";
 import type { Store } from "../../store/database.ts";
-import { findLastId } from "../search/reader.ts";
+import { findLastId } from "../search/words.ts";
 import type { Embed } from "./vectors.ts";
 
 /** Processes that index everything pick at random among this many of the newest notes, so that two seldom pick the same. */

@@ -1,6 +1,6 @@
 import { foldText, splitWords } from "../../search/fold.ts";
 import { findMatches, matchAny, type Reader } from "../../search/indexes.ts";
-import { findContaining } from "./reader.ts";
+import { findContaining } from "./words.ts";
 
 const MAX_SYMBOLS = 4;
 const MAX_LITERAL_LETTERS = 256;

@@ -2,10 +2,9 @@ import { splitWords } from "../../search/fold.ts";
 import { type Reader, selectIds } from "../../search/indexes.ts";
 import type { Store } from "../../store/database.ts";
 import { findLatest } from "../corrections.ts";
-import { isCurrent } from "../notes.ts";
+import { IS_CURRENT, isCurrent } from "../notes.ts";
 import type { Scopes } from "../scopes.ts";
 import { type Matcher, planLiterals } from "./literals.ts";
-import { type FoldedNote, readFolded } from "./reader.ts";
 import { matchWords, type Ranking, type TermMatch, type WordMatches } from "./words.ts";
 
 export type SearchRequest = {
@@ -31,6 +30,18 @@ const TYPICAL_LENGTH = 200;
 /** So many of the best notes are read, to be ranked by their label and length too. */
 const SHORTLIST = { words: 32, meaning: 160 };
 
+const NOTES_PER_READ = 32;
+
+/** Looking for a literal in a longer note can take a while, so it is a step of its own. */
+const LONG_NOTE = 2000;
+
+type FoldedNote = { id: number; folded: string; current: 0 | 1 };
+
+function readFolded(store: Store, ids: number[]): FoldedNote[] {
+  const select = `SELECT notes.id, folded, ${IS_CURRENT} AS current FROM json_each(?) CROSS JOIN notes ON notes.id = value`;
+  return store.all(select, JSON.stringify(ids));
+}
+
 /** Best first, and the newest first among equals. Score and id share one number, so that the sort is a native one. */
 function sortByScore(ids: number[], score: (id: number) => number): number[] {
   const keys = new Float64Array(ids.map((id) => Math.round(score(id) * 1000) * 2 ** 32 + id));
@@ -44,23 +55,25 @@ function measureLabelMatch(folded: string, terms: TermMatch[]): number {
   return label.filter((each) => terms.some(({ word }) => word === each)).length / Math.max(label.length, 1);
 }
 
+/** Reads notes a page at a time, and no further than they are asked for. */
 async function* readBestFirst(
   read: Reader,
   ids: number[],
   { terms, coverage }: WordMatches,
   meaning: Ranking | undefined,
-): AsyncGenerator<FoldedNote> {
+): AsyncGenerator<FoldedNote[]> {
   const score = (id: number): number => COVERAGE_POINTS * (coverage.scores[id] ?? 0) + (meaning?.scores[id] ?? 0);
   const sorted = await read(() => sortByScore(ids, score));
   const shortlist = sorted.splice(0, meaning ? SHORTLIST.meaning : SHORTLIST.words);
-  const rescored = await Array.fromAsync(readFolded(read, shortlist), (note) => {
+  const rescored = (await read((store) => readFolded(store, shortlist))).map((note) => {
     const lengthBonus = meaning ? Math.log1p(Math.min(note.folded.length, TYPICAL_LENGTH)) : 0;
     return { note, points: score(note.id) + LABEL_POINTS * measureLabelMatch(note.folded, terms) + lengthBonus };
   });
   // Length costs no points, but where all else is equal the shorter note is more likely to be about the query.
   rescored.sort((a, b) => b.points - a.points || a.note.folded.length - b.note.folded.length);
-  yield* rescored.map(({ note }) => note);
-  yield* readFolded(read, sorted);
+  yield rescored.map(({ note }) => note);
+  for (let at = 0; at < sorted.length; at += NOTES_PER_READ)
+    yield await read((store) => readFolded(store, sorted.slice(at, at + NOTES_PER_READ)));
 }
 
 /** Tells the notes of the period. A replaced note passes too, as it stands for a successor that may be in it. */
@@ -94,10 +107,12 @@ export async function searchNotes(
     if (hits.size >= request.limit) return;
     const candidates = words.corpus.filter(await find(read)).filter(isInPeriod);
     if (candidates.every((id) => hits.has(id))) return;
-    for await (const { id, folded, current } of readBestFirst(read, candidates, words, meaning)) {
-      if (holds && !(await read(() => holds(folded)))) continue;
-      const hit = current ? id : await read((store) => findCurrentSuccessor(store, id));
-      if (hit && hits.add(hit).size >= request.limit) return;
+    for await (const page of readBestFirst(read, candidates, words, meaning)) {
+      for (const { id, folded, current } of page) {
+        if (holds && !(folded.length > LONG_NOTE ? await read(() => holds(folded)) : holds(folded))) continue;
+        const hit = current ? id : await read((store) => findCurrentSuccessor(store, id));
+        if (hit && hits.add(hit).size >= request.limit) return;
+      }
     }
   }
 

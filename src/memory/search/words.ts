@@ -1,14 +1,16 @@
-import { findMatches, matchAny, type Reader, selectIds, weighByRarity } from "../../search/indexes.ts";
+import { findMatches, matchAny, quotePhrase, type Reader, selectIds, weighByRarity } from "../../search/indexes.ts";
 import { extractTerms, isUnspaced, type Term } from "../../search/terms.ts";
 import type { Store } from "../../store/database.ts";
 import { findSpellings, type Scopes } from "../scopes.ts";
-import { findContaining, findLastId } from "./reader.ts";
 
 /** A guessed form of a word counts for this much of the word itself. */
 const GUESS_STRENGTH = 0.6;
 
 /** Looking up guesses is slow, and they would hardly move the ranking of a word that this many notes hold as it is. */
 const WELL_KNOWN = 200;
+
+/** This bounds the work of one statement, which nothing can interrupt. */
+const NOTES_PER_SCAN = 200;
 
 /** The notes that one search looks at. `filter` keeps those of them. A note added after `lastId` gets no score. */
 type Corpus = { size: number; lastId: number; filter(ids: number[]): number[] };
@@ -28,6 +30,19 @@ export type Ranking = { candidates: number[]; scores: Float32Array };
 
 /** `coverage` scores each note by the share of the query that it holds, from 0 to 1. */
 export type WordMatches = { corpus: Corpus; terms: TermMatch[]; coverage: Ranking };
+
+export const findLastId = (store: Store): number =>
+  store.get<{ id: number | null }>("SELECT max(id) AS id FROM notes")?.id ?? 0;
+
+/** The notes that contain a folded text. The trigram index needs three characters; for fewer, every note is read. */
+export async function findContaining(read: Reader, text: string): Promise<number[]> {
+  if ([...text].length >= 3) return findMatches(read, "note_trigrams", quotePhrase(text, "trigrams"));
+  const select = `SELECT id FROM notes WHERE id > ?1 AND id <= ?1 + ${NOTES_PER_SCAN} AND instr(folded, ?2)`;
+  const ids: number[] = [];
+  for (let after = 0, last = await read(findLastId); after < last; after += NOTES_PER_SCAN)
+    ids.push(...(await read((store) => selectIds(store, select, after, text))));
+  return ids;
+}
 
 function openCorpus(store: Store, scopes: Scopes): Corpus {
   const lastId = findLastId(store);
