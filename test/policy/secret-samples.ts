@@ -312,6 +312,7 @@ curl -u "¤USER:¤PASS" -H "Authorization: Bearer ¤TOKEN" https://shop.example.
   "README.md": lines`
 Use postgres://user:password@host/db, or git@example.com:shop/site.git.
 The password is stored in the vault, and the secret is base64-encoded.
+Options that you pass to ´s3.file(path)´ win.
 Pass --password to be asked for it.
 Send a Bearer token-based header, as in Authorization: Bearer YOUR_TOKEN.
 - ´password´: the password of the account

@@ -7,8 +7,11 @@ const RANDOM = noise("value", 24);
 const PASSWORD = ["Tr0ub", "4dor"].join("");
 const [TOKEN = ""] = makeTokens("one");
 
+/** Each sample as the last line of its file, and with both kinds of line end. */
 const flatten = (samples: Record<string, string[]>) =>
-  Object.entries(samples).flatMap(([path, lines]) => lines.map((line) => ({ path, line: `${line}\n` })));
+  Object.entries(samples).flatMap(([path, lines]) =>
+    lines.flatMap((line) => [line, `${line}\n`, `${line}\n`.replaceAll("\n", "\r\n")]).map((line) => ({ path, line })),
+  );
 
 describe("a value that is given to a credential's name", () => {
   test.each([
@@ -28,6 +31,8 @@ describe("a value that is given to a credential's name", () => {
     ["a.py", 'password = "§"', `a1 #$'b2\\"c3`],
     ["a.py", 'SECRET_KEY = "§"', `django-insecure-k%s$(a${noise("django", 30)}`],
     ["a.py", 'password = "§"', "Sup3r$ecret"],
+    ["a.py", 'password = "§"', "s3cr3t_password"],
+    ["a.yml", "password: '§'", "it''s-4-me"],
     ["a.js", 'session({ secret: "§" })', "keyboard cat"],
     ["a.yml", "passphrase: § # four words", "orange ladder moon boat"],
     ["a.json", '{"password": §}', "20241231"],
@@ -94,7 +99,7 @@ describe("a private key", () => {
 
 test("redacting keeps the number of lines, and doing it again changes nothing", () => {
   const lines = flatten({ ...HARMLESS, ...ASSIGNED }).map(({ line }) => line.replace("§", PASSWORD));
-  const texts = fc.array(fc.constantFrom(...lines), { maxLength: 8 }).map((all) => all.join(""));
+  const texts = fc.array(fc.constantFrom(...lines), { maxLength: 8 }).map((all) => all.join("\n"));
   const property = fc.property(texts, fc.constantFrom("", "a.py", "a.yml"), (original, path) => {
     const { text } = redactSecrets(original, path);
     expect(text.split("\n")).toHaveLength(original.split("\n").length);

@@ -19,6 +19,8 @@ const WORD = /^[^\s"'`]+?(?=[.,;)}\]]{0,3}([\s"'`]|$)|[,;&]\w+=|\\[n"]|<\/|&&)/;
 const REST_OF_LINE = /^(?!#[a-zA-Z]*\s)\S+( +[^\s#;]\S*)*/;
 const ELEMENT_TEXT = /^[^<\r\n]*?[^<\s](?=\s*(\]\]>)?<\/)/;
 
+const AUTHORIZATION_SCHEME = /^(?! \w)\W{1,8}(Bearer|Basic|Token|Api-?Key|Bot) +/i;
+const VERB = /^( (for|of|to|on) [\w .-]{1,40}?)?( is( now)?:?|:| to|'s) /;
 const CONNECTION_FIELD = /\b(server|source|host|user|id|uid|database|\w+name|endpoint) ?=[^;"]*; ?$/i;
 const START_OF_ARGUMENT = /\b(host|user|dbname|port)=\S*[^\s,] $|(^|[\s"'])--?$|\b(export|-e) $|(^|[\s([,])["']$/;
 const CALL_WITH_NAME = /(define|flag\.String|env\w*|get|fetch|config|\b(set|put|add|get)\w*)\(\s*["':]$|["']--$/i;
@@ -30,15 +32,10 @@ const OPERATOR =
 /** The first form that fits is taken. */
 const FORMS: Form[] = [
   // Authorization: Basic value
-  {
-    name: /authorization$/i,
-    joins: /^(?! \w)\W{1,8}(Bearer|Basic|Token|Api-?Key|Bot) +/i,
-    bare: WORD,
-    rating: "certain",
-  },
+  { name: /authorization$/i, joins: AUTHORIZATION_SCHEME, bare: WORD, rating: "certain" },
   // ${PASSWORD:-value}, ?password=value&, Server=db;Password=value; and "--password=value"
   { before: /\$\{$/, joins: /^:[-=]?(?![?+])/, bare: /^[^\s}]+(?=\})/ },
-  { before: /[\w/}](\?|&|&amp;)$/, joins: /^=(?!=)/, bare: /^[^\s"'`&#<>\\),;]+/ },
+  { before: /[\w/}](\?|&|&amp;)$/, name: /^[\w-]+$/, joins: /^=(?!=)/, bare: /^[^\s"'`&#<>\\),;]+/ },
   { before: CONNECTION_FIELD, joins: /^=(?=\S)/, bare: /^[^\s"'`;<]+( [^"'`;<\r\n]*(?=;))?/ },
   { before: START_OF_ARGUMENT, joins: /^=(?![=>])/, bare: WORD },
   // <password>value</password>, <string name="password">value</string> and <key>password</key><string>value</string>
@@ -67,24 +64,25 @@ const FORMS: Form[] = [
   { joins: OPERATOR },
   // ENV PASSWORD value, requirepass value, --password value, #define PASSWORD "value" and WITH PASSWORD 'value'
   { before: /^(ENV|setenv|set -\w+) $|- --$/, joins: /^ +|^\r?\n +- (?!-)/, bare: WORD },
-  {
-    before: /^\s*$/,
-    name: /^[a-z_]*(pass(word)?|pw|auth)$/,
-    joins: /^ +(?=\S+\r?(\n|$))/,
-    bare: WORD,
-    only: "settings",
-  },
+  { before: /^\s*$/, name: /^[a-z_]*(pass(word)?|auth)$/, joins: /^ +(?=\S+(?![ \S]))/, bare: WORD, only: "settings" },
   { before: /\s--$/, joins: /^ (?!-|[a-z]+ [a-z]+\b)/, bare: WORD, only: "settings" },
   { before: /(^|\s)--?$/, joins: /^ (?!-)/ },
   { before: /(#define|with|encrypted|login) +$|^\s*@?$/i, joins: /^[ \t]+(?=["']\S+["'][;,]?(\s*\n|$| [A-Z/#]))/ },
   // "The password of the database is value", and a value so mixed that a space is enough
-  { joins: /^( (for|of|to|on) [\w .-]{1,40}?)?( is( now)?:?|:| to|'s) /, only: "prose", rating: "likely" },
+  { name: /^(?!pass$)/i, joins: VERB, only: "prose", rating: "likely" },
   { name: /(word|secret|key|token)$/i, joins: /^("? to| \|)? (?=\S*\d)(?=\S*[A-Z])(?=\S{8})/, rating: "likely" },
 ];
 
-/** A quoted string, which may have a prefix such as `b` or be wrapped, as in `[]byte("value")` or `getenv("NAME", "value")`. */
-const LITERAL =
-  /^(?<opening>(?:(?:\[\]byte|String::from|Some|SecretStr|Secret|Buffer\.from|new String|Field|new TextEncoder\(\)\.encode)\((?:default=)?|ConvertTo-SecureString |[\w.]*(?:env|environ\.get|ENV\.fetch)(?:\(["']\w+["'], ?|\.\w+ (?:\|\||\?\?) ))?(?:[bruf@LN]|r#)?(?<quote>"""|'''|\\?["']|`))(?<value>(?:\\.|''|[^\\\r\n])*?)(?:\k<quote>(?!')|$)/;
+/** What may stand before a string: a call such as `[]byte(`, or a variable for which the string is the default. */
+const WRAPPER = /(\[\]byte|String::from|Some|Secret(Str)?|Buffer\.from|new String|Field|new TextEncoder\(\)\.encode)\(/;
+const VARIABLE = /[\w.]*(env|environ\.get|ENV\.fetch)(\(["']\w+["'], ?|\.\w+ (\|\||\?\?) )/;
+const QUOTE = /([bruf@LN]|r#)?(?<quote>"""|'{3}|\\?["']|`)/;
+
+/** A quoted string. It also ends where the text that is looked at does. */
+const LITERAL = new RegExp(
+  `^(?<opening>(${WRAPPER.source}(default=)?|${VARIABLE.source}|ConvertTo-SecureString )?${QUOTE.source})` +
+    String.raw`(?<value>(\\.|''|'(?!')|[^'\\\r\n])*?)(\k<quote>(?!')|$)`,
+);
 
 /** What has no quotes and is still no text: a collection, a placeholder, a tag or alias of YAML's, or a call. */
 const EXPRESSION =

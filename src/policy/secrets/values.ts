@@ -17,6 +17,7 @@ const NOT_A_VALUE =
 const CREDENTIAL_WORD = /\b(pass(word|wd|phrase)?s?|pwd?|secrets?|tokens?|keys?|apikey|credentials?)\b/;
 const TRANSLATED =
   /^\D*\b(passwort|kennwort|senha|wachtwoord|salasana|adgangskode|passord|heslo|parola|mot de passe)\b\D*$/;
+const VARIABLE_OR_HEADER = /^[A-Z][A-Z\d]*(_[A-Z]+)+$|^[Xx](-[A-Za-z]+)+$/;
 const FILLER = /^(x|id|aws|new|current|user|access|token|key|pass(word|wd)?)$/;
 const MESSAGE =
   /^[A-Z][a-z]*:? [a-z']+\b|: +$|(^| )(must|should|required|invalid|not|enter|least|too|see|ask|for|of)\b/;
@@ -52,8 +53,7 @@ export function isDescription(value: string, name: string): boolean {
   const mentionsOne = CREDENTIAL_WORD.test(words);
   if (/\s/.test(value)) return MESSAGE.test(value) || (mentionsOne && /^[A-Z]\D*$/.test(value));
   if (!mentionsOne || value.length > 80 || looksRandom(value)) return false;
-  if (/^X(-[A-Z]+)+$|^[A-Z][A-Z\d]*(_[A-Z]+)+$|^[a-z]*([./:#[][a-z_-]+\]?)+$/i.test(value) && !/^[a-z_]+$/.test(value))
-    return true;
+  if (VARIABLE_OR_HEADER.test(value) || /^[a-z]*([./:#[][a-z_-]+\]?)+$/i.test(value)) return true;
   const nameLetters = toWords(name).replaceAll(" ", "");
   return words.split(" ").every((word) => nameLetters.includes(word) || FILLER.test(word));
 }
