@@ -112,11 +112,18 @@ export function forgetNote(store: Store, id: number): number[] {
 /** A text that is in both scopes becomes one note, with the trust, the links and the sources of both. */
 function mergeTwins(store: Store, id: number, twin: number): void {
   const [moved, kept] = [findNote(store, id), findNote(store, twin)];
-  inheritLinks(store, id, twin, !kept?.trusted || moved?.trusted === true);
-  if (moved?.trusted && !moved.retired) promoteNote(store, twin);
+  if (!moved || !kept) return;
+  const successor = findSuccessor(store, twin);
+  if (moved.trusted && isCurrent(store, id) && successor && !findNote(store, findLatest(store, twin))?.trusted) {
+    // A client's correction must never hide a trusted note, and so becomes a dispute.
+    store.run("UPDATE notes SET successor = NULL WHERE id = ?", twin);
+    markDisputed(store, twin, successor);
+  }
+  inheritLinks(store, id, twin, moved.trusted || !kept.trusted);
+  if (moved.trusted && !moved.retired) promoteNote(store, twin);
   // A note that somebody wrote does not depend on a file that happens to say the same.
-  if (!moved?.source) store.run("DELETE FROM note_sources WHERE id = ?", twin);
-  else if (kept?.source) store.run("UPDATE OR IGNORE note_sources SET id = ? WHERE id = ?", twin, id);
+  if (!moved.source) store.run("DELETE FROM note_sources WHERE id = ?", twin);
+  else if (kept.source) store.run("UPDATE OR IGNORE note_sources SET id = ? WHERE id = ?", twin, id);
   recountFiles(store, twin);
   store.run("DELETE FROM notes WHERE id = ?", id);
 }

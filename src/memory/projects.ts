@@ -123,10 +123,11 @@ export function rememberProjectName(store: Store, { name, folder }: Project, sco
   if (checkout?.hasOrigin && checkout.name === name) recordName(store, checkout, name);
 }
 
-/** The project that the owner means by `--scope`: the scope of that name, or for `auto` the working directory's. */
+/** The project that the owner means by `--scope`: the scope of that name, for `auto` the working directory's, or `none`. */
 export async function findNamedProject(store: Store, scope = "auto"): Promise<Project> {
-  if (scope.trim() !== "auto") return { name: scope.trim() };
-  return (await findProject(store, process.cwd())) ?? { name: GLOBAL_SCOPE };
+  const name = scope.trim();
+  if (name === "auto") return (await findProject(store, process.cwd())) ?? { name: GLOBAL_SCOPE };
+  return { name: name === "none" ? GLOBAL_SCOPE : name };
 }
 
 /** Whether the store had notes before format 3, whose scopes the migration recorded. */

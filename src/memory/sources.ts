@@ -1,5 +1,5 @@
 // The files that notes were imported from: whether they have changed, and forgetting them.
-import { stat } from "node:fs/promises";
+import { lstat } from "node:fs/promises";
 import { isWithin } from "../base/paths.ts";
 import { decodeText } from "../base/text.ts";
 import type { Store } from "../store/database.ts";
@@ -30,7 +30,7 @@ export function readImportedWords(store: Store, source: string): { words: Set<st
 }
 
 async function hasChanged(store: Store, source: string, version: string): Promise<boolean> {
-  const stats = await stat(source);
+  const stats = await lstat(source);
   if (!stats.isFile()) return true;
   if (version) return !version.startsWith(`${stats.size} `) || toVersion(await Bun.file(source).bytes()) !== version;
   // Format 2 kept no version. A file that was written since counts as changed, unless it has just the same words.

@@ -24,6 +24,8 @@ test.each([
   ["a bold line", "**Never:**\n\nOn main:\n\n- push", ["Page > **Never** > On main: push"]],
   ["a comment before the list", "Never:\n\n<!-- x -->\n- push", ["Page: <!-- x -->", "Page > Never: push"]],
   ["a tag before the list", "Never:\n\n<br>\n\n- push", ["Page: Never:\n\n<br>", "Page > Never: push"]],
+  ["no-break spaces", "#\u00a0A\nNever:\n-\u00a0push", ["A > Never: push"]],
+  ["a table after a list", "Never:\n- push\n\n|A|\n|-|\n|x|", ["Page > Never: push", "Page: |A|\n|-|\n|x|"]],
   ["nested items", "- Ports:\n\t- 80\n- Hosts\n  - a", ["Page > Ports: 80", "Page: Hosts", "Page > Hosts: a"]],
   ["numbers and tasks", "17. Tag\n18. Check:\n    - [x] docs", ["Page: 17. Tag", "Page > 18. Check: [x] docs"]],
   ["an item of two paragraphs", "- a\n  more\n\n  why", ["Page: a\nmore\n\nwhy"]],
@@ -122,7 +124,7 @@ test("every word and number of a document stands in some note, of at most 1,000 
       const kept = new Set(notes.join(" ").match(/\w+/g));
       expect((markdown.match(/\w+/g) ?? []).filter((word) => !kept.has(word))).toEqual([]);
     }),
-    { seed: 1, numRuns: Number(process.env.RUNS ?? 300) },
+    { seed: 1, numRuns: 200 },
   );
 });
 

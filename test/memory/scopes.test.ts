@@ -83,3 +83,26 @@ test("a move keeps ids and links, and makes one note of a text that is in both s
     ["note_1", "stale", false, "note_4"],
   ]);
 });
+
+test.each([
+  ["old", "new"],
+  ["new", "old"],
+])(
+  "a trusted note of %s is only disputed by a client's correction in %s, when a move joins them",
+  async (own, other) => {
+    await using site = createMemorySite();
+    const owner = ownerOf(site);
+    const { append } = memoryOf(await site.embed());
+    await append("claim", { scope: other, replaces: [(await append("rule", { scope: other })).id] });
+    await owner.ok("memory", "add", "--scope", own, "rule");
+    await owner.ok("memory", "move", "old", "new");
+    const notes = await owner.json("memory", "list", "--json");
+    expect(notes.find(({ text }) => text === "rule")).toMatchObject({ trusted: true, disputed_by: ["note_2"] });
+  },
+);
+
+test("the owner's --scope none is global, as a server with no project writes there", async () => {
+  await using site = createMemorySite();
+  site.cwd = repository(site, "shop");
+  expect((await ownerOf(site).run("memory", "add", "--scope", "none", "a")).stderr).toContain("scope global");
+});

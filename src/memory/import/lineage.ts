@@ -18,6 +18,8 @@ const MAX_OLD_LABEL_LENGTH = 402;
 /** A note is cut inside a sentence only if that fills half of its room. */
 const LONG_SENTENCE = 300;
 
+const joinLabel = ({ label }: DocumentNote): string => label.map((step) => step.slice(0, 1000)).join(" ");
+
 /** Lines and sentences, without the marks of lists, quotes and headings. All other punctuation counts. */
 const splitSentences = (text: string): string[] =>
   text
@@ -63,7 +65,7 @@ export function traceLineage<Old extends OldNote>(document: Document, old: Old[]
   const notes = document.notes.map((note) => ({
     note,
     parts: new Set(findParts(note.body)),
-    words: listWords(`${note.label}\n${note.body}`),
+    words: listWords(`${joinLabel(note)}\n${note.body}`),
     ancestors: [] as Ancestor<Old>[],
     vouched: new Set<string>(),
   }));
@@ -90,7 +92,7 @@ export function traceLineage<Old extends OldNote>(document: Document, old: Old[]
   return new Map(
     notes.map(({ note, parts, ancestors, vouched }) => {
       const isVouched = parts.size > 0 && vouched.size === parts.size;
-      return [note, { ancestors, trusted: isVouched && [...listWords(note.label)].every(isKnown) }];
+      return [note, { ancestors, trusted: isVouched && [...listWords(joinLabel(note))].every(isKnown) }];
     }),
   );
 }

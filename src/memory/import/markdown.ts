@@ -31,7 +31,7 @@ type Step = { text: string; status?: string; isShown?: boolean };
 type Passage = { steps: Step[]; body: string; header?: string; repeats?: Step };
 
 /** A note's `text`, and what it is made of: the `body` is its own, and the `label` is all that it repeats. */
-export type DocumentNote = { text: string; label: string; body: string };
+export type DocumentNote = { text: string; label: string[]; body: string };
 
 const countCharacters = (text: string): number => text.length;
 const joinLines = (lines: string[]): string => lines.join("\n").trim();
@@ -86,6 +86,8 @@ function addPassages(passages: Passage[], blocks: Block[], steps: Step[], nestin
   for (const block of blocks) {
     const { type, lines } = block;
     const text = joinLines(lines);
+    // The sentence that introduces a list says nothing about a table after that list.
+    if (type === "table" && previous?.type === "list_item" && nesting === 0) intros = [];
     const isLongQuote = type === "blockquote" && text.length > MAX_NOTE_LENGTH / 2;
     if (type === "table" || ((type === "list_item" || isLongQuote) && nesting < MAX_NESTING)) {
       if (type === "table") passages.push(...readTable([...steps, ...intros], block));
@@ -145,7 +147,9 @@ function readHeading({ lines }: Block): string {
 }
 
 function readPassages(markdown: string, path: string): Passage[] {
-  const [entries, lines] = splitFrontMatter(markdown.split(/\r\n?|\n/).map((line) => line.trimEnd()));
+  // Text that was pasted from a web page has no-break spaces, after which the lexer would see no list or heading.
+  const spaced = markdown.replaceAll("\u00a0", " ");
+  const [entries, lines] = splitFrontMatter(spaced.split(/\r\n?|\n/).map((line) => line.trimEnd()));
   const sections: { heading: string; depth: number; blocks: Block[] }[] = [{ heading: "", depth: 0, blocks: [] }];
   for (const block of readBlocks(lines)) {
     if (block.type === "heading") sections.push({ heading: readHeading(block), depth: block.depth ?? 1, blocks: [] });
@@ -227,7 +231,7 @@ export function splitMarkdown(markdown: string, path: string): DocumentNote[] {
     .map(({ steps, body, header, repeats }) => {
       if (!body || repeats?.isShown) return [];
       const [start, top] = [formatLabel(steps), header ? `${header}\n` : ""];
-      const label = [...steps.map(({ text }) => text.slice(0, MAX_NOTE_LENGTH)), top].join(" ");
+      const label = [...steps.map(({ text }) => text), top];
       const pieces = splitToFit(body, MAX_NOTE_LENGTH - start.length - top.length, Boolean(header));
       return pieces.map((piece) => ({ text: start + top + piece, label, body: piece }));
     });
