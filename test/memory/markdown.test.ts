@@ -31,6 +31,7 @@ test.each([
   ["an item of two paragraphs", "- a\n  more\n\n  why", ["Page: a\nmore\n\nwhy"]],
   ["a number that only looks like an item", "on port\n6432. Ask", ["Page: on port\n6432. Ask"]],
   ["code", "Run:\n\n```sh\n# no\n\n- no\n```\n\nnext", ["Page: Run:\n\n```sh\n# no\n\n- no\n```", "Page: next"]],
+  ["a paragraph that is announced", "**Never:**\n\nPush.\n\nRest.", ["Page: **Never:**\n\nPush.", "Page: Rest."]],
   ["a quote", "Never say:\n\n> yes", ["Page: Never say:\n\n> yes"]],
   [
     "a table",

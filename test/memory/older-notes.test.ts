@@ -33,8 +33,8 @@ test("an old note's secret reaches only the export, and doctor names the note", 
   storeInFormat2(site, [{ text: "clean" }, { text: `The mirror takes ${token} or ${API_KEY}`, trusted: true }]);
   const redacted = "The mirror takes [redacted] or [redacted]";
   expect((await site.cli("memory", "brief")).stdout).toContain(redacted);
-  const peer = site.launch();
-  expect(JSON.stringify(await peer.initialize())).toContain(redacted);
+  const peer = await site.spawn();
+  expect((await peer.frame((frame) => frame.result?.instructions)).result.instructions).toContain(redacted);
   const { get, search, browse, append } = memoryOf(peer);
   const { similar } = await append("The mirror takes nothing");
   const shown = [

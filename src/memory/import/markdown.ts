@@ -100,10 +100,12 @@ function addPassages(passages: Passage[], blocks: Block[], steps: Step[], nestin
       const isComment = text.startsWith("<!--");
       const isProse = type !== "code" && type !== "def" && !isMarkup && !isComment;
       const announces = isProse && (/[:：][*_]{0,2}$/.test(text) || BOLD_LINE.test(text));
-      // Code, bare tags and a quote stay with the text that introduces them, and the paragraphs of one item stay together.
+      // The paragraphs of one item stay together, and so do a run of link definitions and a text with what it announces.
       const joins =
-        nesting > 0 || type === "code" || (isMarkup && !isComment) || (type === "def" && previous?.type === "def");
-      if (open && (joins || (type === "blockquote" && open.repeats))) {
+        nesting > 0 ||
+        (type === "def" && previous?.type === "def") ||
+        (!isComment && (type === "code" || isMarkup || (open?.repeats && !announces)));
+      if (open && joins) {
         open.body += `${previous?.lines.at(-1) ? "\n" : "\n\n"}${lines.join("\n").trimEnd()}`;
         open.repeats = undefined;
       } else {
@@ -146,6 +148,14 @@ function readHeading({ lines }: Block): string {
   return (text.includes("\n") ? text.slice(0, text.lastIndexOf("\n")) : text.replace(/^#+|\s#+$/g, "")).trim();
 }
 
+/** The status that the front matter gives, or a line such as `Status: rejected` ahead of the first section. */
+function findOpeningStatus(entries: string[], opening: Block[]): string | undefined {
+  const lines = [...entries, ...opening.flatMap((block) => (block.type === "code" ? [] : block.lines))];
+  const values = lines.filter((line) => STATUS_KEY.test(line)).map((line) => line.replace(STATUS_KEY, ""));
+  const flags = entries.map((entry) => STATUS_FLAG.exec(entry.slice(0, 200))?.[1]?.toLowerCase());
+  return findStatus(values.join("\n")) ?? flags.find(Boolean);
+}
+
 function readPassages(markdown: string, path: string): Passage[] {
   // Text that was pasted from a web page has no-break spaces, after which the lexer would see no list or heading.
   const spaced = markdown.replaceAll("\u00a0", " ");
@@ -161,16 +171,8 @@ function readPassages(markdown: string, path: string): Passage[] {
   const titleEntry = entries.find((entry) => /^title ?[:=]\W*[\p{L}\p{N}]/iu.test(entry));
   const givenTitle = titleEntry?.replace(/^title ?[:=]\s*([>|][+-]?\s+)?/i, "").replace(/^(["'])(.*)\1$/s, "$2");
   const titleText = givenTitle?.trim() || (tops.length === 1 && tops[0]?.heading) || basename(path, extname(path));
-  const title = toStep(titleText);
   const opening = sections.slice(0, sections[1]?.depth === 1 ? 2 : 1).flatMap(({ blocks }) => blocks);
-  const statusLines = [...entries, ...opening.flatMap((block) => (block.type === "code" ? [] : block.lines))];
-  title.status =
-    findStatus(
-      statusLines
-        .filter((line) => STATUS_KEY.test(line))
-        .map((line) => line.replace(STATUS_KEY, ""))
-        .join("\n"),
-    ) ?? entries.map((entry) => STATUS_FLAG.exec(entry.slice(0, 200))?.[1]?.toLowerCase()).find(Boolean);
+  const title: Step = { ...toStep(titleText), status: findOpeningStatus(entries, opening) };
 
   const passages = readFrontMatter(entries, [title]);
   const statusSections = new Set(sections.filter(({ heading }) => STATUS_KEY.test(heading)));

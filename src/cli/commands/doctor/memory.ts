@@ -5,8 +5,7 @@ import { countUnindexed } from "../../../memory/indexing.ts";
 import { findNotesWithSecrets, formatNoteId } from "../../../memory/notes.ts";
 import { explainWordsOnly, startSearchProcess } from "../../../memory/search-process.ts";
 import type { Store } from "../../../store/database.ts";
-import type { Finding } from "../../output.ts";
-import { formatCount } from "../../output.ts";
+import { type Finding, formatCount } from "../../output.ts";
 import { registerKeys } from "../memory/arguments.ts";
 
 /** A search indexes about this many new notes before it answers, so fewer are not worth a remark. */
