@@ -115,9 +115,8 @@ export function removeEntry(home: Home, name: string): string {
     ...(readEntry(client) ? [{ file: client.file(), path: getEntryPath(client), value: undefined }] : []),
     ...listHookChanges(home, client, "remove"),
   ]);
-  lines.unshift(
-    lines.length > 0 ? `It is removed. Restart ${client.title}.` : `There is no entry in ${client.file()}.`,
-  );
+  const removed = `The entry is removed from ${client.file()}. Restart ${client.title}.`;
+  lines.unshift(lines.length > 0 ? removed : `There is no entry in ${client.file()}.`);
   if (held) lines.push(`The entry held the token ${held}, which other clients may use, so it stays valid.`);
   return [revoked, ...lines].join("\n");
 }

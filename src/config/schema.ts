@@ -5,9 +5,6 @@ import { anyObject, strictObject, string, text } from "../base/validation.ts";
 
 export const PROVIDER_TYPES = ["openai-compatible", "openai", "anthropic", "google", "ollama"] as const;
 
-/** Assumed where `context_window` is not set. The schema does not fill it in, because only a set one is sent to Ollama. */
-export const DEFAULT_CONTEXT_WINDOW = 128_000;
-
 export const CAPABILITIES = [
   "reply",
   "memory.read",

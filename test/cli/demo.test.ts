@@ -6,7 +6,7 @@ import { createSite } from "../support/site.ts";
 test("with no model, --try tours a throwaway server and leaves only the page of its turns", async () => {
   await using site = createSite();
   rmSync(site.home.directory, { recursive: true });
-  site.env.TMPDIR = site.root;
+  Object.assign(site.env, { TMPDIR: site.root, GIT_DIR: join(site.root, "theirs.git") });
   const { code, stdout } = await site.cli("init", "--try");
   expect(code).toBe(0);
   for (const scene of [
@@ -25,6 +25,7 @@ test("with no model, --try tours a throwaway server and leaves only the page of 
   const [page] = /\/\S+turns\.html/.exec(stdout);
   expect(readFileSync(page, "utf8")).toContain("Deploy it now.");
   expect(readdirSync(dirname(page))).toEqual(["turns.html"]);
+  expect(readdirSync(site.root)).not.toContain("theirs.git");
   expect(await site.audit("turn.started")).toEqual([]);
   expect(readdirSync(site.home.directory)).not.toContain("config.json");
 });

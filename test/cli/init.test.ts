@@ -57,10 +57,33 @@ test.concurrent("a model that fails makes --try exit 1, but neither undoes nor h
   expect(stdout).toMatch(/providers\.local\.api_key[\s\S]*"<token>"[\s\S]*--show-token/);
 });
 
+const [UP, ENTER] = ["\x1b[A", "\r"];
+
+/** Runs init on a terminal, types each answer once its question is shown, and returns the screen. */
+async function answerQuestions(site, flags: string[], script: string[][]) {
+  let screen = "";
+  const data = (terminal, bytes) => {
+    screen += Buffer.from(bytes);
+    if (script[0] && screen.includes(script[0][0])) terminal.write(script.shift()[1]);
+  };
+  const terminal = { cols: 120, rows: 40, data };
+  const child = Bun.spawn([...OPENPROGRAM, "init", ...flags], { env: site.env, terminal });
+  expect([await child.exited, script]).toEqual([0, []]);
+  child.terminal.close();
+  return screen;
+}
+
+test.concurrent("Enter alone shares and exposes nothing more in an installation that stands", async () => {
+  await using site = createSite();
+  const before = readFileSync(site.home.config, "utf8");
+  const script = ["second model", "Share a folder", "Which tools"].map((question) => [question, ENTER]);
+  await answerQuestions(site, ["--client", "generic"], script);
+  expect(readFileSync(site.home.config, "utf8")).toBe(before);
+});
+
 test.concurrent("on a terminal it offers a second model, a folder, all tools and the hook, and Enter alone does not get past the clients", async () => {
   await using site = createSite();
   mkdirSync(join(site.root, "code"));
-  const [UP, ENTER] = ["\x1b[A", "\r"];
   const script = [
     ["second model", UP + UP + ENTER],
     ["model's id", `large${ENTER}`],
@@ -72,14 +95,7 @@ test.concurrent("on a terminal it offers a second model, a folder, all tools and
     ["at least one", `${UP}${UP}${UP} ${ENTER}`],
     ["Add a hook", "y"],
   ];
-  let screen = "";
-  const data = (terminal, bytes) => {
-    screen += Buffer.from(bytes);
-    if (script[0] && screen.includes(script[0][0])) terminal.write(script.shift()[1]);
-  };
-  const child = Bun.spawn([...OPENPROGRAM, "init"], { env: site.env, terminal: { cols: 120, rows: 40, data } });
-  expect([await child.exited, script]).toEqual([0, []]);
-  child.terminal.close();
+  const screen = await answerQuestions(site, [], script);
   const { agents, mcp_server, shared_dirs } = loadConfig(site.home);
   expect([agents.critic.model, mcp_server.exposed_tools]).toEqual(["local/large", TOOL_GROUPS.all]);
   expect(shared_dirs).toEqual([join(site.root, "code")]);

@@ -61,3 +61,12 @@ test("the server never loads commander, and a result for VS Code stays under 8,0
   expect(textOf(await peer.tool("loaded"))).toBe("0");
   expect(Buffer.byteLength(textOf(await peer.tool("long")))).toBeWithin(7000, 8000);
 });
+
+test.each(["a line\\n", "\\u0001", '\\"'])(
+  "a result of %s for Claude Desktop stays under 1 MiB as a frame",
+  async (text) => {
+    await using site = createSite({ tools: { long: tool(`return "${text}".repeat(1e6);`) } });
+    const peer = await site.embed(resolveConnectionOptions({ client: "claude-desktop", scope: "none" }));
+    expect(Buffer.byteLength(JSON.stringify(await peer.tool("long")))).toBeWithin(100_000, 2 ** 20);
+  },
+);

@@ -32,7 +32,7 @@ function parseFlags(words: string[]): ServeFlags {
     const [, name = "", inline] = /^--([^=]+)(?:=(.*))?$/s.exec(words.shift() as string) ?? [];
     const value = name === "lenient" ? inline === undefined || undefined : (inline ?? words.shift());
     if (!Object.hasOwn(FLAGS, name) || name in flags || value === undefined || `${value}`.startsWith("--")) {
-      const problem = name ? `--${name} is unknown, repeated or has a wrong value` : "It takes no argument";
+      const problem = name ? `--${name} is unknown, repeated or has a wrong value` : "mcp serve takes no argument";
       throw new UsageError(`${problem}. See \`openprogram mcp serve --help\`.`);
     }
     flags[name] = value;
