@@ -96,8 +96,11 @@ test("the reference in docs/commands.md is the commands' own help (UPDATE_DOCS=1
   await using site = createSite();
   const path = new URL("../../docs/commands.md", import.meta.url);
   const [written] = readFileSync(path, "utf8").split(/(?<=^<!-- Generated.*\n)/m);
-  const helps = [...(await readEveryHelp(ownerOf(site)))];
-  const page = written + helps.map(([name, help]) => `\n### ${name}\n\n\`\`\`text\n${help}\n\`\`\`\n`).join("");
+  const sections = [...(await readEveryHelp(ownerOf(site))).values()].map((help) => {
+    const [, name, operands, text] = /^Usage: openprogram (.*?) \[options\](.*?)\n\n(.*)/s.exec(help);
+    return `\n### \`${name}${operands}\`\n\n\`\`\`text\n${text.replace("Options:\n", "")}\n\`\`\`\n`;
+  });
+  const page = written + sections.join("");
   if (process.env.UPDATE_DOCS === "1") writeFileSync(path, page);
   expect(readFileSync(path, "utf8")).toBe(page);
 });
