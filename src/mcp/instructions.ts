@@ -1,7 +1,7 @@
 import { byteLength } from "../base/clip.ts";
 import { isObject, type JsonObject } from "../base/json.ts";
-import { GLOBAL_SCOPE } from "../memory/fields.ts";
 import { countReadableNotes, readPinnedNotes } from "../memory/pinned.ts";
+import { GLOBAL_SCOPE } from "../memory/scopes.ts";
 import type { Project } from "../policy/authority.ts";
 import type { Store } from "../store/database.ts";
 import { StoreError } from "../store/errors.ts";

@@ -3,11 +3,15 @@ import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { findFreshBundle } from "../../src/build/stamp.ts";
 import { addNote } from "../../src/memory/notes.ts";
+import { createRepository } from "../support/repository.ts";
 import { time } from "./client.ts";
 import { prose, seedSession, word } from "./corpus.ts";
+import { measureGrowth } from "./growth.ts";
 import { startModel } from "./model.ts";
 import { median, report } from "./report.ts";
-import { createServers } from "./servers.ts";
+import { repositoryTrial } from "./repository.ts";
+import { createScalingTrials } from "./scaling.ts";
+import { AGENTS, createServers } from "./servers.ts";
 
 const IDLE_MS = 1000;
 const REPEATS = 9;
@@ -188,6 +192,11 @@ async function measureAfterSearch(start) {
 
 console.warn("Filling the stores…");
 const seedNotes = (store) => NOTES.map((text) => addNote(store, { text, author: "owner" }));
+const project = createRepository(join(shared, "project"), {
+  "AGENTS.md": prose(0, 200),
+  ".gitignore": "dist/\n*.log\n",
+});
+const WIDE_WINDOWS = Object.fromEntries(AGENTS.map((name) => [`agents.${name}.context_window`, 1_000_000]));
 
 /** By name, a server and what to measure of it. Each round starts each of them afresh, one at a time. */
 const TRIALS = {
@@ -197,6 +206,8 @@ const TRIALS = {
   ],
   codex: [codex(), turns],
   responses: [await openprogram({ settings: { "providers.local.type": "openai" } }), turns],
+  oursInRepository: [await openprogram({ cwd: project }), turns],
+  codexInRepository: [codex(project), turns],
   few: await manySessions(100),
   many: await manySessions(100_000),
   short: await longSessions(2000),
@@ -207,6 +218,13 @@ const TRIALS = {
   files: await attachments(),
   someMessages: await sessionSearches(20_000),
   manyMessages: await sessionSearches(200_000),
+  growth: [await openprogram({ settings: WIDE_WINDOWS }), (server) => measureGrowth(server, shared)],
+  repository: [await openprogram(), repositoryTrial(shared)],
+  ...(await createScalingTrials(openprogram, folder)),
+  brief: [
+    await openprogram({ seed: seedNotes }),
+    async (server) => ({ brief: await typical(() => time(server.brief), STARTS) }),
+  ],
   graph: [serverMemory(NOTES), searches],
   oursLoaded: [await openprogram(), load],
   codexLoaded: [codex(), load],
@@ -216,6 +234,8 @@ const TRIALS = {
 const STARTERS = {
   ours: TRIALS.ours[0],
   codex: TRIALS.codex[0],
+  oursInRepository: TRIALS.oursInRepository[0],
+  codexInRepository: TRIALS.codexInRepository[0],
   few: TRIALS.few[0],
   many: TRIALS.many[0],
 };

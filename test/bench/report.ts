@@ -17,11 +17,25 @@ const ROWS = [
   ["First turn, `openai` provider", "ms", "responses.first", "codex.first", CODEX],
   ["Later turn", "ms", "ours.later", "codex.later", CODEX],
   ["Later turn, `openai` provider", "ms", "responses.later", "codex.later", CODEX],
+  ...[
+    ["Start-up", "start"],
+    ["First turn", "first"],
+    ["Later turn", "later"],
+  ].map(([measure, figure]) => [
+    `${measure} in a shared repository`,
+    "ms",
+    `oursInRepository.${figure}`,
+    `codexInRepository.${figure}`,
+    CODEX,
+  ]),
   ["Cancel to model socket closed", "ms", "ours.cancel"],
   ["Turns a second, 64 at once", "/s", "oursLoaded.rate", "codexLoaded.rate", CODEX],
   ["Peak RSS, 64 turns at once", "MiB", "oursLoaded.peak", "codexLoaded.peak", CODEX],
   ["`agent_ask` of eight agents", "ms", "panel.eight", "panel.one", "of one"],
   ["A turn with 2 MiB of files", "ms", "files.large", "files.small", "with 200 KiB"],
+  ["Store growth, files to eight agents", "MiB", "growth.eight", "growth.one", "to one"],
+  ["`file_search` of 4,000 files", "ms", "repository.search", "repository.ripgrep", "`rg -iF`"],
+  ["`git_diff` of 50 of them", "ms", "repository.diff", "repository.git", "`git diff HEAD`"],
   ["Start-up with 100,000 sessions", "ms", "many.start", "few.start", FEW],
   ["`sessions_list` with 100,000 sessions", "ms", "many.list", "few.list", FEW],
   ["A turn with 100,000 sessions", "ms", "many.turn", "few.turn", FEW],
@@ -34,6 +48,11 @@ const ROWS = [
   ["20,000 notes by meaning, a later one", "ms", "meaning.later"],
   ["RSS while searching by meaning", "MiB", "meaning.resident"],
   ["RSS five idle minutes after that", "MiB", "afterSearch.after", "afterSearch.before", "before"],
+  ["`memory brief` over 20,000 notes", "ms", "brief.brief", "ours.start", "the server's start"],
+  ...["note", "query", "document"].flatMap((kind) => [
+    [`A ${kind} of ten times the size`, "ms", `${kind}10.time`, `${kind}1.time`, "the usual size"],
+    [`Peak RSS for that ${kind}`, "MiB", `${kind}10.peak`, `${kind}1.peak`, "the usual size"],
+  ]),
 ];
 
 const brief = (value: number): string => (value >= 1000 ? value.toFixed(0) : value.toPrecision(3));

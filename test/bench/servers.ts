@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describeHome } from "../../src/config/home.ts";
+import { addNote } from "../../src/memory/notes.ts";
 import { openStore } from "../../src/store/database.ts";
 import { connect } from "./client.ts";
 import { ANSWER } from "./model.ts";
@@ -8,7 +9,8 @@ import { ANSWER } from "./model.ts";
 export const PEERS = { "@openai/codex": "0.153.4", "@modelcontextprotocol/server-memory": "2026.8.31" };
 
 const MAIN = join(import.meta.dir, "../../src/main.ts");
-const AGENTS = ["main", "a", "b", "c", "d", "e", "f", "g"];
+export const AGENTS = ["main", "a", "b", "c", "d", "e", "f", "g"];
+const PINNED = Array.from({ length: 5 }, (_, at) => `Rule ${at + 1} of the house is to keep each commit small.`);
 const PROMPT = "What is the answer?";
 
 function checked(text: string, session: string): string {
@@ -26,25 +28,43 @@ export function createServers(folder: string, node: string, modelUrl: string) {
   const freshHome = () => mkdtempSync(join(folder, "home-"));
 
   /** Set up by the commands that a user would run, and started by the entry that they print. `seed` fills the store. */
-  async function openprogram({ settings = {}, seed = (_store) => {}, commands = [] } = {}) {
+  async function openprogram({ settings = {}, seed = (_store) => {}, commands = [], cwd = undefined } = {}) {
     const HOME = freshHome();
     const cli = (...words) => Bun.$`${process.execPath} ${MAIN} ${words}`.env({ HOME }).cwd(HOME).quiet();
-    const groups = ["memory", "agents", "files"].flatMap((group) => ["--expose", group]);
     const agents = AGENTS.slice(1).flatMap((name) => ["--agent", `${name}=local/instant`]);
-    await cli("init", "--model", "local/instant", "--base-url", modelUrl, "--share", shared, ...groups, ...agents);
+    await cli(
+      "init",
+      "--model",
+      "local/instant",
+      "--base-url",
+      modelUrl,
+      "--share",
+      shared,
+      "--expose",
+      "all",
+      ...agents,
+    );
     for (const [key, value] of Object.entries(settings)) await cli("config", "set", key, String(value));
     const entry = await cli("mcp", "config", "generic", "--show-token").json();
     const store = await openStore(describeHome(join(HOME, ".openprogram-mcp")));
-    await store.write(() => seed(store)).finally(store.close);
+    await store
+      .write(() => [seed(store), PINNED.map((text) => addNote(store, { text, author: "owner", trusted: true }))])
+      .finally(store.close);
     for (const words of commands) await cli(...words);
 
     return async () => {
-      const server = await connect({ ...entry, env: { HOME, ...entry.env }, cwd: HOME });
+      const server = await connect({ ...entry, env: { HOME, ...entry.env }, cwd: cwd ?? HOME });
       const json = async (name, args) => JSON.parse((await server.call(name, args)).content[0].text);
       const run = (name, args) => json("tool_call", { name, arguments: args });
       return {
         ...server,
         json,
+        database: join(HOME, ".openprogram-mcp/openprogram.db"),
+        async brief() {
+          const words = [...entry.args.slice(0, entry.args.indexOf("mcp")), "memory", "brief"];
+          const text = await Bun.spawn([entry.command, ...words], { env: { HOME }, cwd: HOME }).stdout.text();
+          if (!text.includes(PINNED[0])) throw new Error(`The brief was "${text}".`);
+        },
         async turn(session_id?: string) {
           const answer = await json("prompt_send", { prompt: PROMPT, session_id });
           return checked(answer.text, answer.session_id);
@@ -59,7 +79,7 @@ export function createServers(folder: string, node: string, modelUrl: string) {
     };
   }
 
-  function codex() {
+  function codex(cwd?: string) {
     const HOME = freshHome();
     mkdirSync(join(HOME, ".codex"));
     writeFileSync(
@@ -74,7 +94,7 @@ export function createServers(folder: string, node: string, modelUrl: string) {
     const [native] = new Bun.Glob("@openai/codex-*/vendor/*/bin/codex").scanSync({ cwd: modules, absolute: true });
 
     return async () => {
-      const server = await connect({ command: native, args: ["mcp-server"], env: { HOME }, cwd: HOME });
+      const server = await connect({ command: native, args: ["mcp-server"], env: { HOME }, cwd: cwd ?? HOME });
       return {
         ...server,
         async turn(threadId?: string) {
