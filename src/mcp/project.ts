@@ -1,5 +1,5 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import { ResultSchema } from "@modelcontextprotocol/sdk/types.js";
+import type { ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { findProject as findProjectAt } from "../memory/projects.ts";
 import type { Caller, Project } from "../policy/authority.ts";
 import type { Store } from "../store/database.ts";
@@ -12,14 +12,16 @@ export type ProjectSource =
 const ROOTS_TIMEOUT_MS = 2000;
 const ROOTS_NOTIFICATIONS = ["notifications/initialized", "notifications/roots/list_changed"];
 
+/** The SDK's own schema refuses a root that is a plain path, which some clients send, and would load zod. */
+const ANY_RESULT = { safeParse: (data: unknown) => ({ success: true, data }) } as unknown as typeof ResultSchema;
+
 export const offersRoots = (server: Server): boolean => server.getClientCapabilities()?.roots !== undefined;
 
 /** Returns nothing if the client has no root, answers with an error or stays silent. */
 async function requestFirstRoot(server: Server): Promise<string | undefined> {
   if (!offersRoots(server)) return undefined;
   try {
-    // The SDK's own `listRoots` refuses a root that is a plain path, which some clients send.
-    const { roots } = await server.request({ method: "roots/list" }, ResultSchema, { timeout: ROOTS_TIMEOUT_MS });
+    const { roots } = await server.request({ method: "roots/list" }, ANY_RESULT, { timeout: ROOTS_TIMEOUT_MS });
     const [{ uri }] = roots as [{ uri: string }];
     return uri.startsWith("/") ? uri : Bun.fileURLToPath(uri);
   } catch {

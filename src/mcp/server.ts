@@ -1,9 +1,11 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import type { ServerResult } from "@modelcontextprotocol/sdk/types.js";
+import { InitializeRequestSchema, type ServerResult } from "@modelcontextprotocol/sdk/types.js";
+import * as v from "valibot";
 import { version } from "../../package.json";
 import { ProtocolError, RPC } from "../base/errors.ts";
-import { isObject, type JsonObject } from "../base/json.ts";
+import type { JsonObject } from "../base/json.ts";
 import { log, redact } from "../base/log.ts";
+import { anyObject } from "../base/validation.ts";
 import type { Caller } from "../policy/authority.ts";
 import { createPairedAuthority } from "../policy/authority.ts";
 import type { Identity } from "../policy/tokens.ts";
@@ -36,18 +38,25 @@ const NO_VALIDATOR = {
   },
 };
 
-class RequestServer extends Server {
-  /** The SDK wants the instructions before the handshake, but they depend on what the client says in it. */
-  writeInstructions?: () => Promise<string>;
+const handshake = v.object({
+  protocolVersion: v.string(),
+  capabilities: anyObject,
+  clientInfo: v.object({ name: v.string(), version: v.string() }),
+});
 
-  override setRequestHandler(...[schema, handler]: Parameters<Server["setRequestHandler"]>): void {
-    super.setRequestHandler(schema, async (request, extra) => {
-      const result = await handler(request, extra);
-      return "serverInfo" in result ? { ...result, instructions: await this.writeInstructions?.() } : result;
-    });
+/**
+ * The SDK's server, with every request going to its fallback handler. Its own handlers would refuse bad arguments
+ * before we see them, and building their schemas would take a quarter of the start.
+ */
+class RequestServer extends Server {
+  /** The SDK's answer to `initialize`, which negotiates the revision. */
+  declare negotiate: (request: { params: JsonObject }) => Promise<ServerResult>;
+
+  override setRequestHandler(schema: unknown, handler: unknown): void {
+    if (schema === InitializeRequestSchema) this.negotiate = handler as this["negotiate"];
   }
 
-  /** The transport handles notifications, so the SDK need not spend the start on building their schemas. */
+  /** The transport handles notifications. */
   override setNotificationHandler(): void {}
 }
 
@@ -69,23 +78,25 @@ export async function connect(
   const findProject = createProjectFinder(server, transport, store, projectSource);
   const caller: Caller = { clientId, clientName, authority, ...sizes, findProject };
 
-  server.writeInstructions = async () => {
+  async function initialize(params: JsonObject): Promise<ServerResult> {
+    if (!v.is(handshake, params)) {
+      const message = "initialize needs protocolVersion, capabilities, and clientInfo with a name and a version.";
+      throw new ProtocolError(RPC.INVALID_PARAMS, message);
+    }
+    log(`serving ${cleanClaim(params.clientInfo.name)} ${cleanClaim(params.clientInfo.version)}`);
+    const result = await server.negotiate({ params });
     // A client's roots can be asked for only after the handshake, and may name another project than its directory.
-    const isProjectKnown = projectSource.kind !== "auto" || !offersRoots(server);
-    return buildInstructions(exposure, store, isProjectKnown ? await findProject() : "unknown");
-  };
+    const project = projectSource.kind === "auto" && offersRoots(server) ? "unknown" : await findProject();
+    return { ...result, instructions: await buildInstructions(exposure, store, project) };
+  }
 
-  // The fallback handler is used because the SDK's own `tools/call` handler would refuse bad arguments before we see them.
   server.fallbackRequestHandler = async ({ id, method, params = {} }) => {
+    if (method === "initialize") return initialize(params);
+    if (method === "ping") return {};
     if (method === "tools/list") return { tools: listMcpTools(exposure) } as ServerResult;
     if (method !== "tools/call") throw new ProtocolError(RPC.METHOD_NOT_FOUND, "Method not found");
     const result = await callMcpTool({ services, caller, requests, lenient }, transport.request(id), params);
     return emptyStructuredContent ? { ...result, structuredContent: {} } : result;
-  };
-
-  // The SDK calls this with each message before it handles it.
-  transport.onmessage = (message) => {
-    if ("method" in message && message.method === "initialize") log(`serving ${describeClient(message.params ?? {})}`);
   };
 
   store.deferWrite(() =>
@@ -101,13 +112,7 @@ export async function connect(
 }
 
 /** `clientInfo` is the client's own claim: it is cleaned and logged, and decides nothing. */
-function describeClient({ clientInfo }: JsonObject): string {
-  const { name, version } = isObject(clientInfo) ? clientInfo : ({} as JsonObject);
-  const clean = (value: unknown): string =>
-    typeof value === "string"
-      ? redact(value)
-          .slice(0, 64)
-          .replace(/[^\w .@/+-]/g, "?")
-      : "?";
-  return `${clean(name)} ${clean(version)}`;
-}
+const cleanClaim = (claim: string): string =>
+  redact(claim)
+    .slice(0, 64)
+    .replace(/[^\w .@/+-]/g, "?");

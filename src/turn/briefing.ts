@@ -70,11 +70,14 @@ function writeParagraphs({
 }
 
 async function findSituation(context: FileContext, tools: string[]): Promise<Situation> {
-  const { turn_steps: steps } = context.services.config.limits;
+  const { store, config } = context.services;
   const project = await context.caller.findProject();
-  const date = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
-  const situation = { date, project: project?.name, tools, steps };
-  if (!project?.folder || context.services.config.shared_dirs.length === 0) return situation;
+  // SQLite knows the local date at once, where JavaScript would first load its tables of time zones.
+  const date = await store.read(
+    () => store.get<{ date: string }>("SELECT date('now', 'localtime') AS date")?.date ?? "",
+  );
+  const situation = { date, project: project?.name, tools, steps: config.limits.turn_steps };
+  if (!project?.folder || config.shared_dirs.length === 0) return situation;
   const shared = await (await import("../files/view.ts")).describeSharedProject(context);
   return shared ? { ...situation, ...shared, folder: project.folder } : situation;
 }

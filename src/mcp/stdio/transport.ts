@@ -47,11 +47,6 @@ const STALL_MS = 5000;
 
 const CANCELLED = { code: RPC.CANCELLED, message: "Request cancelled" };
 const TOO_LARGE = { code: RPC.INTERNAL_ERROR, message: "The response does not fit a frame of 8 MiB." };
-/** This replaces the SDK's answer, which is its validator's exception. */
-const BAD_HANDSHAKE = {
-  code: RPC.INVALID_PARAMS,
-  message: "initialize needs protocolVersion, capabilities, and clientInfo with a name and a version.",
-};
 
 /**
  * The SDK's transport on stdio. It owns cancellation, because only the writer can promise that nothing follows one.
@@ -205,9 +200,7 @@ export function createTransport(
       if (!entry) return;
       byInternalId.delete(internalId);
       const { id } = entry;
-      const whole = frame(
-        "error" in response && entry.method === "initialize" ? { id, error: BAD_HANDSHAKE } : { ...response, id },
-      );
+      const whole = frame({ ...response, id });
       const line = byteLength(whole) <= MAX_FRAME_BYTES ? whole : frame({ id, error: TOO_LARGE });
       outbox.post({
         line,
