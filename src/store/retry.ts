@@ -3,8 +3,15 @@ import { raceAbort } from "../base/async.ts";
 import { StoreError, withStoreErrors } from "./errors.ts";
 
 const LOCK_TIMEOUT_MS = 5000;
-/** Dozens of servers that polled faster than this would take the CPU from the one that holds the lock. */
-const MAX_BACKOFF_MS = 1000;
+
+/**
+ * Each delay is as long as all before it, as dozens of servers that polled faster would take the CPU from the one that
+ * holds the lock. But newcomers then try far more often than a writer that has waited long, and would starve it. So the
+ * delay falls again with `passedOverMs`, the time in which others have got through: to 100 ms after two seconds.
+ */
+function chooseDelay(waitedMs: number, passedOverMs: number): number {
+  return Math.min(2 + waitedMs, 1000, Math.max(25, 200_000 / passedOverMs));
+}
 
 /**
  * Work that starts inside `waitListener.run(listener, …)` tells that listener of each of its waits for a lock: with
@@ -32,7 +39,7 @@ export function watchProgress(): (refusal: StoreError) => boolean {
 export async function retryWhileBusy<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Result> {
   const hasProgressed = watchProgress();
   let stuckMs = 0;
-  let waits = 0;
+  let waitedMs = 0;
   try {
     for (;;) {
       signal?.throwIfAborted();
@@ -43,13 +50,14 @@ export async function retryWhileBusy<Result>(attempt: () => Result, signal?: Abo
         if (hasProgressed(error)) stuckMs = 0;
         if (stuckMs >= LOCK_TIMEOUT_MS) throw error;
       }
-      if (waits++ === 0) waitListener.getStore()?.(true);
-      const delayMs = Math.min(2 ** waits, MAX_BACKOFF_MS) * (0.5 + Math.random() / 2);
+      if (waitedMs === 0) waitListener.getStore()?.(true);
+      const delayMs = chooseDelay(waitedMs, waitedMs - stuckMs) * (0.5 + Math.random() / 2);
       // The delays are summed and no clock is read, so time in which this process was paused does not count.
+      waitedMs += delayMs;
       stuckMs += delayMs;
       await (signal ? raceAbort(signal, Bun.sleep(delayMs)) : Bun.sleep(delayMs));
     }
   } finally {
-    if (waits > 0) waitListener.getStore()?.(false);
+    if (waitedMs > 0) waitListener.getStore()?.(false);
   }
 }

@@ -230,7 +230,7 @@ test("the wait for a lock starts again while others commit, and ends five second
   const { store } = (await site.embed()).services;
   await store.flushDeferred();
   using other = new Database(site.home.database);
-  other.run("BEGIN IMMEDIATE");
+  other.run("PRAGMA synchronous = OFF; BEGIN IMMEDIATE");
   let waited = 0;
   using _ = spyOn(Bun, "sleep").mockImplementation(async (ms) => {
     if (waited < 20_000) other.run("INSERT INTO installation VALUES ('x'); COMMIT; BEGIN IMMEDIATE");
@@ -240,6 +240,20 @@ test("the wait for a lock starts again while others commit, and ends five second
   });
   await expect(store.write(() => {})).rejects.toThrow("locked");
   expect(waited).toBeWithin(25_000, 26_100);
+});
+
+test("a write that others keep overtaking tries more and more often", async () => {
+  await using site = createSite();
+  const { store } = (await site.embed()).services;
+  await store.flushDeferred();
+  using other = new Database(site.home.database);
+  other.run("PRAGMA synchronous = OFF; BEGIN IMMEDIATE");
+  const delays = [];
+  using _ = spyOn(Bun, "sleep").mockImplementation(async (ms) => {
+    other.run(`INSERT INTO installation VALUES ('x'); COMMIT; ${delays.push(ms) < 60 ? "BEGIN IMMEDIATE" : ""}`);
+  });
+  await store.write(() => {});
+  expect(delays.at(-1)).toBeLessThan(Math.max(...delays) / 2);
 });
 
 test("eight writes that wait together each see that others get through", async () => {
