@@ -2,8 +2,6 @@ import * as v from "valibot";
 import { string, text } from "../base/validation.ts";
 import { ALL_SCOPES, GLOBAL_SCOPE } from "./scopes.ts";
 
-export { GLOBAL_SCOPE };
-
 export const NOTE_BYTES = 64 * 1024;
 
 export const noteText = v.pipe(text, v.maxBytes(NOTE_BYTES, "must be at most 64 KiB; split it into several notes"));
