@@ -42,8 +42,12 @@ const hasTimeForDelay = (context: TurnContext): boolean => {
   return delay === undefined || context.now() + delay < context.deadline;
 };
 
-/** Each wait is as long as all before it, so that many busy servers do not spend their time polling. */
-const getLockDelay = ({ lockWait }: TurnContext): number => Math.min(5 + lockWait.totalMs, 1000);
+/**
+ * Each wait is as long as all before it, so that many busy servers do not spend their time polling. It falls again
+ * with the time in which others have got through, or newcomers, who try far more often, would starve this turn.
+ */
+const getLockDelay = ({ lockWait: { totalMs, stuckMs } }: TurnContext): number =>
+  Math.min(5 + totalMs, 1000, Math.max(25, 200_000 / (totalMs - stuckMs)));
 
 function addUsage(sum: Usage, usage: Usage): Usage {
   const total = { ...sum };
