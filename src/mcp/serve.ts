@@ -10,8 +10,7 @@ import { exit, killAllGroups, stopAllGroups } from "../tools/processes/groups.ts
 import { loadMachine } from "../turn/run-turns.ts";
 import { type ConnectionOptions, connect } from "./server.ts";
 import { createServices } from "./services.ts";
-import { stdoutSink } from "./stdio/outbox.ts";
-import { queueConsole } from "./stdio/stderr.ts";
+import { queueConsole, stdoutSink } from "./stdio/outbox.ts";
 import { createTransport } from "./stdio/transport.ts";
 
 /** We promise to exit within two seconds, and some clients follow a signal with SIGKILL after half of one. */

@@ -157,5 +157,6 @@ export async function waitForTurns(
     // A cancel can still take the pending result back before it is written, and then there is nothing to collect.
     signal.addEventListener("abort", () => requests.uncollected.delete(session_id));
   }
-  return states;
+  // A turn that ends from now on is still reported as pending, as its answer is now waiting to be collected.
+  return states.map(({ turn, output }) => ({ turn, output }));
 }
