@@ -15,27 +15,38 @@ export type AttachmentSource = {
 /** Something that the model gets ahead of a prompt, and that clients never see. A text ends in a blank line. */
 export type Attachment = AttachmentSource & ({ type: "text"; text: string } | ({ type: "image" } & Image));
 
-const getContent = (attachment: Attachment): string => (attachment.type === "text" ? attachment.text : attachment.data);
-
 /** One request gives the same attachments to up to eight sessions, and each is hashed once. */
-const digests = new WeakMap<Attachment, Uint8Array>();
+const digests = new WeakMap<Attachment, Buffer>();
 
-/** Stores each content once, however many messages hold it. A trigger erases it with the last of them. */
+function toPart(attachment: Attachment): { content: string; digest: Buffer; detail: string } {
+  const content = attachment.type === "text" ? attachment.text : attachment.data;
+  const digest = digests.getOrInsertComputed(attachment, () => Bun.CryptoHasher.hash("sha256", content));
+  return { content, digest, detail: JSON.stringify({ ...attachment, text: undefined, data: undefined }) };
+}
+
+/**
+ * Stores each content once, and each list of attachments once, however many messages hold it. So a further agent costs
+ * one row, even for hundreds of small files. Triggers erase both with the last message that holds them.
+ */
 export function writeAttachments(store: Store, sessionId: string, messageId: number, attachments: Attachment[]): void {
-  for (const [position, attachment] of attachments.entries()) {
-    const content = getContent(attachment);
-    const digest = digests.getOrInsertComputed(attachment, () => Bun.CryptoHasher.hash("sha256", content));
+  if (attachments.length === 0) return;
+  const parts = attachments.map(toPart);
+  const list = Bun.CryptoHasher.hash("sha256", parts.map(({ digest, detail }) => digest.toHex() + detail).join());
+  store.run("INSERT INTO attachments VALUES (?, ?, ?)", messageId, sessionId, list);
+  if (store.get("SELECT 1 FROM attachment_parts WHERE list = ?", list)) return;
+  for (const [position, { content, digest, detail }] of parts.entries()) {
     const { id } =
       store.get<{ id: number }>("SELECT id FROM contents WHERE digest = ?", digest) ??
       store.run("INSERT INTO contents (digest, content) VALUES (?, ?)", digest, content.toWellFormed());
-    const detail = JSON.stringify({ ...attachment, text: undefined, data: undefined });
-    store.run("INSERT INTO attachments VALUES (?, ?, ?, ?, ?)", messageId, position, sessionId, id, detail);
+    store.run("INSERT INTO attachment_parts VALUES (?, ?, ?, ?)", list, position, id, detail);
   }
 }
 
+const PARTS = "attachments JOIN attachment_parts USING (list)";
+
 export function readAttachments(store: Store, messageId: number): Attachment[] {
   const rows = store.all<{ detail: string; content: string }>(
-    "SELECT detail, content FROM attachments JOIN contents ON id = content_id WHERE message_id = ? ORDER BY position",
+    `SELECT detail, content FROM ${PARTS} JOIN contents ON id = content_id WHERE message_id = ? ORDER BY position`,
     messageId,
   );
   return rows.map(({ detail, content }) => {
@@ -46,13 +57,13 @@ export function readAttachments(store: Store, messageId: number): Attachment[] {
 
 /** Says where a message's attachments come from, without loading their content. */
 export function readAttachmentSources(store: Store, messageId: number): AttachmentSource[] {
-  const select = "SELECT detail FROM attachments WHERE message_id = ? ORDER BY position";
+  const select = `SELECT detail FROM ${PARTS} WHERE message_id = ? ORDER BY position`;
   return store.all<{ detail: string }>(select, messageId).map(({ detail }) => JSON.parse(detail));
 }
 
 /** The files that were attached to a session's prompts on any branch, oldest first and without their content. */
 export function listAttachedFiles(store: Store, sessionId: string): (AttachmentSource & { messageId: number })[] {
-  const select = "SELECT message_id AS messageId, detail FROM attachments WHERE session_id = ? ORDER BY 1, position";
+  const select = `SELECT message_id AS messageId, detail FROM ${PARTS} WHERE session_id = ? ORDER BY 1, position`;
   return store
     .all<{ messageId: number; detail: string }>(select, sessionId)
     .map(({ messageId, detail }) => ({ ...JSON.parse(detail), messageId }))

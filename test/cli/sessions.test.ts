@@ -54,7 +54,8 @@ test("rewind starts a branch, and the old one is exported and can be gone back t
 });
 
 test("export holds the tool traffic, fenced so that it cannot break out", async () => {
-  await using site = createSite({ expose: ["memory_append"] });
+  const agents = { main: { model: "local/test", tools: ["memory_append"] } };
+  await using site = createSite({ config: { agents }, expose: ["memory_append"] });
   const owner = ownerOf(site);
   site.model.script(call(["memory_append", { text: "```" }], "nothing"), say("done"));
   const { session_id: id } = await (await site.embed()).prompt("go");

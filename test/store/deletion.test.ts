@@ -29,6 +29,20 @@ test("a file is stored once, stays while any session holds it, and is erased wit
   expect(isOnDisk(site, "xylophone")).toBe(false);
 });
 
+test("prompts with the same files share one list, and a file in two lists outlives the first", async () => {
+  await using site = createSite();
+  const [shared, own] = ["xylophone", "walrus"].map((name) => ({ type: "text", path: `/${name}`, text: name }));
+  const ids = await site.withStore((store) =>
+    [[shared, own], [shared, own], [shared]].map((list) => seedSession(store, list)),
+  );
+  expect(await site.withStore((store) => store.all("SELECT list FROM attachment_parts"))).toHaveLength(3);
+  await ownerOf(site).ok("sessions", "delete", ids[0], ids[1]);
+  expect([await site.withStore((store) => readAttachments(store, 5)), isOnDisk(site, "walrus")]).toEqual([
+    [shared],
+    false,
+  ]);
+});
+
 test("an export names an attached image in the text of its files, and holds its data", async () => {
   await using site = createSite();
   const image = { path: "/shot.png", mimeType: "image/png", data: "iVBORw==" };

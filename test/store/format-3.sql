@@ -89,7 +89,7 @@ CREATE TABLE active_branches (
     gaps TEXT NOT NULL -- JSON: the [first, last] id ranges of the session's other messages
   ) STRICT, WITHOUT ROWID;
 CREATE VIRTUAL TABLE message_words USING fts5 (folded, tokenize = porter);
-CREATE TABLE message_index (next_key INTEGER NOT NULL) STRICT;
+CREATE TABLE message_index (next_key INTEGER NOT NULL, last_with_files INTEGER NOT NULL DEFAULT 0) STRICT;
 CREATE TABLE deleted_messages (id INTEGER PRIMARY KEY) STRICT;
 CREATE TABLE note_disputes (
     id INTEGER NOT NULL REFERENCES notes ON DELETE CASCADE,
@@ -120,15 +120,20 @@ CREATE TABLE contents (
     content TEXT NOT NULL -- an attachment's text as the model gets it, or an image in base64
   ) STRICT;
 CREATE TABLE attachments (
-    message_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
-    position INTEGER NOT NULL,
+    message_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
     session_id TEXT NOT NULL,
-    content_id INTEGER NOT NULL REFERENCES contents DEFERRABLE INITIALLY DEFERRED,
+    list BLOB NOT NULL -- names its attachment_parts, which all prompts with the same attachments share
+  ) STRICT;
+CREATE TABLE attachment_parts (
+    list BLOB NOT NULL,
+    position INTEGER NOT NULL,
+    content_id INTEGER NOT NULL REFERENCES contents,
     detail TEXT NOT NULL, -- JSON: its type, path and all else but the content
-    PRIMARY KEY (message_id, position)
+    PRIMARY KEY (list, position)
   ) STRICT, WITHOUT ROWID;
 CREATE INDEX attachments_by_session ON attachments (session_id);
-CREATE INDEX attachments_by_content ON attachments (content_id);
+CREATE INDEX attachments_by_list ON attachments (list);
+CREATE INDEX attachment_parts_by_content ON attachment_parts (content_id);
 CREATE INDEX notes_by_successor ON notes (successor) WHERE successor IS NOT NULL;
 CREATE INDEX current_notes ON notes (scope, created_at) WHERE successor IS NULL AND files IS NOT 0;
 CREATE INDEX written_notes ON notes (scope, trusted, created_at, id, length(CAST(text AS BLOB)))
@@ -145,106 +150,113 @@ CREATE TABLE project_names (
     PRIMARY KEY (repository, name)
   ) STRICT, WITHOUT ROWID;
 CREATE INDEX project_names_by_name ON project_names (name);
+CREATE TABLE note_indexer (process TEXT NOT NULL) STRICT;
 
 INSERT INTO installation VALUES
-  ('owner/install/63a221f6df59490d');
+  ('owner/install/94c7459a8a7d8f0c');
 
 INSERT INTO sessions VALUES
-  ('mcp_438b26e351f6480484e0e988a53f6622', 'Is the total right?', 'main', 'mcp', 3, 1798696822.5887678, 1798696822.6190326, NULL, NULL, NULL),
-  ('mcp_450a091fce30483e9c0d55b82a825921', 'Is the total right?', 'critic', 'mcp', 4, 1798696822.5891349, 1798696822.6245427, NULL, NULL, NULL),
-  ('mcp_fb6965b5afe5405fa20d481fb546eba8', 'How long do refunds take?', 'main', 'mcp', 10, 1798696822.6320288, 1798696822.6705666, NULL, NULL, NULL);
+  ('mcp_4c48ed144a88496296bf8e794fad8c1c', 'main · cart.ts · Is the total right?', 'main', 'mcp', 3, 1798699485.8276801, 1798699486.0786235, NULL, NULL, NULL),
+  ('mcp_981c62f5e8554bae826450aab78db773', 'critic · cart.ts · Is the total right?', 'critic', 'mcp', 4, 1798699485.8402731, 1798699486.1020691, NULL, NULL, NULL),
+  ('mcp_79a816919f084d179f46bbd5c0bed9bf', 'How long do refunds take?', 'main', 'mcp', 10, 1798699486.1408892, 1798699486.3550291, NULL, NULL, NULL);
 
 INSERT INTO turns VALUES
-  (1, 'mcp_438b26e351f6480484e0e988a53f6622', 'answered', '7c12934e-8bd2-4670-9d9f-3819cba3575f', '24f0230e92ef4d04', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/24f0230e92ef4d04","speaker_display":"MCP client","principal_id":"owner/install/63a221f6df59490d"}', 1798696822.5901179, 1798696822.6190617, 11, 5, NULL, 'local/test', NULL, 1798696822.5575752, NULL, NULL, NULL, NULL),
-  (2, 'mcp_450a091fce30483e9c0d55b82a825921', 'answered', '7c12934e-8bd2-4670-9d9f-3819cba3575f', '24f0230e92ef4d04', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/24f0230e92ef4d04","speaker_display":"MCP client","principal_id":"owner/install/63a221f6df59490d"}', 1798696822.5913205, 1798696822.6245673, 11, 5, NULL, 'local/other', 1, 1798696822.5575752, NULL, NULL, NULL, NULL),
-  (3, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 'answered', '7c12934e-8bd2-4670-9d9f-3819cba3575f', '24f0230e92ef4d04', 2, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/24f0230e92ef4d04","speaker_display":"MCP client","principal_id":"owner/install/63a221f6df59490d"}', 1798696822.6322889, 1798696822.6566286, 22, 10, NULL, 'local/test', NULL, 1798696822.6307237, NULL, NULL, NULL, NULL),
-  (4, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 'failed', '7c12934e-8bd2-4670-9d9f-3819cba3575f', '24f0230e92ef4d04', 3, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/24f0230e92ef4d04","speaker_display":"MCP client","principal_id":"owner/install/63a221f6df59490d"}', 1798696822.6602364, 1798696822.6705842, NULL, NULL, NULL, 'local/test', NULL, 1798696822.6593382, NULL, 'HTTP_401', NULL, NULL);
+  (1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', 'answered', '9c569a1e-18e2-46cf-9400-5ba067d7280f', '93c7f4f232bef62f', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/93c7f4f232bef62f","speaker_display":"MCP client","principal_id":"owner/install/94c7459a8a7d8f0c"}', 1798699485.8297646, 1798699486.0786519, 11, 5, NULL, 'local/test', NULL, 1798699485.6325755, NULL, NULL, NULL, NULL),
+  (2, 'mcp_981c62f5e8554bae826450aab78db773', 'answered', '9c569a1e-18e2-46cf-9400-5ba067d7280f', '93c7f4f232bef62f', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/93c7f4f232bef62f","speaker_display":"MCP client","principal_id":"owner/install/94c7459a8a7d8f0c"}', 1798699485.8406277, 1798699486.1020856, 11, 5, NULL, 'local/other', 1, 1798699485.632576, NULL, NULL, NULL, NULL),
+  (3, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 'answered', '9c569a1e-18e2-46cf-9400-5ba067d7280f', '93c7f4f232bef62f', 2, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/93c7f4f232bef62f","speaker_display":"MCP client","principal_id":"owner/install/94c7459a8a7d8f0c"}', 1798699486.1412904, 1798699486.271342, 22, 10, NULL, 'local/test', NULL, 1798699486.1338661, NULL, NULL, NULL, NULL),
+  (4, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 'failed', '9c569a1e-18e2-46cf-9400-5ba067d7280f', '93c7f4f232bef62f', 3, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/93c7f4f232bef62f","speaker_display":"MCP client","principal_id":"owner/install/94c7459a8a7d8f0c"}', 1798699486.2894099, 1798699486.3550499, NULL, NULL, NULL, 'local/test', NULL, 1798699486.2807422, NULL, 'HTTP_401', NULL, NULL);
 
 INSERT INTO messages VALUES
-  (1, 'mcp_438b26e351f6480484e0e988a53f6622', NULL, 1, 'user', 'Is the total right?', NULL, 1798696822.5903418),
-  (2, 'mcp_450a091fce30483e9c0d55b82a825921', NULL, 2, 'user', 'Is the total right?', NULL, 1798696822.5916603),
-  (3, 'mcp_438b26e351f6480484e0e988a53f6622', 1, 1, 'assistant', 'It looks right.', NULL, 1798696822.6190004),
-  (4, 'mcp_450a091fce30483e9c0d55b82a825921', 2, 2, 'assistant', 'It looks right.', NULL, 1798696822.6244826),
-  (5, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, 3, 'user', 'How long do refunds take?', NULL, 1798696822.6329908),
-  (6, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 5, 3, 'assistant', '', '{"model":"local/test","parts":[{"type":"call","id":"call_1","name":"file_read","input":"{\"path\":\"/srv/shop/NOTES.md\"}"}]}', 1798696822.6392996),
-  (7, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 6, 3, 'tool', '1	# Shop
+  (1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', NULL, 1, 'user', 'Is the total right?', NULL, 1798699485.8301101),
+  (2, 'mcp_981c62f5e8554bae826450aab78db773', NULL, 2, 'user', 'Is the total right?', NULL, 1798699485.8408244),
+  (3, 'mcp_4c48ed144a88496296bf8e794fad8c1c', 1, 1, 'assistant', 'It looks right.', NULL, 1798699486.0785773),
+  (4, 'mcp_981c62f5e8554bae826450aab78db773', 2, 2, 'assistant', 'It looks right.', NULL, 1798699486.1020384),
+  (5, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, 3, 'user', 'How long do refunds take?', NULL, 1798699486.1506586),
+  (6, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 5, 3, 'assistant', '', '{"model":"local/test","parts":[{"type":"call","id":"call_1","name":"file_read","input":"{\"path\":\"/srv/shop/NOTES.md\"}"}]}', 1798699486.1818671),
+  (7, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 6, 3, 'tool', '1	# Shop
 2	
-3	Refunds take five days.', '{"callId":"call_1","name":"file_read","isError":false,"images":[],"ran":true}', 1798696822.6476209),
-  (8, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 7, 3, 'assistant', 'Five days.', NULL, 1798696822.6565683),
-  (9, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 8, 4, 'user', 'Fail.', NULL, 1798696822.6603134),
-  (10, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 9, 4, 'assistant', '[failed: The provider local rejected the key (HTTP 401: no). Run `openprogram config set providers.local.api_key <key>`, then restart the server.]', NULL, 1798696822.6705296);
+3	Refunds take five days.', '{"callId":"call_1","name":"file_read","isError":false,"images":[],"ran":true}', 1798699486.2179685),
+  (8, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 7, 3, 'assistant', 'Five days.', NULL, 1798699486.2712824),
+  (9, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 8, 4, 'user', 'Fail.', NULL, 1798699486.2895494),
+  (10, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 9, 4, 'assistant', '[failed: The provider local rejected the key (HTTP 401: no). Run `openprogram config set providers.local.api_key <key>`, then restart the server.]', NULL, 1798699486.35499);
 
 INSERT INTO transitions VALUES
-  (1, 1, 1798696822.5960915, 'prompt', 'running.fitting', NULL, NULL),
-  (2, 2, 1798696822.5980156, 'prompt', 'running.fitting', NULL, NULL),
-  (3, 1, 1798696822.6060307, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (4, 2, 1798696822.6072424, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (5, 1, 1798696822.61518, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (6, 2, 1798696822.61637, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (7, 1, 1798696822.6176603, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (8, 1, 1798696822.6224701, 'commit', 'done', NULL, 'answered'),
-  (9, 2, 1798696822.6237769, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (10, 2, 1798696822.626533, 'commit', 'done', NULL, 'answered'),
-  (11, 3, 1798696822.6343486, 'prompt', 'running.fitting', NULL, NULL),
-  (12, 3, 1798696822.6359885, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (13, 3, 1798696822.640702, 'xstate.done.actor.model', 'running.next', NULL, NULL),
-  (14, 3, 1798696822.6409736, 'xstate.done.actor.model', 'running.gate', 'file_read', NULL),
-  (15, 3, 1798696822.6436064, 'xstate.done.actor.gate', 'running.tool', 'file_read', NULL),
-  (16, 3, 1798696822.648474, 'result', 'running.next', NULL, NULL),
-  (17, 3, 1798696822.6495934, 'result', 'running.fitting', NULL, NULL),
-  (18, 3, 1798696822.6511765, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (19, 3, 1798696822.654623, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (20, 3, 1798696822.6556559, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (21, 3, 1798696822.6585054, 'commit', 'done', NULL, 'answered'),
-  (22, 4, 1798696822.660774, 'prompt', 'running.fitting', NULL, NULL),
-  (23, 4, 1798696822.6613472, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (24, 4, 1798696822.6691554, 'xstate.done.actor.model', 'running.recovering', NULL, 'HTTP_401'),
-  (25, 4, 1798696822.6696432, 'xstate.done.actor.model', 'running.settling', NULL, 'HTTP_401'),
-  (26, 4, 1798696822.6698885, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (27, 4, 1798696822.672354, 'commit', 'done', NULL, 'failed');
+  (1, 1, 1798699485.8646038, 'prompt', 'running.fitting', NULL, NULL),
+  (2, 2, 1798699485.8795438, 'prompt', 'running.fitting', NULL, NULL),
+  (3, 1, 1798699485.9954469, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (4, 2, 1798699486.0190673, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (5, 1, 1798699486.0533938, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (6, 2, 1798699486.0677028, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (7, 1, 1798699486.0706406, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (8, 1, 1798699486.0947025, 'commit', 'done', NULL, 'answered'),
+  (9, 2, 1798699486.101372, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (10, 2, 1798699486.1156848, 'commit', 'done', NULL, 'answered'),
+  (11, 3, 1798699486.1549602, 'prompt', 'running.fitting', NULL, NULL),
+  (12, 3, 1798699486.156599, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (13, 3, 1798699486.1914432, 'xstate.done.actor.model', 'running.next', NULL, NULL),
+  (14, 3, 1798699486.1916597, 'xstate.done.actor.model', 'running.gate', 'file_read', NULL),
+  (15, 3, 1798699486.2032418, 'xstate.done.actor.gate', 'running.tool', 'file_read', NULL),
+  (16, 3, 1798699486.2253509, 'result', 'running.next', NULL, NULL),
+  (17, 3, 1798699486.2256465, 'result', 'running.fitting', NULL, NULL),
+  (18, 3, 1798699486.2415185, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (19, 3, 1798699486.2603531, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (20, 3, 1798699486.2706769, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (21, 3, 1798699486.2796624, 'commit', 'done', NULL, 'answered'),
+  (22, 4, 1798699486.2990131, 'prompt', 'running.fitting', NULL, NULL),
+  (23, 4, 1798699486.3102844, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (24, 4, 1798699486.3452847, 'xstate.done.actor.model', 'running.recovering', NULL, 'HTTP_401'),
+  (25, 4, 1798699486.3460443, 'xstate.done.actor.model', 'running.settling', NULL, 'HTTP_401'),
+  (26, 4, 1798699486.3537881, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (27, 4, 1798699486.3590922, 'commit', 'done', NULL, 'failed');
 
 INSERT INTO audit VALUES
-  (1, 1798696822.5611696, 'mcp.connection.opened', '24f0230e92ef4d04', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (2, 1798696822.5615039, 'tool.called', '24f0230e92ef4d04', 1, NULL, 'agent_ask', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (3, 1798696822.5912271, 'turn.started', '24f0230e92ef4d04', 1, 'mcp_438b26e351f6480484e0e988a53f6622', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (4, 1798696822.5918028, 'turn.started', '24f0230e92ef4d04', 1, 'mcp_450a091fce30483e9c0d55b82a825921', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (5, 1798696822.6191504, 'turn.finished', '24f0230e92ef4d04', 1, 'mcp_438b26e351f6480484e0e988a53f6622', NULL, NULL, 'answered', 11, 5, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (6, 1798696822.624603, 'turn.finished', '24f0230e92ef4d04', 1, 'mcp_450a091fce30483e9c0d55b82a825921', NULL, NULL, 'answered', 11, 5, NULL, 'critic', 'local/other', NULL, NULL, NULL),
-  (7, 1798696822.6332762, 'turn.started', '24f0230e92ef4d04', 2, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (8, 1798696822.6433978, 'tool.called', '24f0230e92ef4d04', 2, 'mcp_fb6965b5afe5405fa20d481fb546eba8', 'file_read', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (9, 1798696822.6566672, 'turn.finished', '24f0230e92ef4d04', 2, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, NULL, 'answered', 22, 10, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (10, 1798696822.6603558, 'turn.started', '24f0230e92ef4d04', 3, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (11, 1798696822.6706157, 'turn.finished', '24f0230e92ef4d04', 3, 'mcp_fb6965b5afe5405fa20d481fb546eba8', NULL, 'HTTP_401', 'failed', NULL, NULL, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (12, 1798696822.6745763, 'tool.called', '24f0230e92ef4d04', 4, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (13, 1798696822.6914628, 'tool.called', '24f0230e92ef4d04', 5, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (14, 1798696822.7004385, 'tool.called', '24f0230e92ef4d04', 6, NULL, 'session_search', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+  (1, 1798699485.6106119, 'mcp.connection.opened', '93c7f4f232bef62f', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (2, 1798699485.6434312, 'tool.called', '93c7f4f232bef62f', 1, NULL, 'agent_ask', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (3, 1798699485.8400364, 'turn.started', '93c7f4f232bef62f', 1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (4, 1798699485.8410068, 'turn.started', '93c7f4f232bef62f', 1, 'mcp_981c62f5e8554bae826450aab78db773', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (5, 1798699486.0788147, 'turn.finished', '93c7f4f232bef62f', 1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', NULL, NULL, 'answered', 11, 5, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (6, 1798699486.1021192, 'turn.finished', '93c7f4f232bef62f', 1, 'mcp_981c62f5e8554bae826450aab78db773', NULL, NULL, 'answered', 11, 5, NULL, 'critic', 'local/other', NULL, NULL, NULL),
+  (7, 1798699486.1536856, 'turn.started', '93c7f4f232bef62f', 2, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (8, 1798699486.1941235, 'tool.called', '93c7f4f232bef62f', 2, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 'file_read', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (9, 1798699486.2714224, 'turn.finished', '93c7f4f232bef62f', 2, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, NULL, 'answered', 22, 10, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (10, 1798699486.2896299, 'turn.started', '93c7f4f232bef62f', 3, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (11, 1798699486.3550966, 'turn.finished', '93c7f4f232bef62f', 3, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, 'HTTP_401', 'failed', NULL, NULL, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (12, 1798699486.3618033, 'tool.called', '93c7f4f232bef62f', 4, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (13, 1798699486.4778969, 'tool.called', '93c7f4f232bef62f', 5, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (14, 1798699486.5121965, 'tool.called', '93c7f4f232bef62f', 6, NULL, 'session_search', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO notes VALUES
-  (1, 'global', 'pRkSruPWWll+ssQ3zjCKXHWioW3UKTME+g0XmFT3ij8=', 'mcp/24f0230e92ef4d04', 0, 1798696822.6830297, 'Prices are in dollars.', 'prices are in dollars.', NULL, NULL, 2, NULL, NULL),
-  (2, 'global', 'KFLqpM0DXHaISkqgITtim/eDWLrFuBq4MCaSmk4gWG4=', 'mcp/24f0230e92ef4d04', 0, 1798696822.6920869, 'Prices are in euros.', 'prices are in euros.', NULL, NULL, NULL, NULL, NULL),
-  (3, 'global', 'FKNPoW3H2CdJLh3WS/cbVvGd2fLemEMDB3/lyJKlqUE=', 'owner/install/63a221f6df59490d', 0, 1798696822.7750342, 'Shop: Refunds take five days.', 'shop: refunds take five days.', NULL, NULL, NULL, 1, NULL);
+  (1, 'global', 'pRkSruPWWll+ssQ3zjCKXHWioW3UKTME+g0XmFT3ij8=', 'mcp/93c7f4f232bef62f', 0, 1798699486.4172812, 'Prices are in dollars.', 'prices are in dollars.', NULL, NULL, 2, NULL, 1),
+  (2, 'global', 'KFLqpM0DXHaISkqgITtim/eDWLrFuBq4MCaSmk4gWG4=', 'mcp/93c7f4f232bef62f', 0, 1798699486.4838731, 'Prices are in euros.', 'prices are in euros.', NULL, NULL, NULL, NULL, 1),
+  (3, 'global', 'FKNPoW3H2CdJLh3WS/cbVvGd2fLemEMDB3/lyJKlqUE=', 'owner/install/94c7459a8a7d8f0c', 0, 1798699487.0271902, 'Shop: Refunds take five days.', 'shop: refunds take five days.', NULL, NULL, NULL, 1, 1);
 
 INSERT INTO active_branches VALUES
-  ('mcp_438b26e351f6480484e0e988a53f6622', 2, '[]'),
-  ('mcp_450a091fce30483e9c0d55b82a825921', 2, '[]'),
-  ('mcp_fb6965b5afe5405fa20d481fb546eba8', 4, '[]');
+  ('mcp_4c48ed144a88496296bf8e794fad8c1c', 2, '[]'),
+  ('mcp_79a816919f084d179f46bbd5c0bed9bf', 4, '[]'),
+  ('mcp_981c62f5e8554bae826450aab78db773', 2, '[]');
 
 INSERT INTO message_index VALUES
-  (45056);
+  (45056, 2);
 
 INSERT INTO note_sources VALUES
-  (3, '/srv/shop/NOTES.md', 0, NULL);
+  (3, '/srv/shop/NOTES.md', 0, '32 cJKKMqLET9ARsi/cTSxnZgjXDJasjvzAa7SvXs8Kv/M=');
 
 INSERT INTO contents VALUES
-  (1, X'AA86E147DCD27DA1D45EEDA40F99F4F187EB348C38EEC91D35FE51070D76E56C', '<file path="/srv/shop/cart.ts">
+  (1, X'C63F69260620972E2BC3830481B12621D51EC9E265F3EDE4C87E5D43A9FE82B9', '<file path="/srv/shop/cart.ts">
 1	export const total = price - discount;
 </file>
 
 ');
 
 INSERT INTO attachments VALUES
-  (1, 0, 'mcp_438b26e351f6480484e0e988a53f6622', 1, '{"type":"text","path":"/srv/shop/cart.ts"}'),
-  (2, 0, 'mcp_450a091fce30483e9c0d55b82a825921', 1, '{"type":"text","path":"/srv/shop/cart.ts"}');
+  (1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', X'FF89CFA3E21A31B34C03046C0349A716027CB27FAB42F29B7B333BBA06439BFC'),
+  (2, 'mcp_981c62f5e8554bae826450aab78db773', X'FF89CFA3E21A31B34C03046C0349A716027CB27FAB42F29B7B333BBA06439BFC');
+
+INSERT INTO attachment_parts VALUES
+  (X'FF89CFA3E21A31B34C03046C0349A716027CB27FAB42F29B7B333BBA06439BFC', 0, 1, '{"type":"text","path":"/srv/shop/cart.ts","version":"2408785-39-1798699485394.83-1798699485394.83 3e216d0y8vgwh"}');
+
+INSERT INTO imports VALUES
+  ('/srv/shop/NOTES.md', NULL, 0);
 
 INSERT INTO note_words (note_words) VALUES ('rebuild');
 
@@ -252,7 +264,11 @@ INSERT INTO note_trigrams (note_trigrams) VALUES ('rebuild');
 
 INSERT INTO message_words (rowid, folded) VALUES
   (4096, 'is the total right?'),
+  (8191, '/tmp/openprogram-test-vxdvuz/shop/cart.ts
+vx d vuz'),
   (8192, 'is the total right?'),
+  (12287, '/tmp/openprogram-test-vxdvuz/shop/cart.ts
+vx d vuz'),
   (12288, 'it looks right.'),
   (16384, 'it looks right.'),
   (20480, 'how long do refunds take?'),
@@ -276,7 +292,15 @@ CREATE TRIGGER message_deleted AFTER DELETE ON messages
   WHEN old.role != 'tool' AND old.id * 4096 < (SELECT next_key FROM message_index) BEGIN
     INSERT INTO deleted_messages VALUES (old.id);
   END;
-CREATE TRIGGER attachment_deleted AFTER DELETE ON attachments
-  WHEN NOT EXISTS (SELECT 1 FROM attachments WHERE content_id = old.content_id) BEGIN
+CREATE TRIGGER attachments_deleted AFTER DELETE ON attachments
+  WHEN NOT EXISTS (SELECT 1 FROM attachments WHERE list = old.list) BEGIN
+    DELETE FROM attachment_parts WHERE list = old.list;
+  END;
+CREATE TRIGGER attachment_part_deleted AFTER DELETE ON attachment_parts
+  WHEN NOT EXISTS (SELECT 1 FROM attachment_parts WHERE content_id = old.content_id) BEGIN
     DELETE FROM contents WHERE id = old.content_id;
+  END;
+CREATE TRIGGER note_moved AFTER UPDATE OF scope ON notes BEGIN
+    UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'note_vectors';
+    UPDATE note_vectors SET sequence = (SELECT seq FROM sqlite_sequence WHERE name = 'note_vectors') WHERE id = new.id;
   END;

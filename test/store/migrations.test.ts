@@ -5,6 +5,7 @@ import { joinAttachments, readAttachments } from "../../src/store/attachments.ts
 import { MIGRATIONS } from "../../src/store/migrations/index.ts";
 import { listRecentTurns } from "../../src/store/transitions.ts";
 import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
+import { ownerOf } from "../support/owner.ts";
 import { createSite } from "../support/site.ts";
 
 const FORMATS = MIGRATIONS.map((_, index) => index + 1);
@@ -31,7 +32,8 @@ test.each(FORMATS)(
 const MOVED = {
   audit_details: "audit WHERE coalesce(client, agent) IS NOT NULL",
   turn_details: "(SELECT id AS turn_id, * FROM turns)",
-  attachments: "(SELECT *, content AS files FROM attachments JOIN contents ON id = content_id)",
+  attachments:
+    "(SELECT *, content AS files FROM attachments JOIN attachment_parts USING (list) JOIN contents ON id = content_id)",
   note_clients: "notes WHERE client IS NOT NULL",
   note_replacements: "notes WHERE successor IS NOT NULL",
 };
@@ -73,7 +75,7 @@ test("the sessions and notes of format 1 can be read, searched and continued", a
   expect(hits).toMatchObject([{ session_id: rivers, id: "msg_5" }]);
 
   expect(await peer.prompt("Go on.", rivers)).toMatchObject({ text: "echo: Go on." });
-  expect(site.model.requests[0].messages.slice(1, 4)).toMatchObject([
+  expect(site.model.requests[0].messages.slice(2, 5)).toMatchObject([
     { reasoning_content: "A chart would help.", tool_calls: [{ id: "call_chart" }, { id: "call_hidden" }] },
     { tool_call_id: "call_chart", content: expect.stringContaining("A chart.") },
     { tool_call_id: "call_hidden", content: expect.stringContaining("[denied]") },
@@ -135,4 +137,16 @@ test("each turn of format 2 takes its cost from its own audit record", async () 
   const turns = await site.withStore((store) => listRecentTurns(store, -1, session_id).turns.toReversed());
   expect(turns.map(({ cost }) => cost)).toEqual(costs.map(({ cost }) => cost));
   expect(new Set(turns.map(({ cost }) => cost)).size).toBeGreaterThan(2);
+});
+
+test("a deletion that was interrupted in format 2 is finished by memory index", async () => {
+  await using site = createSite();
+  {
+    using released = restore(2, site.home.database);
+    released.run("DELETE FROM messages WHERE id = 19");
+  }
+  const countMatches = () => site.withStore((store) => store.all("SELECT 1 FROM message_words('walrus')").length);
+  expect(await countMatches()).toBe(1);
+  await ownerOf(site).run("memory", "index");
+  expect(await countMatches()).toBe(0);
 });

@@ -105,7 +105,7 @@ test("a transition holds no prompt, answer, argument, result, question or error 
     tools: { lookup: tool('await ctx.ask("private question"); return "private result";') },
   });
   const peer = await site.embed();
-  site.model.script(call(["lookup", { q: "private argument" }], "a private name"), say("private answer"));
+  site.model.script(call(["lookup", { q: "private argument" }], "a private sentence as a name"), say("private answer"));
   await peer.prompt("private prompt");
   site.model.script(reject(400, "private complaint"));
   await peer.prompt("private prompt");

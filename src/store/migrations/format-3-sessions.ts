@@ -1,7 +1,10 @@
+/** Format 2 kept no reminder of an interrupted deletion, so a hidden session is added to stand for it. */
 const SESSIONS = `
   ALTER TABLE sessions ADD COLUMN project TEXT; -- the name of the project that it began in
   ALTER TABLE sessions ADD COLUMN project_folder TEXT;
   ALTER TABLE sessions ADD COLUMN deleted INTEGER; -- 1 from its deletion until all of it is erased
+  INSERT INTO sessions (id, title, agent, source, created_at, updated_at, deleted)
+  SELECT 'deleted', '', '', '', 0, 0, 1 FROM deleted_messages LIMIT 1;
 `;
 
 const AUDIT = `
@@ -50,28 +53,38 @@ const ATTACHMENTS = `
     content TEXT NOT NULL -- an attachment's text as the model gets it, or an image in base64
   ) STRICT;
   CREATE TABLE attachments (
-    message_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
-    position INTEGER NOT NULL,
+    message_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
     session_id TEXT NOT NULL,
-    content_id INTEGER NOT NULL REFERENCES contents DEFERRABLE INITIALLY DEFERRED,
+    list BLOB NOT NULL -- names its attachment_parts, which all prompts with the same attachments share
+  ) STRICT;
+  CREATE TABLE attachment_parts (
+    list BLOB NOT NULL,
+    position INTEGER NOT NULL,
+    content_id INTEGER NOT NULL REFERENCES contents,
     detail TEXT NOT NULL, -- JSON: its type, path and all else but the content
-    PRIMARY KEY (message_id, position)
+    PRIMARY KEY (list, position)
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX attachments_by_session ON attachments (session_id);
-  CREATE INDEX attachments_by_content ON attachments (content_id);
-  CREATE TRIGGER attachment_deleted AFTER DELETE ON attachments
-  WHEN NOT EXISTS (SELECT 1 FROM attachments WHERE content_id = old.content_id) BEGIN
+  CREATE INDEX attachments_by_list ON attachments (list);
+  CREATE INDEX attachment_parts_by_content ON attachment_parts (content_id);
+  CREATE TRIGGER attachments_deleted AFTER DELETE ON attachments
+  WHEN NOT EXISTS (SELECT 1 FROM attachments WHERE list = old.list) BEGIN
+    DELETE FROM attachment_parts WHERE list = old.list;
+  END;
+  CREATE TRIGGER attachment_part_deleted AFTER DELETE ON attachment_parts
+  WHEN NOT EXISTS (SELECT 1 FROM attachment_parts WHERE content_id = old.content_id) BEGIN
     DELETE FROM contents WHERE id = old.content_id;
   END;
 
   WITH lengths AS MATERIALIZED (SELECT message_id AS id, length(CAST(files AS BLOB)) AS bytes FROM copies),
     twins AS (SELECT id, min(id) OVER (PARTITION BY bytes) AS first FROM lengths)
   INSERT INTO attachments
-  SELECT id, 0, session_id, iif(own.files = other.files, first, id), '{"type":"text"}'
+  SELECT id, session_id, CAST(iif(own.files = other.files, first, id) AS BLOB)
   FROM twins JOIN messages USING (id) JOIN copies AS own ON own.message_id = id
   JOIN copies AS other ON other.message_id = first;
   INSERT INTO contents (id, content)
-  SELECT message_id, files FROM copies WHERE message_id IN (SELECT content_id FROM attachments);
+  SELECT message_id, files FROM copies WHERE message_id IN (SELECT CAST(list AS INTEGER) FROM attachments);
+  INSERT INTO attachment_parts SELECT CAST(id AS BLOB), 0, id, '{"type":"text"}' FROM contents;
   DROP TABLE copies;
 `;
 
