@@ -148,7 +148,8 @@ export async function waitForTurns(
   const waitMs = request.receivedAt + caller.waitSeconds * 1000 - performance.now();
   const timer = caller.waitSeconds > 0 ? setTimeout(timeUp.resolve, Math.max(0, waitMs)) : undefined;
   await Promise.race([allDone, timeUp.promise]).finally(() => clearTimeout(timer));
-  await progress.flush();
+  // A turn that ends flushes its own progress.
+  if (!signal.aborted && states.some(({ output }) => !output)) await progress.flush();
   signal.throwIfAborted();
 
   for (const state of states.filter(({ output }) => !output)) {

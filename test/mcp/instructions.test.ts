@@ -41,7 +41,7 @@ test.each(NAMES)("with only %s exposed, its arguments are given and no other bui
 
 test("a signature marks what is optional and what is no string", async () => {
   expect((await show(["memory_search"])).toolCall.description).toMatch(
-    /memory_search \{query, scope\?, limit\?: (integer|number)\}/,
+    /memory_search \{query, scope\?, limit\?: integer, since\?, until\?\}/,
   );
 });
 
