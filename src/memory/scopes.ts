@@ -22,20 +22,16 @@ export const listProjectScopes = ({ name, earlierNames = [] }: Project): string[
 export const listDefaultScopes = (project: Project | undefined): Scopes =>
   project && [...listProjectScopes(project), GLOBAL_SCOPE];
 
-/** Every stored spelling. It hops from one to the next in the index, so the number of notes does not matter. */
-function listSpellings(store: Store): string[] {
+/** These scopes as they are given, and their other stored spellings, as a JSON array for `json_each`. */
+export function findSpellings(store: Store, scopes: Scopes): string {
+  // This hops from one scope to the next in the index, so the number of notes does not matter.
   const rows = store.all<{ scope: string }>(
     `WITH RECURSIVE found (scope) AS (
        SELECT min(scope) FROM notes
        UNION ALL SELECT (SELECT min(scope) FROM notes WHERE scope > found.scope) FROM found WHERE scope IS NOT NULL
      ) SELECT scope FROM found WHERE scope IS NOT NULL`,
   );
-  return rows.map(({ scope }) => scope);
-}
-
-/** These scopes as they are given, and their other stored spellings, as a JSON array for `json_each`. */
-export function findSpellings(store: Store, scopes: string[]): string {
-  const keys = new Set(scopes.map(toScopeKey));
-  const stored = listSpellings(store).filter((spelling) => keys.has(toScopeKey(spelling)));
-  return JSON.stringify([...new Set([...scopes, ...stored])]);
+  const keys = scopes?.map(toScopeKey);
+  const stored = rows.map(({ scope }) => scope).filter((scope) => keys?.includes(toScopeKey(scope)) ?? true);
+  return JSON.stringify([...new Set([...(scopes ?? []), ...stored])]);
 }

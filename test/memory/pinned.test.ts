@@ -70,3 +70,12 @@ test("the brief stays within 4 KB, even if its control characters grow", async (
   });
   expect(Buffer.byteLength(await ownerOf(site).ok("memory", "brief"))).toBeWithin(3000, 4001);
 });
+
+test("an old short note is pinned behind any number of newer ones that no longer fit", async () => {
+  await using site = createMemorySite();
+  await site.withStore((store) => {
+    for (let at = 0; at < 200; at++) pin(store, at === 0 ? "a" : `rule ${at}`, "global", { created_at: 1 });
+    expect(readPinnedNotes(store, undefined, 26)).toEqual(["rule 199", "rule 198", "a"]);
+    expect(readPinnedNotes(store, undefined, 4000)).toHaveLength(200);
+  });
+});

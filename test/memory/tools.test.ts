@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, spyOn, test } from "bun:test";
 import * as fc from "fast-check";
+import { registerPrivateValue } from "../../src/base/log.ts";
 import { addNote } from "../../src/memory/notes.ts";
 import { searchNotes } from "../../src/memory/search/search.ts";
 import { deriveClientId } from "../../src/policy/tokens.ts";
@@ -256,4 +257,11 @@ describe("search", () => {
       { seed: 1, numRuns: 60 },
     );
   });
+});
+
+test("a provider's header that is no credential stays in a note", async () => {
+  await using site = createMemorySite();
+  registerPrivateValue("staging-cluster");
+  const { append, get } = memoryOf(await site.embed());
+  expect((await get((await append("Deploy to staging-cluster")).id)).text).toBe("Deploy to staging-cluster");
 });

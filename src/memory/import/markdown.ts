@@ -16,16 +16,21 @@ const FRONT_MATTER = /^(---|\+\+\+)\n+(?=["']?[\p{L}_][^\n:=]{0,80}[:=]|# .*\n[\
 const ITEM_MARKER = /^\s*(?:[-*+•]|(\d+[.)]))(?: {1,4}(?! )|\s)?/;
 const BOLD_LINE = /^(\*\*|__)[^\n]+\1:?$/;
 const SENTENCE_END = /(?<=[.!?]\s|[。！？])/;
+const BADGE = /\[!\[[^\]]{0,200}\][[(][^\])]{0,500}[\])]\][[(][^\])]{0,500}[\])]/g;
 
-const STATUS_KEY = /^[\W_]*status[*_ ]*(?:[:=]|$)/i;
-const STATUS_FLAG = /^(super[sc]eded|deprecated|rejected)(?:[-_ ]?by)? ?[:=](?!\W*(?:false|no|null|none|n\/a)?\W*$)/i;
+const STATUS_KEY = /^[\W\d_]*status[*_ ]*(?:[:=|]|$)/i;
+const STATUS_FLAG = /^(super[sc]eded|deprecated|rejected)([-_ ]?by)? ?[:=]/i;
+
+/** What a template leaves behind: struck text, comments, unticked choices, and fields with no value. */
+const UNUSED_STATUS =
+  /~~[^~]*~~|<!--[^>]*>| # .*|\[ \].*|\[x\]|[\w-]+( by)?[*_ ]*[:=]([*_ "']*(false|no|null|none|n\/a|[-–—])[^\w\n]*(\n|$)|\W*$)/gi;
 
 /** A clause that gives the document's own status. "Supersedes 3" and "Rejected options" do not. */
 const STATUS_CLAUSE =
   /^\P{L}*(?:(?:status|this(?: \w+){0,2}|it|is|was|has|been|now|later|but|and|then)\P{L}+){0,6}(super[sc]eded|deprecated|rejected)(?! (?!by|in|on|as|at|for|since|after|because|due|with)\p{L})/iu;
 
-/** One step of a note's label: a title, a heading, or the sentence that introduces a list. */
-type Step = { text: string; status?: string; isShown?: boolean };
+/** One step of a note's label: a title, a heading, or the sentence that introduces a list. `short` has no badges. */
+type Step = { text: string; short: string; status?: string; isShown?: boolean };
 
 /** `header` opens each piece of a long `body`. A passage that `repeats` a step is needed only if no label shows it whole. */
 type Passage = { steps: Step[]; body: string; header?: string; repeats?: Step };
@@ -35,11 +40,16 @@ export type DocumentNote = { text: string; label: string[]; body: string };
 
 const countCharacters = (text: string): number => text.length;
 const joinLines = (lines: string[]): string => lines.join("\n").trim();
-const toStep = (text: string): Step => ({ text: text.replace(/\s+/g, " ").replace(/[:：]([*_]{0,2})$/, "$1") });
+
+function toStep(source: string): Step {
+  const text = source.replace(/\s+/g, " ").replace(/[:：]([*_]{0,2})$/, "$1");
+  return { text, short: text.replace(BADGE, "").trimEnd() || text };
+}
 
 function findStatus(text: string): string | undefined {
-  const clauses = text.replace(/~~[^~]*~~/g, "").split(/[\n.,;:(→–—]| -+>? /);
-  return clauses.map((clause) => STATUS_CLAUSE.exec(clause.slice(0, 200))?.[1]?.toLowerCase()).find(Boolean);
+  const stated = text.slice(0, MAX_NOTE_LENGTH).replace(UNUSED_STATUS, "\n");
+  const clauses = stated.split(/[\n.,;:(→–—]| -+>? | and /);
+  return clauses.map((clause) => STATUS_CLAUSE.exec(clause)?.[1]?.toLowerCase()).find(Boolean);
 }
 
 /** The last sentences of a paragraph, which lead into the list or table after it. */
@@ -88,6 +98,7 @@ function addPassages(passages: Passage[], blocks: Block[], steps: Step[], nestin
     const text = joinLines(lines);
     // The sentence that introduces a list says nothing about a table after that list.
     if (type === "table" && previous?.type === "list_item" && nesting === 0) intros = [];
+    if (type === "html" && text.startsWith("</details>")) intros = [];
     const isLongQuote = type === "blockquote" && text.length > MAX_NOTE_LENGTH / 2;
     if (type === "table" || ((type === "list_item" || isLongQuote) && nesting < MAX_NESTING)) {
       if (type === "table") passages.push(...readTable([...steps, ...intros], block));
@@ -105,11 +116,14 @@ function addPassages(passages: Passage[], blocks: Block[], steps: Step[], nestin
         nesting > 0 ||
         (type === "def" && previous?.type === "def") ||
         (!isComment && (type === "code" || isMarkup || (open?.repeats && !announces)));
-      if (open && joins) {
+      // A long block is cut into pieces, and each of them needs the sentence that introduces it.
+      const room = MAX_NOTE_LENGTH - MAX_INTRO_LENGTH - (open?.body.length ?? 0);
+      const isLong = open && joins && (type === "code" || open.repeats) && text.length > room;
+      if (open && joins && !isLong) {
         open.body += `${previous?.lines.at(-1) ? "\n" : "\n\n"}${lines.join("\n").trimEnd()}`;
         open.repeats = undefined;
       } else {
-        open = { steps, body: text };
+        open = { steps: isLong ? [...steps, ...intros] : steps, body: text };
         passages.push(open);
       }
       if (isProse) {
@@ -136,9 +150,7 @@ function readFrontMatter(entries: string[], steps: Step[]): Passage[] {
   if (whole.length <= MAX_NOTE_LENGTH / 2) return [{ steps, body: whole }];
   return entries.map((entry) => {
     const key = /^[^\n:=]{1,80}(?=[:=]\s*\S)/.exec(entry)?.[0];
-    return key
-      ? { steps: [...steps, { text: key }], body: entry.slice(key.length + 1).trim() }
-      : { steps, body: entry };
+    return key ? { steps: [...steps, toStep(key)], body: entry.slice(key.length + 1).trim() } : { steps, body: entry };
   });
 }
 
@@ -150,10 +162,13 @@ function readHeading({ lines }: Block): string {
 
 /** The status that the front matter gives, or a line such as `Status: rejected` ahead of the first section. */
 function findOpeningStatus(entries: string[], opening: Block[]): string | undefined {
-  const lines = [...entries, ...opening.flatMap((block) => (block.type === "code" ? [] : block.lines))];
-  const values = lines.filter((line) => STATUS_KEY.test(line)).map((line) => line.replace(STATUS_KEY, ""));
-  const flags = entries.map((entry) => STATUS_FLAG.exec(entry.slice(0, 200))?.[1]?.toLowerCase());
-  return findStatus(values.join("\n")) ?? flags.find(Boolean);
+  const lines = opening.flatMap((block) => (block.type === "code" ? [] : block.lines.filter(Boolean)));
+  // A line with nothing but the key has its value on the next.
+  const values = lines.flatMap(
+    (line, at) => (STATUS_KEY.test(line) && (line.replace(STATUS_KEY, "") || lines[at + 1])) || [],
+  );
+  const given = entries.filter((entry) => STATUS_KEY.test(entry) || STATUS_FLAG.test(entry));
+  return [...given, ...values].map(findStatus).find(Boolean);
 }
 
 function readPassages(markdown: string, path: string): Passage[] {
@@ -166,11 +181,11 @@ function readPassages(markdown: string, path: string): Passage[] {
     else sections.at(-1)?.blocks.push(block);
   }
 
-  // Several headings of the first level are sections, and none of them is the title of the others.
-  const tops = sections.filter(({ depth }) => depth === 1);
+  // A heading of the first level is the title only if it is the first heading, and the only one of its level.
+  const hasTitle = sections.findLastIndex(({ depth }) => depth === 1) === 1;
   const titleEntry = entries.find((entry) => /^title ?[:=]\W*[\p{L}\p{N}]/iu.test(entry));
   const givenTitle = titleEntry?.replace(/^title ?[:=]\s*([>|][+-]?\s+)?/i, "").replace(/^(["'])(.*)\1$/s, "$2");
-  const titleText = givenTitle?.trim() || (tops.length === 1 && tops[0]?.heading) || basename(path, extname(path));
+  const titleText = givenTitle?.trim() || (hasTitle && sections[1]?.heading) || basename(path, extname(path));
   const opening = sections.slice(0, sections[1]?.depth === 1 ? 2 : 1).flatMap(({ blocks }) => blocks);
   const title: Step = { ...toStep(titleText), status: findOpeningStatus(entries, opening) };
 
@@ -201,10 +216,10 @@ function readPassages(markdown: string, path: string): Passage[] {
 function formatLabel(steps: Step[]): string {
   const showStatus = ({ status }: Step): string => (status ? ` (${status})` : "");
   const measure = (most: number): number =>
-    steps.reduce((sum, step) => sum + Math.min(step.text.length, most) + showStatus(step).length + 3, 0);
+    steps.reduce((sum, step) => sum + Math.min(step.short.length, most) + showStatus(step).length + 3, 0);
   const most = findLargestPassing(1, MAX_LABEL_LENGTH, (each) => measure(each) <= MAX_LABEL_LENGTH);
-  for (const step of steps) step.isShown ||= step.text.length <= most;
-  const show = (step: Step): string => clipText(step.text, most, "…", countCharacters) + showStatus(step);
+  for (const step of steps) step.isShown ||= step.short === step.text && step.text.length <= most;
+  const show = (step: Step): string => clipText(step.short, most, "…", countCharacters) + showStatus(step);
   return steps.length > 0 ? `${steps.map(show).join(" > ")}: ` : "";
 }
 
