@@ -4,12 +4,11 @@ import {
   type Added,
   addNote,
   findNote,
-  findTwin,
+  findTwins,
   isCurrent,
   type Note,
   type NoteDraft,
   promoteNote,
-  readNotes,
   recountFiles,
   writeSteps,
 } from "./notes.ts";
@@ -51,9 +50,7 @@ function reviveNote(store: Store, id: number): void {
   );
 }
 
-/**
- * Makes `successor` replace the note, or only dispute it unless it `mayReplace`. A link that would close a loop is dropped.
- */
+/** `successor` replaces the note if it `mayReplace`, and else disputes it. A link that would close a loop is dropped. */
 export function linkCorrection(store: Store, id: number, successor: number, mayReplace: boolean): void {
   if (findLatest(store, successor) !== findLatest(store, id))
     (mayReplace ? markReplaced : markDisputed)(store, id, successor);
@@ -79,8 +76,8 @@ export function inheritLinks(store: Store, id: number, heir: number, mayReplace:
 
 /** The first of the notes that a correction in `scope` would replace, and may not because it has another scope. */
 export function findInOtherScope(store: Store, scope: string, replaces: number[]): Note | undefined {
-  const targets = replaces.map((id) => findLatest(store, id));
-  return readNotes(store, targets).find((target) => toScopeKey(target.scope) !== toScopeKey(scope));
+  const targets = replaces.flatMap((id) => findNote(store, findLatest(store, id)) ?? []);
+  return targets.find((target) => toScopeKey(target.scope) !== toScopeKey(scope));
 }
 
 /**
@@ -134,11 +131,10 @@ export async function moveScope(store: Store, from: string, to: string): Promise
   function* move(): Generator<void> {
     const spellings = findSpellings(store, [from]);
     const inScope = "scope IN (SELECT value FROM json_each(?)) AND scope != ?";
-    const targets = toScopeKey(from) === toScopeKey(to) ? JSON.stringify([to]) : findSpellings(store, [to]);
     store.run(`UPDATE imports SET scope = ? WHERE ${inScope}`, to, spellings, to);
     const select = `SELECT id, digest FROM notes WHERE ${inScope}`;
     for (const { id, digest } of store.all<{ id: number; digest: string }>(select, spellings, to)) {
-      const twin = findTwin(store, targets, digest);
+      const twin = findTwins(store, to, digest).find((other) => other !== id);
       if (twin) mergeTwins(store, id, twin);
       else store.run("UPDATE notes SET scope = ? WHERE id = ?", to, id);
       count++;

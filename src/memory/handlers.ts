@@ -17,12 +17,12 @@ import type { BuiltInContext } from "../tools/built-in.ts";
 import { ToolError } from "../tools/result.ts";
 import { appendNote, findInOtherScope } from "./corrections.ts";
 import { isDate, NOTE_BYTES, parseDate, toPeriod } from "./fields.ts";
-import { findNote, formatNoteId, listNoteIds, type Note, parseNoteId, readNotes } from "./notes.ts";
+import { findNote, formatNoteId, listNoteIds, type Note, parseNoteId } from "./notes.ts";
 import { rememberProjectName } from "./projects.ts";
 import { GLOBAL_SCOPE, listDefaultScopes, type Scopes, toScopeKey, toScopes } from "./scopes.ts";
 import { findSimilar } from "./search/similar.ts";
 import { createSearcher, type Searcher } from "./searcher.ts";
-import { findChangedSources } from "./sources.ts";
+import { readNotes } from "./sources.ts";
 import type { AppendArguments, BrowseArguments, GetArguments, SearchArguments } from "./tools.ts";
 
 const DEFAULT_HITS = 10;
@@ -42,7 +42,7 @@ const chooseScopes = async (scope: string | null | undefined, caller: Caller): P
 async function listSimilar(store: Store, note: Parameters<typeof findSimilar>[1], signal: AbortSignal) {
   try {
     const ids = await findSimilar(createReader(store, signal), note);
-    const notes = await store.read(() => [...readNotes(store, ids)]);
+    const notes = await store.read(() => ids.flatMap((id) => findNote(store, id) ?? []));
     return notes.map(({ id, text }) => ({ id, text: clipText(text, SIMILAR_TEXT_BYTES) }));
   } catch (error) {
     if (error instanceof StoreError) return [];
@@ -70,6 +70,7 @@ export async function handleAppend(args: AppendArguments, context: BuiltInContex
   const writer = { author: caller.authority.speaker_id, client: caller.clientName, agent: turn?.agent };
   const replaces = (args.replaces ?? []).map(parseNoteId);
   function append() {
+    // The project's name may be settled only by a write that goes just ahead of this one.
     const scope = args.scope?.trim() ?? project?.name ?? GLOBAL_SCOPE;
     assertReplaceable(store, replaces, scope);
     if (project) rememberProjectName(store, project, scope);
@@ -93,28 +94,19 @@ export async function handleAppend(args: AppendArguments, context: BuiltInContex
 }
 
 export async function handleSearch(args: SearchArguments, context: BuiltInContext): Promise<string> {
-  const { query, scope } = args;
   const { services, caller, signal, resultBytes } = context;
   const { home, config, store } = services;
   const searcher = searchers.getOrInsertComputed(store, () => createSearcher(home, config, store));
-  const scopes = await chooseScopes(scope, caller);
+  const scopes = await chooseScopes(args.scope, caller);
   const limit = Math.min(args.limit ?? DEFAULT_HITS, MAX_NOTES);
-  const ids = await searcher.search({ query, scopes, limit, ...toPeriod(args) }, signal);
-  const changed = await findChangedSources(store, ids);
-  const notes = await store.read(() =>
-    fitRankedList(readNotes(store, ids, changed), resultBytes, "text", ({ text }) => findPassage(text, query)),
-  );
-  return fitJson(notes, resultBytes);
+  const ids = await searcher.search({ query: args.query, scopes, limit, ...toPeriod(args) }, signal);
+  const findMatch = ({ text }: Note) => findPassage(text, args.query);
+  return readNotes(store, ids, (notes) => fitJson(fitRankedList(notes, resultBytes, "text", findMatch), resultBytes));
 }
 
-export async function handleGet(
-  { id, offset }: GetArguments,
-  { services, resultBytes }: BuiltInContext,
-): Promise<string> {
-  const { store } = services;
-  const ids = [parseNoteId(id)];
-  const changed = await findChangedSources(store, ids);
-  const [note] = await store.read(() => [...readNotes(store, ids, changed)]);
+export async function handleGet({ id, offset }: GetArguments, context: BuiltInContext): Promise<string> {
+  const { services, resultBytes } = context;
+  const note = await readNotes(services.store, [parseNoteId(id)], ([first]) => first);
   if (!note || note.retired) throw createNotFoundError();
   const rest = offset ? [...note.text].slice(offset).join("") : note.text;
   const whole = JSON.stringify({ ...note, text: rest });
@@ -127,15 +119,15 @@ export async function handleGet(
 }
 
 /** Reads notes until there are more than a result could show, and marks the last one if some are left out. */
-function readPage(store: Store, ids: number[], changed: Set<number>, resultBytes: number): Note[] {
+function readPage(notes: Iterable<Note>, count: number, resultBytes: number): Note[] {
   const page: Note[] = [];
   // A page of the default length is always read whole, and its notes then share the room.
   let room = resultBytes + DEFAULT_PAGE * NOTE_BYTES;
-  for (const note of readNotes(store, ids, changed)) {
+  for (const note of notes) {
     page.push(note);
     room -= byteLength(note.text);
-    if (room > 0 || page.length === ids.length) continue;
-    note.text += ` … [clipped: ${ids.length - page.length} more left out]`;
+    if (room > 0 || page.length === count) continue;
+    note.text += ` … [clipped: ${count - page.length} more left out]`;
     break;
   }
   return page;
@@ -154,6 +146,5 @@ export async function handleBrowse(args: BrowseArguments, context: BuiltInContex
   const scopes = await chooseScopes(args.scope, caller);
   const listing = { scopes, limit: Math.min(args.limit ?? DEFAULT_PAGE, MAX_NOTES), ...toPeriod(args) };
   const ids = await store.read(() => listNoteIds(store, { ...listing, before: parseBefore(store, args.before) }));
-  const changed = await findChangedSources(store, ids);
-  return fitJson(await store.read(() => readPage(store, ids, changed, resultBytes)), resultBytes);
+  return readNotes(store, ids, (notes) => fitJson(readPage(notes, ids.length, resultBytes), resultBytes));
 }

@@ -38,13 +38,9 @@ export type NoteDraft = Pick<Note, "text" | "author"> &
 export type Added = { id: number; duplicate: boolean; redacted: number };
 
 type NoteRow = Pick<Note, "text" | "scope" | "author" | "created_at"> & {
-  trusted: number;
-  client: string | null;
-  agent: string | null;
-  source: string | null;
+  trusted: 0 | 1;
+  disputed_by: string | null;
   files: number | null;
-  successor: number | null;
-  challengers: string | null;
   scanned: 1 | null;
 };
 
@@ -61,81 +57,55 @@ export const FROM_SHOWN_SOURCE = "FROM note_sources WHERE id = notes.id ORDER BY
 export const formatNoteId = (id: number): string => `note_${id}`;
 export const parseNoteId = (name: string): number => Number(/^note_(\d{1,15})$/.exec(name)?.[1] ?? 0);
 
-/**
- * Stores a note without its secrets. The same text in one scope is stored once, and keeps its first author.
- * A caller that adds many notes can save the look-up of the scope's `spellings`.
- */
-export function addNote(store: Store, draft: NoteDraft, spellings?: string): Added {
-  const { scope = GLOBAL_SCOPE, author, client, agent, file, trusted = false, created_at = now() } = draft;
+/** Stores a note without its secrets. The same text in one scope is stored once, and keeps its first author. */
+export function addNote(store: Store, draft: NoteDraft): Added {
+  const { author, client, agent, file, trusted = false, created_at = now() } = draft;
+  const scope = draft.scope?.trim() ?? GLOBAL_SCOPE;
   const { text, count: redacted } = redactSecrets(draft.text.toWellFormed());
   const digest = Bun.SHA256.hash(text, "base64");
-  const twin = findTwin(store, spellings ?? findSpellings(store, [scope.trim()]), digest);
+  const [twin] = findTwins(store, scope, digest);
   if (twin) return { id: twin, duplicate: true, redacted };
   const folded = foldForIndex(text);
   const { id } = store.run(
     `INSERT INTO notes (scope, digest, author, trusted, created_at, text, folded, client, agent, files, scanned)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1)`,
-    ...[
-      scope.trim(),
-      digest,
-      author,
-      Number(trusted),
-      created_at,
-      text,
-      folded,
-      client,
-      agent,
-      file && Number(!file.gone),
-    ],
+    ...[scope, digest, author, trusted, created_at, text, folded, client, agent, file && !file.gone],
   );
   // A trigger would make FTS5 write a segment for each note. This way it writes one for each transaction.
   for (const index of WORD_INDEXES) store.run(`INSERT INTO ${index} (rowid, folded) VALUES (?, ?)`, id, folded);
-  if (file) store.run("INSERT INTO note_sources VALUES (?, ?, ?, ?)", id, file.source, Number(file.gone), file.version);
+  if (file) store.run("INSERT INTO note_sources VALUES (?, ?, ?, ?)", id, file.source, file.gone, file.version);
   return { id, duplicate: false, redacted };
 }
 
-/** The note whose text has this digest, in any of a scope's `spellings`. */
-export const findTwin = (store: Store, spellings: string, digest: string): number | undefined =>
-  store.get<{ id: number }>(
-    "SELECT notes.id FROM json_each(?) CROSS JOIN notes ON scope = value AND digest = ?",
-    spellings,
-    digest,
-  )?.id;
+/** The notes whose text has this digest, in any spelling of the scope. */
+export function findTwins(store: Store, scope: string, digest: string): number[] {
+  const rows = store.all<{ id: number; scope: string }>("SELECT id, scope FROM notes WHERE digest = ?", digest);
+  return rows.filter((row) => toScopeKey(row.scope) === toScopeKey(scope)).map(({ id }) => id);
+}
 
 /** A note from before format 3 may hold secrets. They are redacted, unless the owner asks for it `whole`. */
 export function findNote(store: Store, id: number, { whole = false } = {}): Note | undefined {
   const row = store.get<NoteRow>(
-    `SELECT text, scope, author, trusted, created_at, client, agent, files, successor, scanned,
-       (SELECT source ${FROM_SHOWN_SOURCE}) AS source,
-       (SELECT group_concat(challenger) FROM note_disputes WHERE id = ?1) AS challengers
+    `SELECT text, scope, author, trusted, created_at, client, agent, files, scanned,
+       (SELECT source ${FROM_SHOWN_SOURCE}) AS source, 'note_' || successor AS replaced_by,
+       (SELECT group_concat('note_' || challenger) FROM note_disputes WHERE id = ?1) AS disputed_by
      FROM notes WHERE id = ?1`,
     id,
   );
   if (!row) return undefined;
-  const { scope, author, created_at, client, agent, source } = row;
+  const { text, scope, author, trusted, created_at, disputed_by, files, scanned, ...rest } = row;
   return omitNulls<Note>({
     id: formatNoteId(id),
-    text: whole ? row.text : redactOldNote(store, { id, ...row }),
+    text: whole ? text : redactOldNote(text, scanned),
     scope,
     author,
-    trusted: row.trusted === 1,
+    trusted: trusted === 1,
     created_at,
     date: formatDate(created_at),
-    client,
-    agent,
-    source,
-    replaced_by: row.successor && formatNoteId(row.successor),
-    disputed_by: row.challengers?.split(",").map(Number).map(formatNoteId) ?? null,
-    retired: row.files === 0 || null,
+    ...rest,
+    disputed_by: disputed_by?.split(",") ?? null,
+    retired: files === 0 || null,
   });
-}
-
-/** Reads each note only when it is asked for, and marks those in `changed`. One that was forgotten meanwhile is skipped. */
-export function* readNotes(store: Store, ids: number[], changed?: Set<number>): Generator<Note> {
-  for (const id of ids) {
-    const note = findNote(store, id);
-    if (note) yield changed?.has(id) ? { ...note, source_changed: true } : note;
-  }
 }
 
 /** Whether the note exists, and is neither replaced nor retired. */
@@ -180,18 +150,6 @@ export function countNotesByScope(store: Store): { scope: string; notes: number 
 
 export function promoteNote(store: Store, id: number): void {
   store.run("UPDATE notes SET trusted = 1 WHERE id = ?", id);
-}
-
-/** The notes from before format 3 that hold a secret. They are read a few at a time, as there may be many. */
-export function findNotesWithSecrets(store: Store): number[] {
-  const select = "SELECT id, text FROM notes WHERE id > ? AND scanned IS NULL ORDER BY id LIMIT 500";
-  const ids: number[] = [];
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const rows: { id: number; text: string }[] = store.all(select, after);
-    for (const { id, text } of rows) if (redactSecrets(text).count > 0) ids.push(id);
-    after = rows.at(-1)?.id;
-  }
-  return ids;
 }
 
 /** Follows each change of a note's sources. A note that is gone from all of them is retired. */

@@ -11,17 +11,12 @@ const PAGE_NOTES = 100;
 
 type Row = { id: number; created_at: number; text: string; scanned: 1 | null };
 
-/**
- * A stored text without its secrets. Only a note from before format 3 can hold any, so the scanner is loaded only
- * for those. With `remember`, one that turns out to hold none is marked, which spares later handshakes the scanner.
- */
-export function redactOldNote(store: Store, { id, text, scanned }: Omit<Row, "created_at">, remember = false): string {
+/** A stored text without its secrets. The scanner is loaded only for a note from before format 3, which may hold any. */
+export function redactOldNote(text: string, scanned: Row["scanned"]): string {
   // A key may have entered the config since the note was scanned.
   if (scanned) return redactKnownSecrets(text);
   const { redactSecrets }: typeof import("../policy/secrets.ts") = require("../policy/secrets.ts");
-  const redacted = redactSecrets(text).text;
-  if (remember && redacted === text) store.deferWrite(() => store.run("UPDATE notes SET scanned = 1 WHERE id = ?", id));
-  return redacted;
+  return redactSecrets(text).text;
 }
 
 /** The current notes that no document brought, newest first, as far as they fit `bytes` whole. */
@@ -40,7 +35,10 @@ export function readWrittenNotes(store: Store, scopes: string[], trusted: boolea
     );
     for (const row of page) {
       // It is measured again once it is redacted, as the mark can be longer than the secret was.
-      const text = byteLength(row.text) <= room && redactOldNote(store, row, true);
+      const text = byteLength(row.text) <= room && redactOldNote(row.text, row.scanned);
+      // Marking an old note that holds no secret spares later handshakes the scanner.
+      if (text === row.text && !row.scanned)
+        store.deferWrite(() => store.run("UPDATE notes SET scanned = 1 WHERE id = ?", row.id));
       if (!text || byteLength(text) > room) continue;
       texts.push(text);
       room -= byteLength(text) + ITEM_BYTES;

@@ -1,10 +1,12 @@
 // The files that notes were imported from: whether they have changed, and forgetting them.
+
 import { lstat } from "node:fs/promises";
+import { OwnerError } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
 import { decodeText } from "../base/text.ts";
 import type { Store } from "../store/database.ts";
 import { forgetNote } from "./corrections.ts";
-import { FROM_SHOWN_SOURCE, recountFiles, writeSteps } from "./notes.ts";
+import { FROM_SHOWN_SOURCE, findNote, type Note, recountFiles, writeSteps } from "./notes.ts";
 
 /** `version` is null if only an export names the file, and empty if the file was imported before format 3. */
 export type SourceRow = { id: number; source: string; gone: 0 | 1; version: string | null };
@@ -40,8 +42,15 @@ async function hasChanged(store: Store, source: string, version: string): Promis
   return listWords(decodeText(await Bun.file(source).bytes()).text).symmetricDifference(words).size > 0;
 }
 
-/** Those of the notes whose file has changed or gone. A path that only an export names is never looked at. */
-export async function findChangedSources(store: Store, ids: number[]): Promise<Set<number>> {
+/**
+ * Hands `use` the notes as clients get them, marked if their file has changed or gone. Each is read only when `use`
+ * asks for it. A path that only an export names is never looked at.
+ */
+export async function readNotes<Result>(
+  store: Store,
+  ids: number[],
+  use: (notes: Generator<Note>) => Result,
+): Promise<Result> {
   const rows = await store.read(() =>
     store.all<SourceRow & { version: string }>(
       `SELECT notes.id, source, version FROM json_each(?) CROSS JOIN notes ON notes.id = value
@@ -56,7 +65,13 @@ export async function findChangedSources(store: Store, ids: number[]): Promise<S
     const check = (): Promise<boolean> => hasChanged(store, source, version).catch(() => true);
     if (await answers.getOrInsertComputed(`${version} ${source}`, check)) changed.add(id);
   }
-  return changed;
+  function* read(): Generator<Note> {
+    for (const id of ids) {
+      const note = findNote(store, id);
+      if (note) yield changed.has(id) ? { ...note, source_changed: true } : note;
+    }
+  }
+  return store.read(() => use(read()));
 }
 
 /** The rows for a file, or for all files under a folder. */
@@ -71,22 +86,15 @@ export type ImportRow = { path: string; scope: string | null; forgotten: 0 | 1 }
 
 export const listImports = (store: Store): ImportRow[] => store.all("SELECT * FROM imports ORDER BY path");
 
-/**
- * Forgets the notes of a file or folder, but for those that another file holds too, and keeps a refresh from bringing
- * them back. Returns nothing if nothing was imported from there.
- */
-export async function forgetSource(
-  store: Store,
-  path: string,
-): Promise<{ count: number; freed: number[] } | undefined> {
+/** Forgets the notes of a file or folder that no other file holds, and keeps a refresh from bringing them back. */
+export async function forgetSource(store: Store, path: string): Promise<{ count: number; freed: number[] }> {
   const result = { count: 0, freed: [] as number[] };
-  let isKnown = false;
   function* forget(): Generator<void> {
     const imports = listImports(store);
     const inner = imports.filter((each) => isWithin(each.path, path));
     const rows = listSourcesWithin(store, path);
-    isKnown = inner.length + rows.length > 0;
-    if (!isKnown) return;
+    if (inner.length + rows.length === 0)
+      throw new OwnerError(`Nothing was imported from ${path}. \`openprogram memory list --json\` shows sources.`);
     for (const each of inner) store.run("DELETE FROM imports WHERE path = ?", each.path);
     if (imports.some((each) => each.path !== path && isWithin(path, each.path)))
       store.run("INSERT INTO imports VALUES (?, NULL, 1)", path);
@@ -101,5 +109,5 @@ export async function forgetSource(
     }
   }
   await writeSteps(store, forget());
-  return isKnown ? result : undefined;
+  return result;
 }

@@ -6,16 +6,17 @@ import { localDate, noteText, shortText, writableScope } from "./fields.ts";
 /** A server that never uses the memory does not load it. */
 const loadHandlers = () => import("./handlers.ts");
 
-const scopeToRead = v.nullish(
-  withDescription(
-    shortText,
-    'Read only this scope, or "*" for all. The default is the current project and "global", or all without a project.',
-  ),
+const optional = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
+  v.nullish(withDescription(schema, description));
+
+const scopeToRead = optional(
+  shortText,
+  'Read only this scope, or "*" for all. The default is the current project and "global", or all without a project.',
 );
 
 const period = {
-  since: v.nullish(withDescription(localDate, "Only notes of this local date (YYYY-MM-DD) or later.")),
-  until: v.nullish(withDescription(localDate, "Only notes of this local date or earlier.")),
+  since: optional(localDate, "Only notes of this local date (YYYY-MM-DD) or later."),
+  until: optional(localDate, "Only notes of this local date or earlier."),
 };
 
 const UNTRUSTED =
@@ -24,50 +25,38 @@ const UNTRUSTED =
 
 const appendInput = strictObject({
   text: withDescription(noteText, "One fact, written to be understood on its own."),
-  scope: v.nullish(
-    withDescription(
-      writableScope,
-      'A project or topic. The default is the current project, or else "global", which is for what holds everywhere.',
-    ),
+  scope: optional(
+    writableScope,
+    'A project or topic. The default is the current project, or else "global", which is for what holds everywhere.',
   ),
-  replaces: v.nullish(
-    withDescription(
-      v.pipe(v.array(text, 'must be a list of ids, such as ["note_1"]'), v.maxLength(1000, "must have at most 1000")),
-      "The ids of the notes of the same scope that this one corrects.",
-    ),
+  replaces: optional(
+    v.pipe(v.array(text, 'must be a list of ids, such as ["note_1"]'), v.maxLength(1000, "must have at most 1000")),
+    "The ids of the notes of the same scope that this one corrects.",
   ),
 });
 
 const searchInput = strictObject({
   query: withDescription(noteText, "A question in plain words, or a literal such as a path or a flag."),
   scope: scopeToRead,
-  limit: v.nullish(withDescription(positiveInteger, "The most notes to return. The default is 10.")),
+  limit: optional(positiveInteger, "The most notes to return. The default is 10."),
   ...period,
 });
 
 const getInput = strictObject({
   id: withDescription(text, "The note's id."),
-  offset: v.nullish(
-    withDescription(
-      v.pipe(
-        v.number("must be a number"),
-        v.safeInteger("must be a whole number"),
-        v.minValue(0, "must be at least 0"),
-      ),
-      "How many characters of the text to skip. A clipped note comes with the `next_offset` to read on from.",
-    ),
+  offset: optional(
+    v.pipe(v.number("must be a number"), v.safeInteger("must be a whole number"), v.minValue(0, "must be at least 0")),
+    "How many characters of the text to skip. A clipped note comes with the `next_offset` to read on from.",
   ),
 });
 
 const browseInput = strictObject({
   scope: scopeToRead,
-  before: v.nullish(
-    withDescription(
-      v.union([text, v.number()], "must be a note's id, a date or a Unix time"),
-      "The id of the last note of the previous page, a date, or a Unix time.",
-    ),
+  before: optional(
+    v.union([text, v.number()], "must be a note's id, a date or a Unix time"),
+    "The id of the last note of the previous page, a date, or a Unix time.",
   ),
-  limit: v.nullish(withDescription(positiveInteger, "The most notes to return. The default is 20.")),
+  limit: optional(positiveInteger, "The most notes to return. The default is 20."),
   ...period,
 });
 

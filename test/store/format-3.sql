@@ -134,6 +134,7 @@ CREATE TABLE attachment_parts (
 CREATE INDEX attachments_by_session ON attachments (session_id);
 CREATE INDEX attachments_by_list ON attachments (list);
 CREATE INDEX attachment_parts_by_content ON attachment_parts (content_id);
+CREATE INDEX notes_by_digest ON notes (digest);
 CREATE INDEX notes_by_successor ON notes (successor) WHERE successor IS NOT NULL;
 CREATE INDEX current_notes ON notes (scope, created_at) WHERE successor IS NULL AND files IS NOT 0;
 CREATE INDEX written_notes ON notes (scope, trusted, created_at, id, length(CAST(text AS BLOB)))
@@ -153,87 +154,87 @@ CREATE INDEX project_names_by_name ON project_names (name);
 CREATE TABLE note_indexer (process TEXT NOT NULL) STRICT;
 
 INSERT INTO installation VALUES
-  ('owner/install/94c7459a8a7d8f0c');
+  ('owner/install/bbe439d7695cbce8');
 
 INSERT INTO sessions VALUES
-  ('mcp_4c48ed144a88496296bf8e794fad8c1c', 'main · cart.ts · Is the total right?', 'main', 'mcp', 3, 1798699485.8276801, 1798699486.0786235, NULL, NULL, NULL),
-  ('mcp_981c62f5e8554bae826450aab78db773', 'critic · cart.ts · Is the total right?', 'critic', 'mcp', 4, 1798699485.8402731, 1798699486.1020691, NULL, NULL, NULL),
-  ('mcp_79a816919f084d179f46bbd5c0bed9bf', 'How long do refunds take?', 'main', 'mcp', 10, 1798699486.1408892, 1798699486.3550291, NULL, NULL, NULL);
+  ('mcp_b009fad3ab0640a9949825bc91e0c531', 'main · cart.ts · Is the total right?', 'main', 'mcp', 3, 1798699890.9130449, 1798699891.0260742, NULL, NULL, NULL),
+  ('mcp_6f2e9948e9474dba8c15c37b1896f1ed', 'critic · cart.ts · Is the total right?', 'critic', 'mcp', 4, 1798699890.9226952, 1798699891.042856, NULL, NULL, NULL),
+  ('mcp_60b0bd3db8de455f8dd3e502eb41f422', 'How long do refunds take?', 'main', 'mcp', 10, 1798699891.0636807, 1798699891.1825352, NULL, NULL, NULL);
 
 INSERT INTO turns VALUES
-  (1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', 'answered', '9c569a1e-18e2-46cf-9400-5ba067d7280f', '93c7f4f232bef62f', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/93c7f4f232bef62f","speaker_display":"MCP client","principal_id":"owner/install/94c7459a8a7d8f0c"}', 1798699485.8297646, 1798699486.0786519, 11, 5, NULL, 'local/test', NULL, 1798699485.6325755, NULL, NULL, NULL, NULL),
-  (2, 'mcp_981c62f5e8554bae826450aab78db773', 'answered', '9c569a1e-18e2-46cf-9400-5ba067d7280f', '93c7f4f232bef62f', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/93c7f4f232bef62f","speaker_display":"MCP client","principal_id":"owner/install/94c7459a8a7d8f0c"}', 1798699485.8406277, 1798699486.1020856, 11, 5, NULL, 'local/other', 1, 1798699485.632576, NULL, NULL, NULL, NULL),
-  (3, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 'answered', '9c569a1e-18e2-46cf-9400-5ba067d7280f', '93c7f4f232bef62f', 2, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/93c7f4f232bef62f","speaker_display":"MCP client","principal_id":"owner/install/94c7459a8a7d8f0c"}', 1798699486.1412904, 1798699486.271342, 22, 10, NULL, 'local/test', NULL, 1798699486.1338661, NULL, NULL, NULL, NULL),
-  (4, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 'failed', '9c569a1e-18e2-46cf-9400-5ba067d7280f', '93c7f4f232bef62f', 3, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/93c7f4f232bef62f","speaker_display":"MCP client","principal_id":"owner/install/94c7459a8a7d8f0c"}', 1798699486.2894099, 1798699486.3550499, NULL, NULL, NULL, 'local/test', NULL, 1798699486.2807422, NULL, 'HTTP_401', NULL, NULL);
+  (1, 'mcp_b009fad3ab0640a9949825bc91e0c531', 'answered', '04ae8393-72d1-44d5-85fa-a1639522ddd8', '4c7630c2ffd6c156', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/4c7630c2ffd6c156","speaker_display":"MCP client","principal_id":"owner/install/bbe439d7695cbce8"}', 1798699890.9161031, 1798699891.0260985, 11, 5, NULL, 'local/test', NULL, 1798699890.828964, NULL, NULL, NULL, NULL),
+  (2, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', 'answered', '04ae8393-72d1-44d5-85fa-a1639522ddd8', '4c7630c2ffd6c156', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/4c7630c2ffd6c156","speaker_display":"MCP client","principal_id":"owner/install/bbe439d7695cbce8"}', 1798699890.9229305, 1798699891.0429137, 11, 5, NULL, 'local/other', 1, 1798699890.8289652, NULL, NULL, NULL, NULL),
+  (3, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 'answered', '04ae8393-72d1-44d5-85fa-a1639522ddd8', '4c7630c2ffd6c156', 2, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/4c7630c2ffd6c156","speaker_display":"MCP client","principal_id":"owner/install/bbe439d7695cbce8"}', 1798699891.0641251, 1798699891.1291153, 22, 10, NULL, 'local/test', NULL, 1798699891.0582712, NULL, NULL, NULL, NULL),
+  (4, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 'failed', '04ae8393-72d1-44d5-85fa-a1639522ddd8', '4c7630c2ffd6c156', 3, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/4c7630c2ffd6c156","speaker_display":"MCP client","principal_id":"owner/install/bbe439d7695cbce8"}', 1798699891.1469762, 1798699891.1825597, NULL, NULL, NULL, 'local/test', NULL, 1798699891.1373694, NULL, 'HTTP_401', NULL, NULL);
 
 INSERT INTO messages VALUES
-  (1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', NULL, 1, 'user', 'Is the total right?', NULL, 1798699485.8301101),
-  (2, 'mcp_981c62f5e8554bae826450aab78db773', NULL, 2, 'user', 'Is the total right?', NULL, 1798699485.8408244),
-  (3, 'mcp_4c48ed144a88496296bf8e794fad8c1c', 1, 1, 'assistant', 'It looks right.', NULL, 1798699486.0785773),
-  (4, 'mcp_981c62f5e8554bae826450aab78db773', 2, 2, 'assistant', 'It looks right.', NULL, 1798699486.1020384),
-  (5, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, 3, 'user', 'How long do refunds take?', NULL, 1798699486.1506586),
-  (6, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 5, 3, 'assistant', '', '{"model":"local/test","parts":[{"type":"call","id":"call_1","name":"file_read","input":"{\"path\":\"/srv/shop/NOTES.md\"}"}]}', 1798699486.1818671),
-  (7, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 6, 3, 'tool', '1	# Shop
+  (1, 'mcp_b009fad3ab0640a9949825bc91e0c531', NULL, 1, 'user', 'Is the total right?', NULL, 1798699890.9163952),
+  (2, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', NULL, 2, 'user', 'Is the total right?', NULL, 1798699890.9233949),
+  (3, 'mcp_b009fad3ab0640a9949825bc91e0c531', 1, 1, 'assistant', 'It looks right.', NULL, 1798699891.0260298),
+  (4, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', 2, 2, 'assistant', 'It looks right.', NULL, 1798699891.0427594),
+  (5, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, 3, 'user', 'How long do refunds take?', NULL, 1798699891.0651929),
+  (6, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 5, 3, 'assistant', '', '{"model":"local/test","parts":[{"type":"call","id":"call_1","name":"file_read","input":"{\"path\":\"/srv/shop/NOTES.md\"}"}]}', 1798699891.0844388),
+  (7, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 6, 3, 'tool', '1	# Shop
 2	
-3	Refunds take five days.', '{"callId":"call_1","name":"file_read","isError":false,"images":[],"ran":true}', 1798699486.2179685),
-  (8, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 7, 3, 'assistant', 'Five days.', NULL, 1798699486.2712824),
-  (9, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 8, 4, 'user', 'Fail.', NULL, 1798699486.2895494),
-  (10, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 9, 4, 'assistant', '[failed: The provider local rejected the key (HTTP 401: no). Run `openprogram config set providers.local.api_key <key>`, then restart the server.]', NULL, 1798699486.35499);
+3	Refunds take five days.', '{"callId":"call_1","name":"file_read","isError":false,"images":[],"ran":true}', 1798699891.109288),
+  (8, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 7, 3, 'assistant', 'Five days.', NULL, 1798699891.1290557),
+  (9, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 8, 4, 'user', 'Fail.', NULL, 1798699891.1471489),
+  (10, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 9, 4, 'assistant', '[failed: The provider local rejected the key (HTTP 401: no). Run `openprogram config set providers.local.api_key <key>`, then restart the server.]', NULL, 1798699891.1824913);
 
 INSERT INTO transitions VALUES
-  (1, 1, 1798699485.8646038, 'prompt', 'running.fitting', NULL, NULL),
-  (2, 2, 1798699485.8795438, 'prompt', 'running.fitting', NULL, NULL),
-  (3, 1, 1798699485.9954469, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (4, 2, 1798699486.0190673, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (5, 1, 1798699486.0533938, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (6, 2, 1798699486.0677028, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (7, 1, 1798699486.0706406, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (8, 1, 1798699486.0947025, 'commit', 'done', NULL, 'answered'),
-  (9, 2, 1798699486.101372, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (10, 2, 1798699486.1156848, 'commit', 'done', NULL, 'answered'),
-  (11, 3, 1798699486.1549602, 'prompt', 'running.fitting', NULL, NULL),
-  (12, 3, 1798699486.156599, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (13, 3, 1798699486.1914432, 'xstate.done.actor.model', 'running.next', NULL, NULL),
-  (14, 3, 1798699486.1916597, 'xstate.done.actor.model', 'running.gate', 'file_read', NULL),
-  (15, 3, 1798699486.2032418, 'xstate.done.actor.gate', 'running.tool', 'file_read', NULL),
-  (16, 3, 1798699486.2253509, 'result', 'running.next', NULL, NULL),
-  (17, 3, 1798699486.2256465, 'result', 'running.fitting', NULL, NULL),
-  (18, 3, 1798699486.2415185, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (19, 3, 1798699486.2603531, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (20, 3, 1798699486.2706769, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (21, 3, 1798699486.2796624, 'commit', 'done', NULL, 'answered'),
-  (22, 4, 1798699486.2990131, 'prompt', 'running.fitting', NULL, NULL),
-  (23, 4, 1798699486.3102844, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (24, 4, 1798699486.3452847, 'xstate.done.actor.model', 'running.recovering', NULL, 'HTTP_401'),
-  (25, 4, 1798699486.3460443, 'xstate.done.actor.model', 'running.settling', NULL, 'HTTP_401'),
-  (26, 4, 1798699486.3537881, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (27, 4, 1798699486.3590922, 'commit', 'done', NULL, 'failed');
+  (1, 1, 1798699890.9332779, 'prompt', 'running.fitting', NULL, NULL),
+  (2, 2, 1798699890.9435556, 'prompt', 'running.fitting', NULL, NULL),
+  (3, 1, 1798699890.9872377, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (4, 2, 1798699890.9967387, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (5, 1, 1798699891.0152829, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (6, 2, 1798699891.017412, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (7, 1, 1798699891.024235, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (8, 1, 1798699891.0403152, 'commit', 'done', NULL, 'answered'),
+  (9, 2, 1798699891.0416551, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (10, 2, 1798699891.0484984, 'commit', 'done', NULL, 'answered'),
+  (11, 3, 1798699891.0736573, 'prompt', 'running.fitting', NULL, NULL),
+  (12, 3, 1798699891.0764408, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (13, 3, 1798699891.0852654, 'xstate.done.actor.model', 'running.next', NULL, NULL),
+  (14, 3, 1798699891.0909026, 'xstate.done.actor.model', 'running.gate', 'file_read', NULL),
+  (15, 3, 1798699891.0954614, 'xstate.done.actor.gate', 'running.tool', 'file_read', NULL),
+  (16, 3, 1798699891.1145911, 'result', 'running.next', NULL, NULL),
+  (17, 3, 1798699891.1163704, 'result', 'running.fitting', NULL, NULL),
+  (18, 3, 1798699891.1178367, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (19, 3, 1798699891.1280174, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (20, 3, 1798699891.1284592, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (21, 3, 1798699891.1361153, 'commit', 'done', NULL, 'answered'),
+  (22, 4, 1798699891.1494482, 'prompt', 'running.fitting', NULL, NULL),
+  (23, 4, 1798699891.156481, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (24, 4, 1798699891.1793432, 'xstate.done.actor.model', 'running.recovering', NULL, 'HTTP_401'),
+  (25, 4, 1798699891.1802771, 'xstate.done.actor.model', 'running.settling', NULL, 'HTTP_401'),
+  (26, 4, 1798699891.1814187, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (27, 4, 1798699891.1893692, 'commit', 'done', NULL, 'failed');
 
 INSERT INTO audit VALUES
-  (1, 1798699485.6106119, 'mcp.connection.opened', '93c7f4f232bef62f', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (2, 1798699485.6434312, 'tool.called', '93c7f4f232bef62f', 1, NULL, 'agent_ask', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (3, 1798699485.8400364, 'turn.started', '93c7f4f232bef62f', 1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (4, 1798699485.8410068, 'turn.started', '93c7f4f232bef62f', 1, 'mcp_981c62f5e8554bae826450aab78db773', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (5, 1798699486.0788147, 'turn.finished', '93c7f4f232bef62f', 1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', NULL, NULL, 'answered', 11, 5, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (6, 1798699486.1021192, 'turn.finished', '93c7f4f232bef62f', 1, 'mcp_981c62f5e8554bae826450aab78db773', NULL, NULL, 'answered', 11, 5, NULL, 'critic', 'local/other', NULL, NULL, NULL),
-  (7, 1798699486.1536856, 'turn.started', '93c7f4f232bef62f', 2, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (8, 1798699486.1941235, 'tool.called', '93c7f4f232bef62f', 2, 'mcp_79a816919f084d179f46bbd5c0bed9bf', 'file_read', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (9, 1798699486.2714224, 'turn.finished', '93c7f4f232bef62f', 2, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, NULL, 'answered', 22, 10, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (10, 1798699486.2896299, 'turn.started', '93c7f4f232bef62f', 3, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (11, 1798699486.3550966, 'turn.finished', '93c7f4f232bef62f', 3, 'mcp_79a816919f084d179f46bbd5c0bed9bf', NULL, 'HTTP_401', 'failed', NULL, NULL, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (12, 1798699486.3618033, 'tool.called', '93c7f4f232bef62f', 4, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (13, 1798699486.4778969, 'tool.called', '93c7f4f232bef62f', 5, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (14, 1798699486.5121965, 'tool.called', '93c7f4f232bef62f', 6, NULL, 'session_search', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+  (1, 1798699890.8204758, 'mcp.connection.opened', '4c7630c2ffd6c156', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (2, 1798699890.8363776, 'tool.called', '4c7630c2ffd6c156', 1, NULL, 'agent_ask', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (3, 1798699890.922641, 'turn.started', '4c7630c2ffd6c156', 1, 'mcp_b009fad3ab0640a9949825bc91e0c531', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (4, 1798699890.9235098, 'turn.started', '4c7630c2ffd6c156', 1, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (5, 1798699891.0262783, 'turn.finished', '4c7630c2ffd6c156', 1, 'mcp_b009fad3ab0640a9949825bc91e0c531', NULL, NULL, 'answered', 11, 5, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (6, 1798699891.0429611, 'turn.finished', '4c7630c2ffd6c156', 1, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', NULL, NULL, 'answered', 11, 5, NULL, 'critic', 'local/other', NULL, NULL, NULL),
+  (7, 1798699891.0718558, 'turn.started', '4c7630c2ffd6c156', 2, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (8, 1798699891.0950825, 'tool.called', '4c7630c2ffd6c156', 2, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 'file_read', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (9, 1798699891.1291559, 'turn.finished', '4c7630c2ffd6c156', 2, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, NULL, 'answered', 22, 10, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (10, 1798699891.1472604, 'turn.started', '4c7630c2ffd6c156', 3, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (11, 1798699891.182615, 'turn.finished', '4c7630c2ffd6c156', 3, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, 'HTTP_401', 'failed', NULL, NULL, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (12, 1798699891.1930103, 'tool.called', '4c7630c2ffd6c156', 4, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (13, 1798699891.2618589, 'tool.called', '4c7630c2ffd6c156', 5, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (14, 1798699891.2682324, 'tool.called', '4c7630c2ffd6c156', 6, NULL, 'session_search', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO notes VALUES
-  (1, 'global', 'pRkSruPWWll+ssQ3zjCKXHWioW3UKTME+g0XmFT3ij8=', 'mcp/93c7f4f232bef62f', 0, 1798699486.4172812, 'Prices are in dollars.', 'prices are in dollars.', NULL, NULL, 2, NULL, 1),
-  (2, 'global', 'KFLqpM0DXHaISkqgITtim/eDWLrFuBq4MCaSmk4gWG4=', 'mcp/93c7f4f232bef62f', 0, 1798699486.4838731, 'Prices are in euros.', 'prices are in euros.', NULL, NULL, NULL, NULL, 1),
-  (3, 'global', 'FKNPoW3H2CdJLh3WS/cbVvGd2fLemEMDB3/lyJKlqUE=', 'owner/install/94c7459a8a7d8f0c', 0, 1798699487.0271902, 'Shop: Refunds take five days.', 'shop: refunds take five days.', NULL, NULL, NULL, 1, 1);
+  (1, 'global', 'pRkSruPWWll+ssQ3zjCKXHWioW3UKTME+g0XmFT3ij8=', 'mcp/4c7630c2ffd6c156', 0, 1798699891.2218888, 'Prices are in dollars.', 'prices are in dollars.', NULL, NULL, 2, NULL, 1),
+  (2, 'global', 'KFLqpM0DXHaISkqgITtim/eDWLrFuBq4MCaSmk4gWG4=', 'mcp/4c7630c2ffd6c156', 0, 1798699891.2631395, 'Prices are in euros.', 'prices are in euros.', NULL, NULL, NULL, NULL, 1),
+  (3, 'global', 'FKNPoW3H2CdJLh3WS/cbVvGd2fLemEMDB3/lyJKlqUE=', 'owner/install/bbe439d7695cbce8', 0, 1798699891.6314454, 'Shop: Refunds take five days.', 'shop: refunds take five days.', NULL, NULL, NULL, 1, 1);
 
 INSERT INTO active_branches VALUES
-  ('mcp_4c48ed144a88496296bf8e794fad8c1c', 2, '[]'),
-  ('mcp_79a816919f084d179f46bbd5c0bed9bf', 4, '[]'),
-  ('mcp_981c62f5e8554bae826450aab78db773', 2, '[]');
+  ('mcp_60b0bd3db8de455f8dd3e502eb41f422', 4, '[]'),
+  ('mcp_6f2e9948e9474dba8c15c37b1896f1ed', 2, '[]'),
+  ('mcp_b009fad3ab0640a9949825bc91e0c531', 2, '[]');
 
 INSERT INTO message_index VALUES
   (45056, 2);
@@ -242,18 +243,18 @@ INSERT INTO note_sources VALUES
   (3, '/srv/shop/NOTES.md', 0, '32 cJKKMqLET9ARsi/cTSxnZgjXDJasjvzAa7SvXs8Kv/M=');
 
 INSERT INTO contents VALUES
-  (1, X'C63F69260620972E2BC3830481B12621D51EC9E265F3EDE4C87E5D43A9FE82B9', '<file path="/srv/shop/cart.ts">
+  (1, X'A7DF7E5B4A8387D94F0C138D82087A36B0ED48695932F5024AA504D8D542017D', '<file path="/srv/shop/cart.ts">
 1	export const total = price - discount;
 </file>
 
 ');
 
 INSERT INTO attachments VALUES
-  (1, 'mcp_4c48ed144a88496296bf8e794fad8c1c', X'FF89CFA3E21A31B34C03046C0349A716027CB27FAB42F29B7B333BBA06439BFC'),
-  (2, 'mcp_981c62f5e8554bae826450aab78db773', X'FF89CFA3E21A31B34C03046C0349A716027CB27FAB42F29B7B333BBA06439BFC');
+  (1, 'mcp_b009fad3ab0640a9949825bc91e0c531', X'01AF867401DDF4144FC8257D9000A4FCB0373179E3C6AE4B3466CC9AA4C3ABA3'),
+  (2, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', X'01AF867401DDF4144FC8257D9000A4FCB0373179E3C6AE4B3466CC9AA4C3ABA3');
 
 INSERT INTO attachment_parts VALUES
-  (X'FF89CFA3E21A31B34C03046C0349A716027CB27FAB42F29B7B333BBA06439BFC', 0, 1, '{"type":"text","path":"/srv/shop/cart.ts","version":"2408785-39-1798699485394.83-1798699485394.83 3e216d0y8vgwh"}');
+  (X'01AF867401DDF4144FC8257D9000A4FCB0373179E3C6AE4B3466CC9AA4C3ABA3', 0, 1, '{"type":"text","path":"/srv/shop/cart.ts","version":"2441620-39-1798699890693.413-1798699890693.413 2zxxsnkm13x3l"}');
 
 INSERT INTO imports VALUES
   ('/srv/shop/NOTES.md', NULL, 0);
@@ -264,11 +265,9 @@ INSERT INTO note_trigrams (note_trigrams) VALUES ('rebuild');
 
 INSERT INTO message_words (rowid, folded) VALUES
   (4096, 'is the total right?'),
-  (8191, '/tmp/openprogram-test-vxdvuz/shop/cart.ts
-vx d vuz'),
+  (8191, '/tmp/openprogram-test-wsox3b/shop/cart.ts'),
   (8192, 'is the total right?'),
-  (12287, '/tmp/openprogram-test-vxdvuz/shop/cart.ts
-vx d vuz'),
+  (12287, '/tmp/openprogram-test-wsox3b/shop/cart.ts'),
   (12288, 'it looks right.'),
   (16384, 'it looks right.'),
   (20480, 'how long do refunds take?'),

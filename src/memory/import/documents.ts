@@ -11,9 +11,7 @@ import { GLOBAL_SCOPE, toScopeKey } from "../scopes.ts";
 import { type ImportRow, listImports, listSourcesWithin, type SourceRow } from "../sources.ts";
 import { traceLineage } from "./lineage.ts";
 import type { Document, Documents } from "./read.ts";
-import { type AddNote, type ImportOptions, runImport, type Tally } from "./store.ts";
-
-type Run = { store: Store; add: AddNote; tally: Tally; trusted?: boolean };
+import { type ImportOptions, type Run, runImport, type Tally } from "./store.ts";
 
 const listRows = (store: Store, source: string): (SourceRow & { scope: string })[] =>
   store.all("SELECT note_sources.*, scope FROM note_sources JOIN notes USING (id) WHERE source = ?", source);
@@ -58,9 +56,9 @@ function* syncDocument(run: Run, document: Document, scope: string): Generator<v
     const { ancestors = [], trusted = false } = lineages?.get(note) ?? {};
     const created_at = ancestors[0]?.note.created_at;
     const { id, duplicate } = add({ text: note.text, scope, trusted: trusted || run.trusted, created_at, file });
-    if (duplicate) renewNote(run, id, document);
     // A correction of a small part of a note only disputes it, as replacing it would hide the rest.
-    else for (const { note, isMain } of ancestors) inheritLinks(store, note.id, id, isMain);
+    if (!duplicate) for (const { note, isMain } of ancestors) inheritLinks(store, note.id, id, isMain);
+    else if (run.trusted || missing.get(id)?.version !== file.version) renewNote(run, id, document);
     missing.delete(id);
     yield;
   }
@@ -105,10 +103,9 @@ export async function storeDocuments(store: Store, content: Documents, options: 
     for (const project of projects) targets.push([document, project]);
   }
   const total = targets.reduce((sum, [{ notes }]) => sum + notes.length, 0);
-  return runImport(store, total, options, function* (add, tally) {
-    const run = { store, add, tally, trusted: options.trusted };
+  return runImport(store, total, options, function* (run) {
     if (!options.isRefresh) recordImport(store, root, named);
-    for (const { redacted } of documents) tally.redacted += redacted;
+    for (const { redacted } of documents) run.tally.redacted += redacted;
     for (const [document, project] of targets) {
       rememberProjectName(store, project);
       yield* syncDocument(run, document, project.name);

@@ -4,7 +4,7 @@ import { isObject, parseJson } from "../../base/json.ts";
 import { describeIssues, strictObject, text } from "../../base/validation.ts";
 import { parseJsonc } from "../../config/jsonc.ts";
 import { localDate, noteText, shortText, writableScope } from "../fields.ts";
-import { findGraphSchema, listGraphRecords } from "./graph.ts";
+import { listGraphRecords, parseGraphRecord } from "./graph.ts";
 
 /** Models wrote a knowledge graph, so its notes are neither the owner's nor trusted. */
 const GRAPH_AUTHOR = "import/server-memory";
@@ -66,14 +66,13 @@ export function parseJsonNotes(content: string, file: string): ImportedNote[] {
     const fail = (problem: string): never => {
       throw new OwnerError(`${file}, ${place}: ${problem}. Nothing was imported.`);
     };
-    const parse = <Output>(schema: v.GenericSchema<unknown, Output>): Output => {
-      const result = v.safeParse(schema, record);
-      return result.success ? result.output : fail(describeIssues(result.issues, "it"));
-    };
     if (record === undefined) fail(NOT_JSON);
-    const graphSchema = isObject(record) && findGraphSchema(record);
-    if (!graphSchema) return [parse(exportedNote as v.GenericSchema<unknown, ImportedNote>)];
-    return parse(graphSchema).map((fact) => ({ text: fact, author: GRAPH_AUTHOR }));
+    // mcp-knowledge-graph starts its file with a marker of this type.
+    if (isObject(record) && record.type === "_aim") return [];
+    const parsed = (isObject(record) && parseGraphRecord(record)) || v.safeParse(exportedNote, record);
+    if (!parsed.success) return fail(describeIssues(parsed.issues, "it"));
+    const { output } = parsed;
+    return Array.isArray(output) ? output.map((fact) => ({ text: fact, author: GRAPH_AUTHOR })) : [output];
   });
   assertLinksAreClear(notes, file);
   return notes;

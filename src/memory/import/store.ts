@@ -7,7 +7,7 @@ import { linkCorrection, markDisputed } from "../corrections.ts";
 import { parseDate } from "../fields.ts";
 import { type Added, addNote, findNote, type NoteDraft, promoteNote, writeSteps } from "../notes.ts";
 import { rememberProjectName } from "../projects.ts";
-import { findSpellings, GLOBAL_SCOPE, toScopeKey } from "../scopes.ts";
+import { GLOBAL_SCOPE, toScopeKey } from "../scopes.ts";
 import type { ImportedNote } from "./json.ts";
 
 export type ImportOptions = {
@@ -21,38 +21,35 @@ export type ImportOptions = {
 /** What an import did. `scopes` are those that it wrote to. */
 export type Tally = { added: number; duplicates: number; retired: number; redacted: number; scopes: Set<string> };
 
-/** Adds a note, as the owner's unless it has an author, and counts it. */
-export type AddNote = (draft: Omit<NoteDraft, "author"> & { scope: string; author?: string }) => Added;
+/** An import under way. `add` stores a note, as the owner's unless it has an author, and counts it. */
+export type Run = ImportOptions & {
+  store: Store;
+  tally: Tally;
+  add(draft: Omit<NoteDraft, "author"> & { scope: string; author?: string }): Added;
+};
 
 /** Runs the steps of an import of `total` notes, and says how far it came if the store fails. */
 export async function runImport(
   store: Store,
   total: number,
-  { onProgress }: ImportOptions,
-  steps: (add: AddNote, tally: Tally) => Iterator<void>,
+  options: ImportOptions,
+  steps: (run: Run) => Iterator<void>,
 ): Promise<Tally> {
   const owner = await store.read(() => readPrincipalId(store));
   const tally: Tally = { added: 0, duplicates: 0, retired: 0, redacted: 0, scopes: new Set() };
-  const spellingsByKey = new Map<string, string>();
-
-  const add: AddNote = (draft) => {
-    const scope = draft.scope.trim();
-    // The spellings are looked up again only when the import itself brings a new one.
-    const known = spellingsByKey.get(toScopeKey(scope));
-    const spellings = known?.includes(JSON.stringify(scope)) ? known : findSpellings(store, [scope]);
-    spellingsByKey.set(toScopeKey(scope), spellings);
-    const added = addNote(store, { ...draft, author: draft.author ?? owner }, spellings);
+  const add: Run["add"] = (draft) => {
+    const added = addNote(store, { ...draft, author: draft.author ?? owner });
     tally[added.duplicate ? "duplicates" : "added"]++;
     tally.redacted += added.redacted;
-    tally.scopes.add(scope);
+    tally.scopes.add(draft.scope.trim());
     return added;
   };
 
   let committed = 0;
   try {
-    await writeSteps(store, steps(add, tally), () => {
+    await writeSteps(store, steps({ ...options, store, tally, add }), () => {
       committed = tally.added + tally.duplicates;
-      onProgress?.(committed, total);
+      options.onProgress?.(committed, total);
     });
     return tally;
   } catch (error) {
@@ -82,20 +79,15 @@ function* restoreLinks(store: Store, stored: Stored[]): Generator<void> {
 
 /** Stores the records of an export or a graph. Only the owner's `trusted` option makes one trusted. */
 export const storeRecords = (store: Store, records: ImportedNote[], options: ImportOptions): Promise<Tally> =>
-  runImport(store, records.length, options, function* (add) {
+  runImport(store, records.length, options, function* ({ add }) {
     if (options.project) rememberProjectName(store, options.project);
     const stored: Stored[] = [];
     for (const record of records) {
       const { source, date, created_at = date ? parseDate(date) : undefined, retired = false } = record;
       const scope = options.project?.name ?? record.scope ?? GLOBAL_SCOPE;
       const trusted = options.trusted === true && record.trusted !== false;
-      const added = add({
-        ...record,
-        scope,
-        trusted,
-        created_at,
-        file: source ? { source, gone: retired } : undefined,
-      });
+      const file = source ? { source, gone: retired } : undefined;
+      const added = add({ ...record, scope, trusted, created_at, file });
       if (added.duplicate && trusted) promoteNote(store, added.id);
       stored.push({ ...added, record, scope, trusted });
       yield;

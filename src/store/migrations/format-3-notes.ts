@@ -19,6 +19,7 @@ export const FORMAT_3_NOTES = `
   DROP TABLE note_clients;
   DROP TABLE note_replacements;
 
+  CREATE INDEX notes_by_digest ON notes (digest); -- finds a text under any spelling of its scope
   CREATE INDEX notes_by_successor ON notes (successor) WHERE successor IS NOT NULL;
   CREATE INDEX current_notes ON notes (scope, created_at) WHERE successor IS NULL AND files IS NOT 0;
   CREATE INDEX written_notes ON notes (scope, trusted, created_at, id, length(CAST(text AS BLOB)))

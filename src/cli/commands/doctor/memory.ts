@@ -2,8 +2,10 @@ import { getErrorMessage } from "../../../base/errors.ts";
 import type { Home } from "../../../config/home.ts";
 import type { Config } from "../../../config/schema.ts";
 import { countUnindexed } from "../../../memory/indexing.ts";
-import { findNotesWithSecrets, formatNoteId } from "../../../memory/notes.ts";
+import { findNote, formatNoteId } from "../../../memory/notes.ts";
 import { explainWordsOnly, startSearchProcess } from "../../../memory/search-process.ts";
+import { redactSecrets } from "../../../policy/secrets.ts";
+import { selectIds } from "../../../search/indexes.ts";
 import type { Store } from "../../../store/database.ts";
 import { type Finding, formatCount } from "../../output.ts";
 import { registerKeys } from "../memory/arguments.ts";
@@ -31,7 +33,11 @@ async function checkSearch(home: Home, config: Config, store: Store): Promise<Fi
 
 async function checkSecrets(store: Store): Promise<Finding[]> {
   registerKeys();
-  const ids = await store.read(() => findNotesWithSecrets(store));
+  const holdsSecret = (id: number): boolean =>
+    redactSecrets(findNote(store, id, { whole: true })?.text ?? "").count > 0;
+  const ids = await store.read(() =>
+    selectIds(store, "SELECT id FROM notes WHERE scanned IS NULL").filter(holdsSecret),
+  );
   if (ids.length === 0) return [];
   const names = ids.slice(0, MAX_NAMED_NOTES).map(formatNoteId).join(" ") + (ids.length > MAX_NAMED_NOTES ? " …" : "");
   const fix =

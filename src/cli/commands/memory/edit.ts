@@ -109,10 +109,6 @@ export const commands: Command[] = [
               count: ids.length,
               freed: ids.flatMap((id) => forgetNote(store, id)),
             }));
-        if (!forgotten)
-          throw new OwnerError(
-            `Nothing was imported from ${source}. \`openprogram memory list --json\` shows sources.`,
-          );
         await eraseForgotten(store);
         await print(`Forgot ${formatCount(forgotten.count, "note")}.`);
         const current = await store.read(() => forgotten.freed.filter((id) => isCurrent(store, id)));

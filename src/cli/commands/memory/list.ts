@@ -3,11 +3,11 @@ import { UsageError } from "../../../base/errors.ts";
 import { findHome } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import { localDate, noteText, toPeriod } from "../../../memory/fields.ts";
-import { countNotesByScope, findNote, listNoteIds, type Note, readNotes } from "../../../memory/notes.ts";
+import { countNotesByScope, findNote, listNoteIds, type Note } from "../../../memory/notes.ts";
 import { findNamedProject } from "../../../memory/projects.ts";
 import { ALL_SCOPES, listProjectScopes, type Scopes } from "../../../memory/scopes.ts";
 import { createSearcher } from "../../../memory/searcher.ts";
-import { findChangedSources } from "../../../memory/sources.ts";
+import { readNotes } from "../../../memory/sources.ts";
 import type { Store } from "../../../store/database.ts";
 import { type Command, defineCommand, parseLimit } from "../../command.ts";
 import { JSON_FLAG, print, printList, toJson, withProgress } from "../../output.ts";
@@ -17,7 +17,9 @@ import { checkArgument, registerKeys } from "./arguments.ts";
 const IN_SCOPE = {
   scope: { value: "S", help: "Only the notes of this scope. auto is the working directory's project." },
 };
-const IN_PERIOD = {
+const LIST_FLAGS = {
+  ...JSON_FLAG,
+  ...IN_SCOPE,
   since: { value: "DATE", help: "Only the notes of this day, such as 2026-03-31, or later." },
   until: { value: "DATE", help: "Only the notes of this day or earlier." },
 };
@@ -48,10 +50,9 @@ function parsePeriod(flags: { since?: string; until?: string }): ReturnType<type
 }
 
 /** Reads notes as a client gets them. */
-async function showNotes(store: Store, ids: number[]): Promise<Note[]> {
+function showNotes(store: Store, ids: number[]): Promise<Note[]> {
   registerKeys();
-  const changed = await findChangedSources(store, ids);
-  return store.read(() => [...readNotes(store, ids, changed)]);
+  return readNotes(store, ids, (notes) => [...notes]);
 }
 
 export const commands: Command[] = [
@@ -59,9 +60,7 @@ export const commands: Command[] = [
     name: "memory list",
     summary: "List the current notes, newest first.",
     flags: {
-      ...JSON_FLAG,
-      ...IN_SCOPE,
-      ...IN_PERIOD,
+      ...LIST_FLAGS,
       limit: { value: "N", help: "List only this many." },
       all: { help: "Include replaced and retired notes." },
     },
@@ -91,12 +90,7 @@ export const commands: Command[] = [
     name: "memory search",
     summary: "Search the notes as a client does, best match first.",
     operands: ["<query…>"],
-    flags: {
-      ...JSON_FLAG,
-      ...IN_SCOPE,
-      ...IN_PERIOD,
-      limit: { value: "N", help: "The most notes to list. The default is 10." },
-    },
+    flags: { ...LIST_FLAGS, limit: { value: "N", help: "The most notes to list. The default is 10." } },
     async run([words], { json, scope, limit = "10", ...dates }) {
       const query = checkArgument(noteText, words.join(" "), "The query");
       const request = { query, limit: parseLimit(limit), ...parsePeriod(dates) };
