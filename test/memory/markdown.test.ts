@@ -33,6 +33,7 @@ test.each([
   ["a tag before the list", "Never:\n\n<br>\n\n- push", ["Page: Never:\n\n<br>", "Page > Never: push"]],
   ["no-break spaces", "#\u00a0A\nNever:\n-\u00a0push", ["A > Never: push"]],
   ["a table after a list", "Never:\n- push\n\n|A|\n|-|\n|x|", ["Page > Never: push", "Page: |A|\n|-|\n|x|"]],
+  ["steps after a list", "Never:\n- push\n\n1. Tag", ["Page > Never: push", "Page: 1. Tag"]],
   ["nested items", "- Ports:\n\t- 80\n- Hosts\n  - a", ["Page > Ports: 80", "Page: Hosts", "Page > Hosts: a"]],
   ["numbers and tasks", "17. Tag\n18. Check:\n    - [x] docs", ["Page: 17. Tag", "Page > 18. Check: [x] docs"]],
   ["an item of two paragraphs", "- a\n  more\n\n  why", ["Page: a\nmore\n\nwhy"]],

@@ -35,7 +35,8 @@ export function parseGraphRecord(
   const isTyped = (type: string): boolean => Object.values(record).includes(type);
   // A note of our own has a text, which might be the word "entity".
   if (has("text") && !has("name", "from")) return undefined;
-  const isRelation = has(...RELATION_TYPE_KEYS) || (isTyped("relation") && !has("name"));
+  const relationKey = RELATION_TYPE_KEYS.find((key) => has(key));
+  const isRelation = relationKey || (isTyped("relation") && !has("name"));
   if (!isRelation && !has("entityType", "entity_type", "observations") && !isTyped("entity")) return undefined;
   const fitsNotes = v.check(
     (facts: string[]) => facts.every((fact) => v.is(noteText, fact)),
@@ -44,7 +45,7 @@ export function parseGraphRecord(
   return v.safeParse(v.pipe(isRelation ? relation : entity, fitsNotes), {
     ...record,
     entityType: record.entityType ?? record.entity_type,
-    relationType: RELATION_TYPE_KEYS.map((key) => record[key]).find(Boolean),
+    ...(relationKey && { relationType: record[relationKey] }),
     observations: [record.observations ?? []].flat(),
   });
 }

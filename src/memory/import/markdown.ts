@@ -86,6 +86,13 @@ function readTable(steps: Step[], { lines }: Block): Passage[] {
   return body && names.length <= MAX_HEADER_LENGTH ? [clipped] : [{ steps, body: names }, clipped];
 }
 
+/** Whether `block` is no part of what the last list's sentence introduced: a table, new steps, or a closing tag. */
+function endsList(previous: Block | undefined, { type, lines: [first = ""] }: Block): boolean {
+  if (previous?.type !== "list_item") return false;
+  const startsSteps = /^1[.)] /.test(first) && /^\s*[-*+•]/.test(previous.lines[0] ?? "") && !previous.lines.at(-1);
+  return type === "table" || startsSteps || first.startsWith("</");
+}
+
 /** Adds the passages of the blocks under one heading, or inside one list item or quote. */
 function addPassages(passages: Passage[], blocks: Block[], steps: Step[], nesting = 0): void {
   /** What introduces a list or table that comes next. */
@@ -96,9 +103,7 @@ function addPassages(passages: Passage[], blocks: Block[], steps: Step[], nestin
   for (const block of blocks) {
     const { type, lines } = block;
     const text = joinLines(lines);
-    // The sentence that introduces a list says nothing about a table after that list.
-    if (type === "table" && previous?.type === "list_item" && nesting === 0) intros = [];
-    if (type === "html" && text.startsWith("</details>")) intros = [];
+    if (nesting === 0 && endsList(previous, block)) intros = [];
     const isLongQuote = type === "blockquote" && text.length > MAX_NOTE_LENGTH / 2;
     if (type === "table" || ((type === "list_item" || isLongQuote) && nesting < MAX_NESTING)) {
       if (type === "table") passages.push(...readTable([...steps, ...intros], block));
