@@ -33,9 +33,12 @@ const FILES: Record<string, () => Promise<{ commands: Command[] }>> = {
   inspect: () => import("./commands/inspect.ts"),
 };
 
-/** Commander takes any word with a leading dash for a flag, but a note or a prompt may start like a list item. */
-const protectText = (word: string): string => (/^-(?!-|[a-z]$)./is.test(word) ? `\0${word}` : word);
-const restoreText = (word: string): string => (word.startsWith("\0") ? word.slice(1) : word);
+/**
+ * Commander takes any word with a leading dash for a flag, but a note or a prompt may start like a list item. A NUL,
+ * which no argument can hold, marks such a word as text. It also marks what follows a flag's `=`.
+ */
+const protectText = (word: string): string => word.replace(/^--[^=]+=|^(?=-(?!-|[a-z]$).)/is, "$&\0");
+const restoreText = (word: string): string => word.replace("\0", "");
 
 /** The commands of the file that `argv` leads to. For a list or an unknown command it takes every file. */
 async function loadCommands(argv: string[]): Promise<Command[]> {

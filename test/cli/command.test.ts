@@ -31,6 +31,7 @@ test.each([
   ["a --many=x=y --many -1", [["a", []], { many: ["x=y", "-1"] }]],
   ["a --no-such-thing", [["a", []], { "no-such-thing": true }]],
   ["- -\tlisted -item --one -minus", [["-", ["-\tlisted", "-item"]], { one: "-minus" }]],
+  ["a --one=--x --many=--y=z --many= -- --one=b", [["a", ["--one=b"]], { one: "--x", many: ["--y=z", ""] }]],
   ["a -- --on --help", [["a", ["--on", "--help"]], {}]],
 ])("the command line %j is understood", async (line, parsed) => {
   expect(await parse(line)).toEqual(parsed);

@@ -21,7 +21,10 @@ test("a table lines up wide text, keeps a row on one line, and cuts its last col
 });
 
 test("stored text cannot steer the terminal through any command, and JSON still holds it whole", async () => {
-  await using site = createSite({ expose: ["memory_append"] });
+  await using site = createSite({
+    expose: ["memory_append"],
+    config: { agents: { main: { model: "local/test", tools: ["memory_append"] } } },
+  });
   const owner = ownerOf(site);
   const client = await site.embed();
   site.model.script(call(["memory_append", { text: ESCAPES, scope: ESCAPES }]), say(ESCAPES));

@@ -51,6 +51,11 @@ test.each(["stray", "--constructor x", "--lenient=no", "--scope", "--scope --len
   },
 );
 
+test("a flag's value may start with two hyphens after =", async () => {
+  await using site = createSite();
+  expect(await (await site.spawn("--scope=--x")).json("sessions_list")).toEqual([]);
+});
+
 test("the server never loads commander, and a result for VS Code stays under 8,000 bytes", async () => {
   const tools = {
     loaded: tool('return String(Object.keys(require.cache).filter((file) => file.includes("commander")).length);'),

@@ -30,12 +30,13 @@ function parseFlags(words: string[]): ServeFlags {
   const flags: Record<string, unknown> = {};
   while (words.length > 0) {
     const [, name = "", inline] = /^--([^=]+)(?:=(.*))?$/s.exec(words.shift() as string) ?? [];
-    const value = name === "lenient" ? inline === undefined || undefined : (inline ?? words.shift());
-    if (!Object.hasOwn(FLAGS, name) || name in flags || value === undefined || `${value}`.startsWith("--")) {
+    const takesValue = name !== "lenient";
+    const value = inline ?? (takesValue && !words[0]?.startsWith("--") ? words.shift() : undefined);
+    if (!Object.hasOwn(FLAGS, name) || name in flags || takesValue !== (value !== undefined)) {
       const problem = name ? `--${name} is unknown, repeated or has a wrong value` : "mcp serve takes no argument";
       throw new UsageError(`${problem}. See \`openprogram mcp serve --help\`.`);
     }
-    flags[name] = value;
+    flags[name] = value ?? true;
   }
   return flags;
 }
