@@ -32,7 +32,7 @@ test("each mistake in a module is returned with its fix, and a module that can l
     syntax: 'export default {\n  name: "a" oops,\n};',
     thrower: "\n\nmissing();",
     unexported: "export const tool = {};",
-    stateful: `import "./helper.mjs"; ${tool("", { timeout: 5, timeoutSeconds: 5, cache: {} })("stateful")}`,
+    stateful: `import "./helper.mjs"; ${tool("return this.cache.last;", { cache: {}, timeout: 5, timeoutSeconds: 5 })("stateful")}`,
   };
   await using site = createSite({ tools });
   for (const name of ["helper", "lonely"]) writeFileSync(`${site.home.tools}/${name}.mjs`, tool("")(name));
@@ -41,8 +41,8 @@ test("each mistake in a module is returned with its fix, and a module that can l
     [
       /^warning tools\/lonely.mjs .*rename it to end in .ts or .js/,
       /^warning tools\/label.ts .*capability is one that no client holds; use one of reply/,
-      /^warning tools\/snake.ts .*read_only is not a known key; use only .*readOnly/,
-      /^warning tools\/stateful.ts .*timeout is not a known key/,
+      /^warning tools\/snake.ts .*read_only is ignored; .*readOnly/,
+      /^warning tools\/stateful.ts .*ts: timeout is ignored/,
       /^error tools\/syntax.ts .*oops.*\(line 2\)/,
       /^error tools\/thrower.ts .*missing is not defined \(line 3\)/,
       /^error tools\/unexported.ts .*export default/,

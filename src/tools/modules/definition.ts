@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { isObject } from "../../base/json.ts";
+import { isObject, type JsonObject } from "../../base/json.ts";
 import { log } from "../../base/log.ts";
-import { anyObject, describeIssues, strictObject, string } from "../../base/validation.ts";
+import { anyObject, describeIssues, string } from "../../base/validation.ts";
 import { CAPABILITIES, seconds } from "../../config/schema.ts";
 import { compileSchema } from "../json-schema.ts";
 import { findResultMistake } from "../result.ts";
@@ -18,16 +18,16 @@ const fields = {
   execute: v.function("must be a function"),
 };
 
-const flawless = strictObject({
-  ...fields,
-  capability: v.optional(
-    v.picklist(CAPABILITIES, `is one that no client holds; use one of ${CAPABILITIES.join(", ")}`),
-  ),
-});
-
-/** Mistakes that still leave a tool: an unknown capability, and a further key, in which `execute` may keep its state. */
-export function findMistakes(exported: unknown): string[] {
-  return v.safeParse(flawless, exported).issues?.map((issue) => describeIssues([issue], "it")) ?? [];
+/** Mistakes that still leave a tool. A further key is none if the tool's own functions name it, as their state. */
+export function findMistakes(exported: JsonObject): string[] {
+  const functions = [exported.execute, ...Object.values(exported)].filter((value) => typeof value === "function");
+  const code = functions.join();
+  const mistakes = Object.keys(exported)
+    .filter((key) => !(key in fields) && typeof exported[key] !== "function" && !code.includes(key))
+    .map((key) => `${key} is ignored; a tool's keys are ${Object.keys(fields).join(", ")}`);
+  if (!v.is(v.optional(v.picklist(CAPABILITIES)), exported.capability))
+    mistakes.push(`capability is one that no client holds; use one of ${CAPABILITIES.join(", ")}`);
+  return mistakes;
 }
 
 /** Makes a tool of what a module exported. Throws if that is not possible. */

@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join, parse } from "node:path";
 import { getErrorMessage } from "../../base/errors.ts";
-import { isObject } from "../../base/json.ts";
-import type { ReportProblem, ToolProblem } from "../registry.ts";
+import { asObject } from "../../base/json.ts";
+import type { ReportProblem } from "../registry.ts";
 import type { Tool } from "../tool.ts";
 import { confineModules } from "./confine.ts";
 import { findMistakes, toTool } from "./definition.ts";
@@ -14,15 +14,6 @@ const OTHER_SCRIPT = /^[^.].*(?<!\.d)\.([cm][jt]s|[jt]sx)$/;
 
 /** Hidden files and type declarations are not modules. */
 const isModuleFile = (file: string): boolean => /^[^.].*(?<!\.d)\.[jt]s$/.test(file);
-
-/** The text of a regular file, or nothing if it cannot be read. Loading the module is what reports that. */
-function readSource(path: string): string {
-  try {
-    return statSync(path).isFile() ? readFileSync(path, "utf8") : "";
-  } catch {
-    return "";
-  }
-}
 
 /** The message of an error from `import()`, with the line that it came from if that is known. */
 function describeImportError(thrown: unknown, path: string): string {
@@ -47,11 +38,14 @@ async function importModule(path: string): Promise<unknown[] | string> {
   }
 }
 
-/** The scripts that are neither loaded as tools nor imported by another file, and so were probably meant as tools. */
-function findUnusedScripts(directory: string, files: string[]): string[] {
+/** The scripts that are neither loaded as tools nor named by another file, and so were probably meant as tools. */
+async function findUnusedScripts(directory: string, files: string[]): Promise<string[]> {
   const scripts = files.filter((file) => OTHER_SCRIPT.test(file));
   if (scripts.length === 0) return [];
-  const sources = [...scripts, ...files.filter(isModuleFile)].map((file) => readSource(join(directory, file)));
+  // A module that cannot be read is reported when it is loaded, and reading a FIFO would never end.
+  const read = async (path: string): Promise<string> => (statSync(path).isFile() ? Bun.file(path).text() : "");
+  const paths = [...scripts, ...files.filter(isModuleFile)].map((file) => join(directory, file));
+  const sources = await Promise.all(paths.map((path) => read(path).catch(() => "")));
   return scripts.filter((file) => !sources.some((source) => source.includes(`/${parse(file).name}`)));
 }
 
@@ -63,12 +57,12 @@ export async function loadModules(
 ): Promise<Map<string, Tool>> {
   const tools = new Map<string, Tool>();
 
-  function reportFile(kind: ToolProblem["kind"], file: string, message: string): void {
-    report({ kind, source: `tools/${file}`, message });
-  }
+  const warn = (file: string, message: string): void => report({ kind: "warning", source: `tools/${file}`, message });
+  const leaveOut = (file: string, subject: string, cause: string): void =>
+    report({ kind: "error", source: `tools/${file}`, message: `left out ${subject}: ${cause}` });
 
   async function register(exported: unknown, file: string): Promise<void> {
-    const fields = isObject(exported) ? exported : {};
+    const fields = asObject(exported);
     const subject = `${typeof fields.name === "string" ? `the tool ${fields.name}` : "a tool"} in ${join(directory, file)}`;
     try {
       const tool = await toTool(exported, `tools/${file}`);
@@ -76,9 +70,9 @@ export async function loadModules(
         throw new Error("a built-in tool, a group or a grant has the name, so rename the tool");
       if (tools.has(tool.name)) throw new Error("an earlier module has the name, so rename the tool");
       tools.set(tool.name, tool);
-      for (const mistake of findMistakes(exported)) reportFile("warning", file, `${subject}: ${mistake}`);
+      for (const mistake of findMistakes(fields)) warn(file, `${subject}: ${mistake}`);
     } catch (error) {
-      reportFile("error", file, `left out ${subject}: ${getErrorMessage(error)}`);
+      leaveOut(file, subject, getErrorMessage(error));
     }
   }
 
@@ -87,22 +81,17 @@ export async function loadModules(
     files = readdirSync(directory).sort();
     if (files.some(isModuleFile)) confineModules();
   } catch (error) {
-    reportFile("error", "", `left out every module in ${directory}: ${getErrorMessage(error)}`);
+    leaveOut("", `every module in ${directory}`, getErrorMessage(error));
     return tools;
   }
 
-  for (const file of findUnusedScripts(directory, files))
-    reportFile(
-      "warning",
-      file,
-      `the file ${join(directory, file)}: it is not loaded; to make it a module, rename it to end in .ts or .js`,
-    );
+  for (const file of await findUnusedScripts(directory, files))
+    warn(file, `the file ${join(directory, file)}: it is not loaded; rename it to end in .ts or .js`);
 
   const imports = files.filter(isModuleFile).map((file) => ({ file, loading: importModule(join(directory, file)) }));
   for (const { file, loading } of imports) {
     const loaded = await loading;
-    if (typeof loaded === "string")
-      reportFile("error", file, `left out the module ${join(directory, file)}: ${loaded}`);
+    if (typeof loaded === "string") leaveOut(file, `the module ${join(directory, file)}`, loaded);
     else for (const exported of loaded) await register(exported, file);
   }
   return tools;
