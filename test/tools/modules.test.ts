@@ -138,7 +138,7 @@ test("a module that calls process.exit fails alone, even from its own listeners 
 });
 
 test("a child's long output keeps its start and its end", async () => {
-  const { stdout } = await createSpawner().spawn(["sh", "-c", "echo first; head -c 9000000 /dev/zero; echo last"]);
+  const { stdout } = await createSpawner().spawn(["sh", "-c", "echo first; head -c 20000000 /dev/zero; echo last"]);
   expect(stdout.replaceAll("\0", "")).toBe(`first\n${CLIP_MARK}last\n`);
   expect(stdout.length).toBe(8 * 1024 * 1024 + CLIP_MARK.length);
 });

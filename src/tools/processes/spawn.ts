@@ -12,32 +12,25 @@ const LAST_OUTPUT_MS = 100;
  */
 const HOLD = ["/bin/sh", "-c", 'read -r _ && unset PWD _ && exec "$@" </dev/null', "sh"];
 
-/** Reads a stream to its end, so that its writer never blocks. Of a long one it keeps the start and the end. */
-function collectOutput(stream: ReadableStream<Uint8Array>): { ended: Promise<void>; text(): string } {
+/** Joins output. Of one that is too long it keeps the start and the end, so a second call drops the first one's mark. */
+function joinOutput(chunks: Uint8Array[]): Buffer {
+  const whole = Buffer.concat(chunks);
+  if (whole.length <= MAX_OUTPUT_BYTES) return whole;
   const half = MAX_OUTPUT_BYTES / 2;
-  const start: Uint8Array[] = [];
-  const end: Uint8Array[] = [];
-  let total = 0;
-  let endBytes = 0;
+  return Buffer.concat([whole.subarray(0, half), Buffer.from(CLIP_MARK), whole.subarray(-half)]);
+}
 
-  async function read(): Promise<void> {
-    for await (const chunk of stream) {
-      const room = Math.max(half - total, 0);
-      total += chunk.length;
-      if (room > 0) start.push(chunk.subarray(0, room));
-      if (room >= chunk.length) continue;
-      end.push(chunk.subarray(room));
-      endBytes += chunk.length - room;
-      while (end[0] && endBytes - end[0].length >= half) endBytes -= end.shift()?.length ?? 0;
-    }
+/** Reads a stream to its end, so that its writer never blocks, in a bounded amount of memory. */
+function collectOutput(stream: ReadableStream<Uint8Array>): { ended: Promise<void>; text(): string } {
+  let chunks: Uint8Array[] = [];
+  let added = 0;
+  function write(chunk: Uint8Array): void {
+    chunks.push(chunk);
+    added += chunk.length;
+    if (added > MAX_OUTPUT_BYTES) [chunks, added] = [[joinOutput(chunks)], 0];
   }
-
-  function text(): string {
-    if (total <= MAX_OUTPUT_BYTES) return Buffer.concat([...start, ...end]).toString();
-    return Buffer.concat(start).toString() + CLIP_MARK + Buffer.concat(end).subarray(-half).toString();
-  }
-
-  return { ended: read().catch(() => {}), text };
+  const ended = stream.pipeTo(new WritableStream({ write })).catch(() => {});
+  return { ended, text: () => joinOutput(chunks).toString() };
 }
 
 /** `ctx.spawn` for one call. After `stop`, it refuses. */
