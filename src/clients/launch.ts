@@ -3,12 +3,14 @@ import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotoc
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import { version } from "../../package.json";
 import { getErrorMessage, OwnerError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
+import { asObject, type JsonObject, parseJson } from "../base/json.ts";
 import type { Launch } from "./catalogue.ts";
 
 export type ServerConnection = AsyncDisposable & {
   /** The names of its MCP tools. */
   tools: string[];
+  /** What it has written to stderr. That is complete only once it is disposed of. */
+  readLog(): string;
   /** Calls one of them, and returns its JSON payload. An `isError` result is thrown. */
   call<Payload>(name: string, args?: JsonObject, options?: RequestOptions): Promise<Payload>;
 };
@@ -28,10 +30,11 @@ export async function launchServer({ command, args, env }: Launch, cwd = "/"): P
     await client.connect(transport);
     return {
       tools: (await client.listTools()).tools.map(({ name }) => name),
+      readLog: () => stderr.trim(),
       async call(name, args, options) {
         const { content, isError } = await client.callTool({ name, arguments: args }, undefined, options);
         const [{ text }] = content as [{ text: string }];
-        if (isError) throw new OwnerError(text);
+        if (isError) throw new OwnerError(`${asObject(parseJson(text)).error ?? text}`);
         return JSON.parse(text);
       },
       [Symbol.asyncDispose]: () => client.close(),

@@ -1,3 +1,4 @@
+import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
@@ -28,6 +29,23 @@ function createReviewSite() {
   }
   return Object.assign(site, { project, start, ask });
 }
+
+test.concurrent("a failure of the server's own is shown as a sentence, with the log that it refers to", async () => {
+  await using site = createReviewSite();
+  await site.audit();
+  using database = new Database(site.home.database);
+  database.run("DROP TABLE audit");
+  const { code, stderr } = await site.ask(["hello"]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^Error: [^{]*details.*no such table/s)]);
+});
+
+test.concurrent("a session's diff can be asked for from outside its repository", async () => {
+  await using site = createReviewSite();
+  writeFiles(site.project, { "app/[id]/page.ts": "const praline = 2;\n" });
+  const [{ session_id }] = JSON.parse((await site.ask(["--json", "hello"])).stdout).answers;
+  expect((await site.cli("ask", "--session", session_id, "--diff", "HEAD", "And now?")).code).toBe(0);
+  expect(site.model.requests[1].messages.at(-1).content).toContain("+const praline");
+});
 
 test.concurrent("a review gets the diff, stdin and files of the working directory, and says what was left out", async () => {
   await using site = createReviewSite();

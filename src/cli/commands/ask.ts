@@ -51,7 +51,10 @@ async function callServer(args: { files?: string[] }, agents: string[]): Promise
   } catch (error) {
     if (cancel.signal.aborted) return undefined;
     const message = getErrorMessage(error).replace(/^(MCP error -?\d+: )+|^\[\w+\] /, "");
-    throw new OwnerError(message.replace(/files\[(\d+)\]/, (name, at) => args.files?.[at] ?? name));
+    await server[Symbol.asyncDispose]();
+    // A client would show the server's log somewhere, and here nothing else does.
+    const log = /log has the details|Connection closed/.test(message) ? `\n${server.readLog()}` : "";
+    throw new OwnerError(message.replace(/files\[(\d+)\]/, (name, at) => args.files?.[at] ?? name) + log);
   }
 }
 
@@ -106,7 +109,8 @@ export const commands: Command[] = [
       }
       if (!session && !(agent ?? ["main"]).every((name) => named.includes(name)))
         throw new OwnerError(`Give --agent one of the agents that have a model: ${named.join(", ")}.`);
-      if (diff && !findRepository(process.cwd())) throw new OwnerError("--diff works only inside a git repository.");
+      if (diff && !session && !findRepository(process.cwd()))
+        throw new OwnerError("--diff works only inside a git repository.");
 
       const input = words.includes("-") ? await readArgumentOrStdin("-") : "";
       const prompt = words.map((word) => (word === "-" ? input : word)).join(" ");
