@@ -1,5 +1,7 @@
-import { join } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import { OwnerError } from "../base/errors.ts";
+import { writePrivateFile } from "../base/files.ts";
 import { getAtPath, isObject, type JsonObject } from "../base/json.ts";
 import { getDefaultDirectory, type Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
@@ -8,7 +10,7 @@ import { listTokenNames } from "../store/token-files.ts";
 import { type ClientApp, findClient, type Launch } from "./catalogue.ts";
 import { listHookChanges } from "./hook.ts";
 import { findStableBun, getOwnCommand, isCached } from "./own-command.ts";
-import { changeFiles, editSettings, type FileChange, listChanges, readSettings } from "./settings.ts";
+import { changeFiles, editSettings, type FileChange, listChanges, readBytes, readSettings } from "./settings.ts";
 
 export const MASKED_TOKEN = "<token>";
 
@@ -76,14 +78,24 @@ function listEntryChanges(home: Home, client: ClientApp, token: string): FileCha
 /** The text of a file that holds only the entry. */
 export function formatEntry(home: Home, client: ClientApp | undefined, token: string): string {
   if (!client) return JSON.stringify(buildLaunchOrWarn(home, token), null, 2);
-  return listEntryChanges(home, client, token).reduce(editSettings, "").trimEnd();
+  return editSettings(client.file(), "", listEntryChanges(home, client, token)).trimEnd();
 }
+
+/** The backup that version 0.2 and earlier left beside the client's file, if it is still there. */
+export const findStrayBackup = (client: ClientApp): string | undefined =>
+  [`${client.file()}.openprogram-backup`].find((path) => existsSync(path));
 
 /** Returns a line for each backup. A backup holds tokens, so it never lies beside a file that may be in a repository. */
 function changeClientFiles(home: Home, client: ClientApp, advice: string, list: () => FileChange[]): string[] {
+  const folder = join(home.directory, "client-settings", client.name);
+  const stray = findStrayBackup(client);
   try {
-    const backups = changeFiles(list(), join(home.directory, "client-settings", client.name));
-    return backups.map((backup) => `The previous file is in ${backup}.`);
+    if (stray) {
+      writePrivateFile(join(folder, basename(stray)), readBytes(stray));
+      rmSync(stray);
+    }
+    const lines = changeFiles(list(), folder).map((backup) => `The previous file is in ${backup}.`);
+    return stray ? [...lines, `${stray} has moved to ${folder}.`] : lines;
   } catch (error) {
     if (!(error instanceof OwnerError)) throw error;
     throw new OwnerError(`${error.message}\nThe file is unchanged. Fix it and try again. ${advice}`);
@@ -101,6 +113,8 @@ export function installEntry(home: Home, client: ClientApp, { hook = false, toke
     ...listHookChanges(home, client, hook ? "add" : "renew"),
   ]);
   if (hook) lines.unshift(`The hook is in ${client.hook?.file()}. ${client.hook?.notice ?? ""}`.trimEnd());
+  const giveOwn = `\`openprogram mcp config ${client.name} --install\` gives it one that --remove revokes`;
+  if (tokenName !== client.name) lines.unshift(`It keeps the token ${tokenName}; ${giveOwn}.`);
   return [`The entry is in ${client.file()}. Restart ${client.title} to use it.`, ...lines].join("\n");
 }
 
@@ -111,12 +125,15 @@ export function removeEntry(home: Home, name: string): string {
   const revoked = revokeToken(home, name) ? `The token ${name} is revoked.` : `There is no token named ${name}.`;
   if (!client) return revoked;
   const held = findClientTokenName(home, name);
+  const hadEntry = findInstalledEntry(client);
   const lines = changeClientFiles(home, client, revoked, () => [
     ...(readEntry(client) ? [{ file: client.file(), path: getEntryPath(client), value: undefined }] : []),
     ...listHookChanges(home, client, "remove"),
   ]);
   const removed = `The entry is removed from ${client.file()}. Restart ${client.title}.`;
-  lines.unshift(lines.length > 0 ? removed : `There is no entry in ${client.file()}.`);
-  if (held) lines.push(`The entry held the token ${held}, which other clients may use, so it stays valid.`);
+  lines.unshift(hadEntry ? removed : `There is no entry in ${client.file()}.`);
+  const revoke = `\`openprogram mcp token revoke ${held}\``;
+  if (held)
+    lines.push(`Its token ${held} stays valid, as other clients may use it. To cut them all off, run ${revoke}.`);
   return [revoked, ...lines].join("\n");
 }

@@ -13,7 +13,7 @@ export type FileChange = Change & { file: string };
 const detectFormat = (file: string): { parse: typeof parseJsonc; edit: typeof editJsonc } =>
   file.endsWith(".toml") ? { parse: parseToml, edit: editToml } : { parse: parseJsonc, edit: editJsonc };
 
-function readBytes(file: string): Uint8Array {
+export function readBytes(file: string): Uint8Array {
   try {
     return existsSync(file) ? readFileSync(file) : new Uint8Array();
   } catch (error) {
@@ -35,28 +35,29 @@ export function listChanges(file: string, path: string[], value: unknown): FileC
 const isSufficient = (old: unknown, value: unknown): boolean =>
   typeof old === "number" && typeof value === "number" ? old >= value : Bun.deepEquals(old, value);
 
-/** Applies a change and reads the result back, to make sure that nothing else in the file has changed. */
-export function editSettings(text: string, change: FileChange): string {
-  const { file, path, value } = change;
+/** Applies the changes to a file's text and reads the result back, to make sure that nothing else in it has changed. */
+export function editSettings(file: string, text: string, changes: Change[]): string {
   const { parse, edit } = detectFormat(file);
   const settings = parse(text, file);
-  if (isSufficient(getAtPath(settings, path), value)) return text;
+  const needed = changes.filter(({ path, value }) => !isSufficient(getAtPath(settings, path), value));
+  if (needed.length === 0) return text;
   // In TOML a table that is only implied by its last member disappears with it.
-  const withSection = (whole: unknown): object => ({ [path[0] as string]: {}, ...(whole as object) });
+  const sections = Object.fromEntries(needed.map(({ path }) => [path[0], {}]));
   try {
-    const after = edit(text, change);
-    if (Bun.deepEquals(withSection(parse(after, file)), withSection(applyChange(settings, change)))) return after;
+    const after = needed.reduce(edit, text);
+    const [found, expected] = [parse(after, file), needed.reduce(applyChange, settings)] as object[];
+    if (Bun.deepEquals({ ...sections, ...found }, { ...sections, ...expected })) return after;
   } catch {
     // The file parses, so whatever the editor threw, the cause is the file's shape.
   }
-  throw new OwnerError(`${file} has no place for ${path.join(".")}: a key on the way holds something else.`);
+  throw new OwnerError(`${file} has no place for ${needed[0]?.path.join(".")}: a key on the way holds something else.`);
 }
 
 /** Changes the files, or none if one has no place for its change. Returns the paths of the copies that it kept. */
 export function changeFiles(changes: FileChange[], backupFolder: string): string[] {
   const edits = [...Map.groupBy(changes, ({ file }) => file)].map(([file, own]) => {
     const before = readText(file);
-    return { file, before, after: own.reduce(editSettings, before) };
+    return { file, before, after: editSettings(file, before, own) };
   });
   const backups: string[] = [];
   for (const { file, before, after } of edits) {

@@ -94,18 +94,19 @@ function editList(text: string, path: string[], wanted: unknown[]): string {
 }
 
 /** Changes JSON text in place, keeping its comments, indentation and line ends. */
-export function editJsonc(given: string, { path, value }: Change): string {
+export function editJsonc(text: string, { path, value }: Change): string {
+  const tree = parseTree(text);
   // A file that is empty, or all comments, first gets an object to edit.
-  const text = parseTree(given) ? given : `${given.trimEnd()}\n{}\n`.trimStart();
-  const node = findNode(text, path);
+  if (!tree) return editJsonc(`${text.trimEnd()}\n{}\n`.trimStart(), { path, value });
+  const node = findNodeAtLocation(tree, path);
   if (value === undefined) return node?.parent ? removeMember(text, node.parent) : text;
   if (node) {
     const old = text.slice(node.offset, getEndOffset(node));
     const isCommentedList = node.type === "array" && Array.isArray(value) && stripComments(old) !== old;
     return isCommentedList ? editList(text, path, value) : replaceValue(text, path, value);
   }
-  const depth = path.findLastIndex((_, at) => findNode(text, path.slice(0, at)));
-  const parent = findNode(text, path.slice(0, depth));
+  const depth = path.findLastIndex((_, at) => findNodeAtLocation(tree, path.slice(0, at)));
+  const parent = findNodeAtLocation(tree, path.slice(0, depth));
   const margin = parent?.type === "object" ? findClosingMargin(text, parent) : undefined;
   if (!parent || margin === undefined) return replaceValue(text, path, value);
   const nested = path.slice(depth + 1).reduceRight((inner, key) => ({ [key]: inner }), value);

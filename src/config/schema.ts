@@ -84,6 +84,7 @@ const grant = strictObject({
   capability: v.optional(oneOf(CAPABILITIES)),
   read_only: v.optional(boolean, false),
   writes: list(text),
+  late: v.optional(boolean),
 });
 
 const mount = strictObject({ command: text, args: list(string), env: named(string), tools: named(grant) });

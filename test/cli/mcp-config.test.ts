@@ -68,7 +68,7 @@ test.concurrent("init leaves an entry its token, --install gives it one of its o
   const readServers = () => JSON.parse(readFileSync(file, "utf8")).mcpServers;
   const env = { OPENPROGRAM_MCP_TOKEN: createToken(site.home, "work") };
   writePrivateFile(file, JSON.stringify({ mcpServers: { theirs: {}, openprogram: { env } } }));
-  await site.cli("init", "--client", "cursor");
+  expect((await site.cli("init", "--client", "cursor")).stdout).toMatch(/token work.*mcp config cursor --install/);
   expect(readServers().openprogram.env).toMatchObject(env);
 
   await site.cli("mcp", "config", "cursor", "--install");
@@ -77,6 +77,16 @@ test.concurrent("init leaves an entry its token, --install gives it one of its o
   expect([readServers(), listTokenNames(site.home)]).toEqual([{ theirs: {} }, ["default", "work"]]);
   expect(readdirSync(join(site.root, ".cursor"))).toEqual(["mcp.json"]);
   expect(readFileSync(join(site.home.directory, "client-settings/cursor/mcp.json"), "utf8")).toContain("openprogram");
+});
+
+test.concurrent("a backup that lies beside a client's settings, with its tokens, moves into the state directory", async () => {
+  await using site = createSite();
+  writePrivateFile(join(site.root, ".cursor/mcp.json.openprogram-backup"), site.token);
+  expect((await site.cli("doctor")).stdout).toMatch(/^! privacy .*mcp\.json\.openprogram-backup/m);
+  const { stdout } = await site.cli("mcp", "config", "cursor", "--remove");
+  const kept = join(site.home.directory, "client-settings/cursor/mcp.json.openprogram-backup");
+  expect([readdirSync(join(site.root, ".cursor")), readFileSync(kept, "utf8")]).toEqual([[], site.token]);
+  expect(stdout).toMatch(/There is no entry.*openprogram-backup/s);
 });
 
 test.concurrent("--remove ends a client's access even if its file cannot be edited", async () => {

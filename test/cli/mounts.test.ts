@@ -113,6 +113,18 @@ test("a grant has only the labels that the owner gave, exposes nothing, and must
   expect(loadConfig(site.home).mcp_server.exposed_tools).toEqual([]);
 });
 
+test("a tool that its server announces only later is granted with --late, and is no problem to doctor", async () => {
+  await using site = createSite({
+    expose: ["far__later"],
+    config: { mcp_servers: { far: { command: process.execPath, args: [REMOTE] } } },
+  });
+  const owner = ownerOf(site);
+  const grant = ["mcp", "grant", "far", "later", "--capability", "reply", "--read-only"];
+  expect(await owner.fails(1, ...grant)).toContain("--late");
+  await owner.ok(...grant, "--late");
+  expect(await site.cli("doctor")).toMatchObject({ code: 0, stdout: expect.stringMatching(/^! tools +far__later/m) });
+});
+
 test("remove takes back a grant or a server with its exposure and allow rule, and leaves deny rules", async () => {
   const names = ["far__a_1", "far__b", "other"];
   const mcp_servers = { far: { command: "x", tools: { "a.1": {}, b: {} } } };

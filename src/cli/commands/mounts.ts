@@ -24,11 +24,7 @@ function requireMount({ mcp_servers }: Config, server: string): MountConfig {
   throw new OwnerError(`No server is mounted as ${server}. \`openprogram mcp list\` shows the names.`);
 }
 
-async function fetchRemoteTools(
-  config: Config,
-  server: string,
-  mount = requireMount(config, server),
-): Promise<RemoteTool[]> {
+async function fetchRemoteTools(config: Config, server: string, mount: MountConfig): Promise<RemoteTool[]> {
   const { listRemoteTools } = await import("../../tools/mounts/connection.ts");
   return withProgress(`Starting ${server}…`, () => listRemoteTools(config, server, mount));
 }
@@ -71,27 +67,25 @@ function assertUnmounted({ mcp_servers }: Config, server: string): void {
     throw new OwnerError(`${server} is mounted already. Choose another name, or \`openprogram mcp remove\` it.`);
 }
 
-function refuseGrant(why: string): never {
-  throw new OwnerError(`Nothing was granted: ${why}.`);
-}
-
-function assertGrantable(server: string, name: string, remoteTools: RemoteTool[], writes: string[]): void {
-  const remoteTool = remoteTools.find((each) => each.name === name);
-  if (!remoteTool) refuseGrant(`${server} has no tool ${name}. \`openprogram mcp list ${server}\` shows what it has`);
-  if (getReservedCapability(toRegisteredName(server, name)))
-    refuseGrant(`${name} is a reserved name, which never runs for a client`);
+/** Why a tool cannot be granted as its server offers it. */
+function findOfferProblem(server: string, name: string, offered: RemoteTool[], writes: string[]): string | undefined {
+  const remoteTool = offered.find((each) => each.name === name);
+  if (!remoteTool)
+    return `${server} has no tool ${name}. \`openprogram mcp list ${server}\` shows what it has. If it announces the tool only later, add --late`;
   const unknown = writes.find((key) => !listArguments(remoteTool).includes(key));
-  if (unknown !== undefined) refuseGrant(`${name} has no argument ${unknown}`);
+  return unknown === undefined ? undefined : `${name} has no argument ${unknown}`;
 }
 
-/** Refuses a grant that could not be registered, or that would take the name, and so the exposure, of another. */
-function assertRegistrable(config: Config, server: string, names: string[]): void {
+/** Why these grants would never run, or would take the name, and so the exposure, of another. */
+function findNameProblem(config: Config, server: string, names: string[]): string | undefined {
+  const reserved = names.find((name) => getReservedCapability(toRegisteredName(server, name)));
+  if (reserved) return `${reserved} is a reserved name, which never runs for a client`;
   const mount = requireMount(config, server);
   const added = Object.fromEntries(names.map((name) => [name, { read_only: false, writes: [] }]));
   const mcp_servers = { ...config.mcp_servers, [server]: { ...mount, tools: { ...mount.tools, ...added } } };
   const wanted = names.map((name) => toRegisteredName(server, name));
   const lost = listGrants({ mcp_servers }).find(({ name, problem }) => problem && wanted.includes(name));
-  if (lost) refuseGrant(`${lost.remoteName} would be left out, as ${lost.problem}`);
+  return lost && `${lost.remoteName} would be left out, as ${lost.problem}`;
 }
 
 /** The changes that take back the named grants of a server, or unmount it if none is named. */
@@ -166,20 +160,24 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
       },
       "read-only": { help: "It changes nothing. Any other tool needs a rule in permissions.allow." },
       writes: { value: "ARGUMENT", repeats: true, help: "An argument that is a path to write to. Repeatable." },
+      late: { help: "The server announces it only later, as after a sign-in, so do not look for it now." },
     },
-    async run([server, names], { capability = "", "read-only": read_only, writes }) {
+    async run([server, names], { capability = "", "read-only": read_only, writes, late }) {
       if (!CAPABILITIES.some((each) => each === capability))
         throw new UsageError(`Say what a caller gains with --capability, one of ${CAPABILITIES.join(", ")}.`);
       if (read_only && writes) throw new UsageError("A tool that writes is not read-only. Drop one of the two flags.");
       const home = findHome();
       const config = loadConfig(home);
-      const remoteTools = await fetchRemoteTools(config, server);
-      for (const name of names) assertGrantable(server, name, remoteTools, writes ?? []);
-      const value = { capability, read_only, writes };
+      const offered = late ? undefined : await fetchRemoteTools(config, server, requireMount(config, server));
+      const value = { capability, read_only, writes, late };
       editConfig(home, (current) => {
         const [asked, mounted] = [config, current].map((each) => ({ ...requireMount(each, server), tools: {} }));
-        if (!Bun.deepEquals(asked, mounted)) refuseGrant(`${server} was changed while it was starting. Try again`);
-        assertRegistrable(current, server, names);
+        const problem = [
+          !Bun.deepEquals(asked, mounted) && `${server} was changed while it was starting. Try again`,
+          ...names.map((name) => offered && findOfferProblem(server, name, offered, writes ?? [])),
+          findNameProblem(current, server, names),
+        ].find(Boolean);
+        if (problem) throw new OwnerError(`Nothing was granted: ${problem}.`);
         return names.map((name) => ({ path: ["mcp_servers", server, "tools", name], value }));
       });
       const next = isPairedCapability(capability)
@@ -195,8 +193,8 @@ Granting a tool again replaces its labels. Clients see it only after \`openprogr
     flags: JSON_FLAG,
     async run([server], { json }) {
       const config = loadConfig(findHome());
-      if (server !== undefined)
-        return printRemoteTools(await fetchRemoteTools(config, server), requireMount(config, server), json);
+      const mount = server !== undefined && requireMount(config, server);
+      if (mount) return printRemoteTools(await fetchRemoteTools(config, server, mount), mount, json);
       const mounts = Object.entries(redactConfig(config).mcp_servers).map(([name, { command, args, env, tools }]) => {
         return { name, command, args, variables: Object.keys(env), tools };
       });

@@ -27,39 +27,41 @@ const UNFINISHED_DELETION =
 async function runChecks(home: Home): Promise<number> {
   let failures = 0;
 
-  /** Reports the findings of `work`, or the error that it throws. */
-  async function run(subject: string, work: () => Promise<Finding[]>): Promise<void> {
-    const findings = await withProgress(`Checking the ${subject}…`, work).catch((error): Finding[] => {
-      if (error instanceof OwnerError) return [["failed", subject, error.message]];
-      throw error;
-    });
-    for (const finding of findings) await report(...finding);
-    failures += findings.filter(([mark]) => mark === "failed").length;
+  async function show(finding: Finding): Promise<undefined> {
+    if (finding[0] === "failed") failures++;
+    await report(...finding);
   }
 
-  /** Runs a check whose result the later ones need. */
+  /** Reports the findings that `work` returns, or the error that it throws. */
+  async function run(subject: string, work: () => Promise<Finding[]>): Promise<void> {
+    for (const finding of (await obtain(subject, work)) ?? []) await show(finding);
+  }
+
+  /** Returns the result of a check, or reports why there is none. `good` is what to say if it passes. */
   async function obtain<Result>(
     subject: string,
-    good: string,
     work: () => Result,
+    good?: string,
   ): Promise<Awaited<Result> | undefined> {
-    let result: Awaited<Result> | undefined;
-    await run(subject, async () => {
-      result = await work();
-      return [["ok", subject, good]];
-    });
-    return result;
+    try {
+      const result = await withProgress(`Checking the ${subject}…`, async () => work());
+      if (good) await report("ok", subject, good);
+      return result;
+    } catch (error) {
+      if (!(error instanceof OwnerError)) throw error;
+      return show(["failed", subject, error.message]);
+    }
   }
 
   const tokens: (string | undefined)[] = [];
   const tokenNames = listTokenNames(home);
   for (const name of tokenNames.length > 0 ? tokenNames : [DEFAULT_TOKEN_NAME])
-    tokens.push(await obtain("token", getTokenPath(home, name), () => readToken(home, name)));
+    tokens.push(await obtain("token", () => readToken(home, name), getTokenPath(home, name)));
   const token = tokens.find(Boolean);
   const configPath = existsSync(home.config) ? home.config : "There is none, so the defaults hold.";
-  const config = await obtain("config", configPath, () => loadConfig(home));
+  const config = await obtain("config", () => loadConfig(home), configPath);
   await run("privacy", async () => checkPrivacy(home));
-  const store = await obtain("database", home.database, () => openChecked(home));
+  const store = await obtain("database", () => openChecked(home), home.database);
   using _ = { [Symbol.dispose]: () => store?.close() };
   if (await store?.read(() => listHiddenSessions(store).length)) await report("note", "database", UNFINISHED_DELETION);
   if (!token || !config || !store) return failures;
@@ -67,11 +69,11 @@ async function runChecks(home: Home): Promise<number> {
   await run("shared", async () => checkSharedFolders(home, config));
 
   const launch = buildLaunch(home, token);
-  await using server = await obtain("server", "It starts in a client's environment.", () => launchServer(launch));
+  await using server = await obtain("server", () => launchServer(launch), "It starts in a client's environment.");
   if (!server) return failures;
   if (!Bun.isStandaloneExecutable && !findFreshBundle()) await report("note", "bundle", STALE_BUNDLE);
   for (const name of Object.keys(config.mcp_servers)) await run("mount", async () => [await checkMount(config, name)]);
-  await run("tools", () => checkTools(launch, server));
+  await run("tools", () => checkTools(config, launch, server));
   for (const name of new Set(["main", ...Object.keys(config.agents)]))
     await run("agent", async () => [await checkAgent(config, store, server, name)]);
   for (const client of CLIENTS) await run("client", () => checkEntry(home, config, token, client));

@@ -2,8 +2,8 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { getErrorMessage } from "../../../base/errors.ts";
 import { expandTilde } from "../../../base/paths.ts";
-import type { ClientApp } from "../../../clients/catalogue.ts";
-import { hasClientFlag, readEntry } from "../../../clients/entry.ts";
+import { CLIENTS, type ClientApp } from "../../../clients/catalogue.ts";
+import { findStrayBackup, hasClientFlag, readEntry } from "../../../clients/entry.ts";
 import { launchServer } from "../../../clients/launch.ts";
 import { isCached } from "../../../clients/own-command.ts";
 import { getDefaultDirectory, type Home } from "../../../config/home.ts";
@@ -11,10 +11,13 @@ import type { Config } from "../../../config/schema.ts";
 import { findTokenName, TOKEN_VARIABLE } from "../../../policy/tokens.ts";
 import type { Finding } from "../../output.ts";
 
-/** We make these private, but a folder or a config that was there before may not be. */
+/** Finds a folder or config that was open to others before we came, and a copy of tokens outside the state directory. */
 export function checkPrivacy({ directory, config }: Home): Finding[] {
   const open = [directory, config].filter((path) => (statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077);
-  return open.map((path) => ["note", "privacy", `Other users may read ${path}. Run \`chmod go= ${path}\`.`]);
+  return [
+    ...open.map((path) => `Other users may read ${path}. Run \`chmod go= ${path}\`.`),
+    ...CLIENTS.flatMap((client) => findStrayBackup(client) ?? []).map((path) => `${path} may hold tokens. Delete it.`),
+  ].map((text) => ["note", "privacy", text]);
 }
 
 /** Starts the server from the client's installed entry, if that is for this state directory. `token` is a valid one. */

@@ -14,7 +14,7 @@ import { expandToolGroups, TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { formatTable, GIT_DIFF_WARNING, JSON_FLAG, print, printJson, RESTART, withProgress } from "../../output.ts";
 import { withStore } from "../../with-store.ts";
-import { listGrantedNames, listToolStatuses, type ProblemStatus, type ToolStatus, toProblemStatus } from "./status.ts";
+import { listGrantedNames, listToolStatuses, type ToolStatus, toProblemStatus } from "./status.ts";
 
 type LoadedTools = { tools: Tool[]; problems: ToolProblem[]; policy: Policy };
 
@@ -45,7 +45,7 @@ async function withLoadedTools(config: Config, work: (loaded: LoadedTools) => Pr
   }
 }
 
-function formatStatuses(statuses: (ToolStatus | ProblemStatus)[]): string {
+function formatStatuses(statuses: ToolStatus[]): string {
   const rows = statuses.map(({ name, source, capability, exposed, verdict }) => [
     name,
     source ?? "-",
@@ -111,10 +111,8 @@ export const commands: Command[] = [
     run(_, flags) {
       const config = loadConfig(findHome());
       return withLoadedTools(config, ({ tools, problems, policy }) => {
-        const rows = [
-          ...listToolStatuses(config, policy, tools),
-          ...(flags.problems ? problems : []).map(toProblemStatus),
-        ];
+        const rows = listToolStatuses(config, policy, tools);
+        if (flags.problems) rows.push(...problems.map(toProblemStatus));
         return flags.json ? printJson(rows) : print(formatStatuses(rows));
       });
     },

@@ -11,14 +11,12 @@ export type ToolStatus = {
   source: string | null;
   capability: string | null;
   exposed: boolean;
-  verdict: "ALLOWED" | "NOT_EXPOSED" | "UNKNOWN_TOOL" | PolicyDenyCode;
+  verdict: "ALLOWED" | "NOT_EXPOSED" | "UNKNOWN_TOOL" | PolicyDenyCode | "NOT_LOADED" | "WARNING";
   fix: string | null;
 };
 
 /** The row that `tools list --problems` adds for a mistake in a module or a grant. Its `fix` is the message. */
-export type ProblemStatus = Omit<ToolStatus, "verdict"> & { verdict: "NOT_LOADED" | "WARNING" };
-
-export function toProblemStatus({ kind, source, message }: ToolProblem): ProblemStatus {
+export function toProblemStatus({ kind, source, message }: ToolProblem): ToolStatus {
   const verdict = kind === "error" ? "NOT_LOADED" : "WARNING";
   return { name: source, description: null, source, capability: null, exposed: false, verdict, fix: message };
 }
