@@ -1,14 +1,14 @@
-import type { Stats } from "node:fs";
 import { getErrorCode } from "../base/errors.ts";
-import { statQuietly } from "../base/paths.ts";
+import { redactSecretsPaced } from "../policy/secrets.ts";
 import type { Attachment, AttachmentSource } from "../store/attachments.ts";
 import { ToolError } from "../tools/result.ts";
-import { createGlobTest, parseGlob } from "./glob.ts";
+import { type Omissions, readDiff } from "./diff/diff.ts";
+import { forEachLine, numberLine } from "./lines.ts";
 import { readContent } from "./open.ts";
 import { catchRefusal, type Entry, isNotShared } from "./sharing.ts";
-import { findBulkKind, forEachLine, getNotice, mayBeNamed, numberLine, redactText, toText } from "./text.ts";
-import { type FileContext, findIfShared, findPath, openSharedView, type SharedView } from "./view.ts";
-import { walkFolder } from "./walk.ts";
+import { findBulkKind, getNotice, mayBeNamed, toText } from "./text.ts";
+import { type FileContext, findPath, openSharedView, type SharedView } from "./view.ts";
+import { createGlobTest, parseGlob, walkFolder } from "./walk.ts";
 
 /** What the models get, and what the caller is told of it. */
 export type Attached = {
@@ -18,9 +18,6 @@ export type Attached = {
   heldBack: number;
   redacted: number;
 };
-
-/** What the diff or the files bring. Paths are kept, so that a file which both leave out counts once. */
-type Part = { attachments: Attachment[]; skipped: Map<string, string>; heldBack: Set<string>; redacted: number };
 
 const MIB = 1024 * 1024;
 const MAX_FILES = 500;
@@ -44,13 +41,11 @@ const createTooLargeError = (limit: string): ToolError =>
 
 const TEXT_LIMIT = "One call takes up to 500 files and 4 MiB of text";
 
-/** A version is this stamp and a hash of the attachment. While the stamp stays the same, the file need not be read. */
-const stamp = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino}-${size}-${mtimeMs}-${ctimeMs}`;
+const getVersion = (sent: string): string => Bun.hash(sent).toString(36);
 
 async function readAttachment({ pace }: SharedView, file: Entry, takesImage = true): Promise<AttachedFile> {
   const { path } = file;
   const content = readContent(file, MAX_IMAGE_BYTES);
-  const getVersion = (sent: string): string => `${stamp(content.stats)} ${Bun.hash(sent).toString(36)}`;
   const decoded = catchRefusal(() => toText(content, path));
   const [mimeType] =
     Object.entries(IMAGE_TYPES).find(([, start]) => start.test(content.bytes.toString("hex", 0, 12))) ?? [];
@@ -64,7 +59,7 @@ async function readAttachment({ pace }: SharedView, file: Entry, takesImage = tr
   // A notebook counts without the images that were taken out of it.
   const bytes = Math.min(content.size, Buffer.byteLength(decoded.text));
   if (bytes > MAX_TEXT_BYTES) throw createTooLargeError(TEXT_LIMIT);
-  const redacted = await redactText(decoded, pace);
+  const redacted = await redactSecretsPaced(decoded.text, path, pace);
   // Every line starts with its number, so no file's text can pose as the end of its element.
   const lines: string[] = [];
   await forEachLine(redacted.text, pace, (line, number) => lines.push(`${numberLine(line, number)}\n`));
@@ -72,19 +67,16 @@ async function readAttachment({ pace }: SharedView, file: Entry, takesImage = tr
   return { attachment: { type: "text", path, version: getVersion(text), text }, bytes, redacted: redacted.count };
 }
 
-/** Reads the files, folders and globs that a call names. A file that is named twice is attached once. */
-async function readFiles(view: SharedView, paths: string[]): Promise<Part> {
+/** Reads the files, folders and globs that a call names, and adds to `omitted`. A file that is named twice comes once. */
+async function readFiles(view: SharedView, paths: string[], omitted: Omissions): Promise<Attachment[]> {
   const attached = new Map<string, Attachment>();
-  const skipped = new Map<string, string>();
-  const heldBack = new Set<string>();
   const bytes = { text: 0, image: 0 };
-  let redacted = 0;
 
   async function addFile(entry: Entry, takesImage = true): Promise<void> {
     if (attached.has(entry.path)) return;
     const file = await readAttachment(view, entry, takesImage);
     attached.set(entry.path, file.attachment);
-    redacted += file.redacted;
+    omitted.redacted += file.redacted;
     bytes[file.attachment.type] += file.bytes;
     if (attached.size > MAX_FILES || bytes.text > MAX_TEXT_BYTES) throw createTooLargeError(TEXT_LIMIT);
     if (bytes.image > MAX_BASE64_BYTES) throw createTooLargeError("One call takes up to 20 MiB of images in base64");
@@ -101,26 +93,20 @@ async function readFiles(view: SharedView, paths: string[]): Promise<Part> {
       if (getErrorCode(error) !== "FILE_NOT_TEXT") throw error;
       reason = "binary";
     }
-    if (reason) skipped.set(path, reason);
+    if (reason) omitted.skipped.set(path, reason);
     return true;
   }
 
-  async function addFolder(folder: Entry): Promise<void> {
-    for (const { path, entry } of walkFolder(view, folder)) {
-      await view.pace();
-      if (!entry || !(await addFound(path, entry))) heldBack.add(path);
-    }
-  }
-
   /** What a glob holds back is not counted, or a caller could find out a private name letter by letter. */
-  async function addGlob(folder: Entry, pattern: string): Promise<void> {
-    const matches = createGlobTest(pattern, [folder.path]);
+  async function addFolder(folder: Entry, glob?: string): Promise<void> {
+    const matches = createGlobTest(glob ?? "*", [folder.path]);
     let count = 0;
     for (const { path, entry } of walkFolder(view, folder)) {
       await view.pace();
       if (entry && matches(path) && (await addFound(path, entry))) count++;
+      else if (!glob) omitted.heldBack.add(path);
     }
-    if (count === 0)
+    if (glob && count === 0)
       throw new ToolError("FILE_NOT_FOUND", `No shared file in ${folder.path} matches that. Check its spelling.`);
   }
 
@@ -129,30 +115,28 @@ async function readFiles(view: SharedView, paths: string[]): Promise<Part> {
     try {
       const glob = parseGlob(view, path);
       const target = glob?.folder ?? findPath(view, path);
-      await (glob ? addGlob(target, glob.pattern) : target.kind === "folder" ? addFolder(target) : addFile(target));
+      await (target.kind === "folder" || glob ? addFolder(target, glob?.pattern) : addFile(target));
     } catch (error) {
       throw error instanceof ToolError ? new ToolError(error.code, `files[${index}]: ${error.message}`) : error;
     }
   }
-  for (const path of attached.keys()) skipped.delete(path);
-  return { attachments: [...attached.values()], skipped, heldBack, redacted };
+  for (const path of attached.keys()) omitted.skipped.delete(path);
+  return [...attached.values()];
 }
 
-/** Tells the model what the folders and globs left out. A diff says that of itself. */
-function createNotice({ attachments, skipped, heldBack }: Part): Attachment[] {
-  const lines = [...skipped].slice(0, MAX_SKIPPED).map(([path, reason]) => `Left out, as it is ${reason}: ${path}`);
-  if (skipped.size > MAX_SKIPPED)
-    lines.push(`More files that were left out in this way: ${skipped.size - MAX_SKIPPED}.`);
-  if (heldBack.size > 0) lines.push(`Files and folders that are held back as private: ${heldBack.size}.`);
+/** The attachments of `files`, and then a notice of what they left out, but for what a diff has told the model. */
+async function readFilesWithNotice(view: SharedView, paths: string[], omitted: Omissions): Promise<Attachment[]> {
+  const told = structuredClone(omitted);
+  const attachments = await readFiles(view, paths, omitted);
+  const skipped = [...omitted.skipped].filter(([path]) => !told.skipped.has(path));
+  const lines = skipped.slice(0, MAX_SKIPPED).map(([path, reason]) => `Left out, as it is ${reason}: ${path}`);
+  if (skipped.length > MAX_SKIPPED)
+    lines.push(`More files that were left out in this way: ${skipped.length - MAX_SKIPPED}.`);
+  if (omitted.heldBack.size > told.heldBack.size)
+    lines.push(`Files and folders that are held back as private: ${omitted.heldBack.size}.`);
   if (attachments.length === 0) lines.push("The attached folders hold no file that could be sent.");
-  return lines.length > 0 ? [{ type: "text", text: `<not_attached>\n${lines.join("\n")}\n</not_attached>\n\n` }] : [];
-}
-
-async function readChanges(view: SharedView, base: string): Promise<Part> {
-  const { text, changedFiles, ...counts } = await (await import("./diff/diff.ts")).readDiff(view, base);
-  if (changedFiles.length === 0) throw new ToolError("NO_CHANGES", text);
-  // Each line of a hunk starts with a sign, so none can pose as the end of the element.
-  return { attachments: [{ type: "text", changedFiles, text: `<diff>\n${text}\n</diff>\n\n` }], ...counts };
+  if (lines.length === 0) return attachments;
+  return [...attachments, { type: "text", text: `<not_attached>\n${lines.join("\n")}\n</not_attached>\n\n` }];
 }
 
 /** Reads what goes ahead of a prompt: the diff from the revision `diff`, then the files. Throws a `ToolError`. */
@@ -161,32 +145,16 @@ export async function attachFiles(
   context: FileContext,
 ): Promise<Attached> {
   const view = await openSharedView(context);
-  const parts = diff === undefined ? [] : [await readChanges(view, diff)];
-  if (files.length > 0) {
-    const part = await readFiles(view, files);
-    parts.push({ ...part, attachments: [...part.attachments, ...createNotice(part)] });
-  }
-  const skipped = new Map(parts.flatMap((part) => [...part.skipped]));
-  return {
-    attachments: parts.flatMap((part) => part.attachments),
-    skipped: [...skipped].slice(0, MAX_SKIPPED).map(([path, reason]) => ({ path, reason })),
-    heldBack: new Set(parts.flatMap((part) => [...part.heldBack])).size,
-    redacted: parts.reduce((sum, part) => sum + part.redacted, 0),
-  };
-}
-
-async function hasChanged(view: SharedView, path: string, version: string): Promise<boolean> {
-  const [oldStamp, oldHash] = version.split(" ");
-  const file = findIfShared(view, path, "file");
-  const stats = file && statQuietly(file.path);
-  if (!stats) return true;
-  if (stamp(stats) === oldStamp) return false;
-  try {
-    return (await readAttachment(view, file)).attachment.version?.split(" ")[1] !== oldHash;
-  } catch (error) {
-    if (error instanceof ToolError) return true;
-    throw error;
-  }
+  const changes = diff === undefined ? undefined : await readDiff(view, diff);
+  if (changes?.changedFiles.length === 0) throw new ToolError("NO_CHANGES", changes.text);
+  // Each line of a hunk starts with a sign, so none can pose as the end of the element.
+  const attachments: Attachment[] = changes
+    ? [{ type: "text", changedFiles: changes.changedFiles, text: `<diff>\n${changes.text}\n</diff>\n\n` }]
+    : [];
+  const omitted: Omissions = changes?.omitted ?? { skipped: new Map(), heldBack: new Set(), redacted: 0 };
+  if (files.length > 0) attachments.push(...(await readFilesWithNotice(view, files, omitted)));
+  const skipped = [...omitted.skipped].slice(0, MAX_SKIPPED).map(([path, reason]) => ({ path, reason }));
+  return { attachments, skipped, heldBack: omitted.heldBack.size, redacted: omitted.redacted };
 }
 
 /** The attached files that have since changed, gone or ceased to be shared. Of each path, the last source counts. */
@@ -194,8 +162,14 @@ export async function findChangedFiles(sources: AttachmentSource[], context: Fil
   const view = await openSharedView(context);
   const changed: string[] = [];
   for (const [path, version] of new Map(sources.map(({ path, version }) => [path, version]))) {
+    if (!path || !version) continue;
+    try {
+      if ((await readAttachment(view, findPath(view, path))).attachment.version !== version) changed.push(path);
+    } catch (error) {
+      if (!(error instanceof ToolError)) throw error;
+      changed.push(path);
+    }
     await view.pace();
-    if (path && version && (await hasChanged(view, path, version))) changed.push(path);
   }
   return changed;
 }

@@ -1,4 +1,4 @@
-import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync } from "node:fs";
 import { ToolError } from "../tools/result.ts";
 import type { Entry } from "./sharing.ts";
 
@@ -23,7 +23,7 @@ const FLAGS =
  * Opens an entry, and throws unless what was opened is what the rules allowed. The entry or any folder above it may
  * have been swapped for a link since then.
  */
-export function openEntry({ path, kind }: Entry): Disposable & { descriptor: number; stats: Stats } {
+export function openEntry({ path, kind }: Entry): Disposable & { descriptor: number; size: number } {
   let descriptor: number | undefined;
   try {
     const opened = openSync(path, FLAGS);
@@ -31,7 +31,7 @@ export function openEntry({ path, kind }: Entry): Disposable & { descriptor: num
     const stats = fstatSync(opened);
     const isSameKind = kind === "folder" ? stats.isDirectory() : stats.isFile();
     if (isSameKind && (IS_MACOS || readlinkSync(`/proc/self/fd/${opened}`) === path))
-      return { descriptor: opened, stats, [Symbol.dispose]: () => closeSync(opened) };
+      return { descriptor: opened, size: stats.size, [Symbol.dispose]: () => closeSync(opened) };
   } catch {
     // What cannot be opened and checked is refused like anything else.
   }
@@ -71,11 +71,10 @@ function readStart(descriptor: number, size: number): Buffer {
 const isBinary = (head: Buffer): boolean => head.includes(0) && !(head[0] === 0xff && head[1] === 0xfe);
 
 /** Reads a shared file. A binary one is read whole only if it has at most `binaryBytes`. */
-export function readContent(file: Entry, binaryBytes = 0): Content & { stats: Stats } {
-  using opened = openEntry(file);
-  const { descriptor, stats } = opened;
-  const { size } = stats;
+export function readContent(file: Entry, binaryBytes = 0): Content {
+  using opened = openEntry({ ...file, kind: "file" });
+  const { descriptor, size } = opened;
   const head = readStart(descriptor, Math.min(size, HEAD_BYTES));
   const readsOn = size > HEAD_BYTES && size <= (isBinary(head) ? binaryBytes : MAX_FILE_BYTES);
-  return { bytes: readsOn ? readStart(descriptor, size) : head, size, stats };
+  return { bytes: readsOn ? readStart(descriptor, size) : head, size };
 }

@@ -1,9 +1,10 @@
 import { basename } from "node:path";
 import { byteLength } from "../base/clip.ts";
+import { redactLines } from "../policy/secrets.ts";
 import type { BuiltInContext } from "../tools/built-in.ts";
-import { addLine, createPage, formatPage, type Page } from "./page.ts";
+import { addLine, createPage, forEachLine, formatPage, numberLine, type Page } from "./lines.ts";
 import type { Entry } from "./sharing.ts";
-import { forEachLine, getNotice, mayBeNamed, numberLine, readText, redactText } from "./text.ts";
+import { getNotice, mayBeNamed, readText } from "./text.ts";
 import { findPath, openSharedView, type SharedView } from "./view.ts";
 import { listFolder } from "./walk.ts";
 
@@ -11,18 +12,27 @@ type Range = { offset: number; limit: number };
 
 const describeRest = ({ offset }: Range, page: Page): string => `continue with offset ${offset + page.lines.length}`;
 
-async function readLines(view: SharedView, entry: Entry, range: Range, resultBytes: number): Promise<string> {
+async function readLines({ pace }: SharedView, entry: Entry, range: Range, resultBytes: number): Promise<string> {
   const file = readText(entry);
-  const page = createPage(resultBytes - byteLength(getNotice(file)));
-  const count = await forEachLine(
-    (await redactText(file, view.pace)).text,
-    view.pace,
-    (line, number) => number >= range.offset && addLine(page, numberLine(line, number)),
-    () => page.isFull || page.lines.length >= range.limit,
+  // Redacting is slow, so the lines that could fit the page are found first.
+  let [start, end, count] = [0, 0, 0];
+  function extend(_: string, number: number, next: number): void {
+    if (number < range.offset) start = next;
+    end = next;
+    count = number;
+  }
+  await forEachLine(
+    file.text,
+    pace,
+    extend,
+    () => end - start > resultBytes || count + 1 >= range.offset + range.limit,
   );
-  return (
-    getNotice(file) + formatPage(page, { empty: `Lines in this file: ${count}.`, rest: describeRest(range, page) })
-  );
+  const notice = getNotice(file);
+  const page = createPage(resultBytes - byteLength(notice));
+  for (const line of await redactLines(file.text, [start, end], file.path, pace))
+    addLine(page, numberLine(line, range.offset + page.lines.length));
+  page.isFull ||= end < file.text.length && page.lines.length < range.limit;
+  return notice + formatPage(page, { empty: `Lines in this file: ${count}.`, rest: describeRest(range, page) });
 }
 
 async function readNames(view: SharedView, folder: Entry, range: Range, resultBytes: number): Promise<string> {

@@ -1,16 +1,16 @@
 import { byteLength, clipAround } from "../base/clip.ts";
 import { expandTilde } from "../base/paths.ts";
 import { decodeText } from "../base/text.ts";
+import { redactSecretsPaced } from "../policy/secrets.ts";
 import type { BuiltInContext } from "../tools/built-in.ts";
 import { ToolError } from "../tools/result.ts";
-import { createGlobTest } from "./glob.ts";
+import { addLine, createPage, forEachLine, formatPage, type Page } from "./lines.ts";
 import { isNotebook } from "./notebook.ts";
 import { peekContent } from "./open.ts";
-import { addLine, createPage, formatPage, type Page } from "./page.ts";
 import { catchRefusal, createNotSharedError, type Entry } from "./sharing.ts";
-import { type FileText, forEachLine, mayBeNamed, NOT_UTF8, readText, redactText } from "./text.ts";
+import { type FileText, mayBeNamed, NOT_UTF8, readText } from "./text.ts";
 import { findIfShared, findPath, openSharedView, type SharedView } from "./view.ts";
-import { walkFolder } from "./walk.ts";
+import { createGlobTest, walkFolder } from "./walk.ts";
 
 type Query = { text?: string | null; path?: string | null; glob?: string | null };
 
@@ -29,7 +29,9 @@ async function addHits({ pace }: SharedView, file: FileText, pattern: RegExp, pa
     const excerpt = clipAround(line, span, EXCERPT_LENGTH, "…", (text) => text.length);
     addLine(page, place + excerpt, (bytes) => place + clipAround(line, span, bytes - byteLength(place), "…"));
   }
-  if (pattern.test(file.text)) await forEachLine((await redactText(file, pace)).text, pace, addHit, () => page.isFull);
+  if (!pattern.test(file.text)) return;
+  const redacted = await redactSecretsPaced(file.text, file.path, pace);
+  await forEachLine(redacted.text, pace, addHit, () => page.isFull);
 }
 
 /** Sets the bit by which an ASCII letter's cases differ, four bytes at a time. `bytes` must start a larger buffer. */

@@ -1,12 +1,11 @@
-import type { Pacer } from "../base/async.ts";
 import { decodeText } from "../base/text.ts";
-import { holdsPrivateKey, redactSecretsPaced } from "../policy/secrets.ts";
+import { holdsPrivateKey } from "../policy/secrets.ts";
 import { ToolError } from "../tools/result.ts";
 import { isNotebook, renderNotebook } from "./notebook.ts";
 import { type Content, MAX_FILE_BYTES, openEntry, readContent } from "./open.ts";
 import { catchRefusal, createHeldBackError, type Entry, isNotShared } from "./sharing.ts";
 
-/** The text of a shared file, which is not yet redacted. `isValid` is false if a byte in it was not UTF-8. */
+/** The text of a shared file, which must be redacted before it is shown or matched. `isValid` says that it is UTF-8. */
 export type FileText = { path: string; text: string; isValid: boolean };
 
 export const NOT_UTF8 = "is not UTF-8, so \ufffd stands for each byte that could not be decoded";
@@ -45,26 +44,3 @@ export function findBulkKind(path: string): string | undefined {
   if (/[.-]min\.([cm]?js|css|json|html|svg)$|\.([cm]?js|css)\.map$/i.test(path)) return "minified";
   return /\.(png|jpe?g|webp|gif|ico|avif|bmp|heic|tiff?)$/i.test(path) ? "an image" : undefined;
 }
-
-/** Passes each line of a text, without its line end, to `take`, until `isDone`. Returns the number of the last one. */
-export async function forEachLine(
-  text: string,
-  pace: Pacer,
-  take: (line: string, number: number) => void,
-  isDone = (): boolean => false,
-): Promise<number> {
-  let number = 0;
-  for (let start = 0; start < text.length && !isDone(); ) {
-    const end = text.indexOf("\n", start) + 1 || text.length + 1;
-    take(text.slice(start, text[end - 2] === "\r" ? end - 2 : end - 1), ++number);
-    start = end;
-    if (number % 1000 === 0) await pace();
-  }
-  return number;
-}
-
-export const numberLine = (line: string, number: number): string => `${number}\t${line}`;
-
-/** Every text passes through here before any of it is shown or matched. */
-export const redactText = ({ path, text }: FileText, pace: Pacer): Promise<{ text: string; count: number }> =>
-  redactSecretsPaced(text, path, pace);

@@ -1,6 +1,6 @@
 import { isAbsolute, join } from "node:path";
 import { createPacer, type Pacer, raceAbort } from "../base/async.ts";
-import { expandTilde, statQuietly } from "../base/paths.ts";
+import { expandTilde } from "../base/paths.ts";
 import { findMainCheckout, findRepository, readBranchName } from "../git/repository.ts";
 import type { BuiltInContext } from "../tools/built-in.ts";
 import { ToolError } from "../tools/result.ts";
@@ -13,8 +13,7 @@ import {
   resolveShares,
   type Shares,
 } from "./sharing.ts";
-
-// Each turn's briefing loads this module, so it must import neither the scanner for secrets nor the diff.
+import { readText } from "./text.ts";
 
 export type FileContext = Pick<BuiltInContext, "services" | "caller" | "signal">;
 
@@ -76,6 +75,6 @@ export async function describeSharedProject(
   const project = findIfShared(view, view.project, "folder");
   if (!project) return undefined;
   const paths = ["AGENTS.md", "CLAUDE.md"].map((name) => join(project.path, name));
-  const agentsFile = paths.find((path) => statQuietly(path) && findIfShared(view, path, "file"));
+  const agentsFile = paths.find((path) => !(catchRefusal(() => readText(findPath(view, path))) instanceof ToolError));
   return { branch: readBranchName(project.path), agentsFile };
 }

@@ -1,6 +1,6 @@
 import type { Pacer } from "../base/async.ts";
 import { MASK, redactKnownSecrets } from "../base/log.ts";
-import { findAssigned, NAME_END, type Span, type Syntax } from "./secrets/assignments.ts";
+import { findAssigned, MAX_REACH, NAME_END, type Span, type Syntax } from "./secrets/assignments.ts";
 import { isDescription, isStandIn, looksLikePassword, looksRandom } from "./secrets/values.ts";
 
 type Redaction = { text: string; count: number };
@@ -62,6 +62,9 @@ const CODE =
 const SETTINGS =
   /(\.(ya?ml|ini|cfg|conf|cnf|config|properties|toml|env|(ba|z)?sh|shell|bat|cmd|service|mk|xml)|Dockerfile|Makefile)(\.\w+)?$/i;
 
+/** In prose, a fenced block has the syntax of the language that it names. */
+const FENCE = /```(\w*)/g;
+
 const getSyntax = (path: string): Syntax => (CODE.test(path) ? "code" : SETTINGS.test(path) ? "settings" : "prose");
 
 /** A long text is searched in windows. Each reaches into the next by a margin, which is longer than any pattern. */
@@ -111,8 +114,7 @@ export function holdsPrivateKey(text: string): boolean {
 function* findSecrets(text: string, path: string): Generator<Span[]> {
   yield [...findPrivateKeys(text)];
   let syntax = getSyntax(path);
-  // In prose, a fenced block has the syntax of the language that it names.
-  const fences = syntax === "prose" ? [...text.matchAll(/```(\w*)/g)].reverse() : [];
+  const fences = syntax === "prose" ? [...text.matchAll(FENCE)].reverse() : [];
   for (let from = 0; from < text.length; from += WINDOW_LENGTH) {
     const window = `${text.slice(from, from + WINDOW_LENGTH + MARGIN)}\n${END}`;
     const spans: Span[] = [];
@@ -162,4 +164,14 @@ export async function redactSecretsPaced(original: string, path: string, pace: P
     await pace();
   }
   return mask(original, text, found.flat());
+}
+
+/** Redacts the whole lines from `start` to `end`, and scans only as much around them as can decide what is a secret. */
+export async function redactLines(text: string, [start, end]: Span, path: string, pace: Pacer): Promise<string[]> {
+  const from = Math.max(start - MAX_REACH, 0);
+  const before = `${text.slice(0, from).match(FENCE)?.at(-1) ?? ""}\n${text.slice(from, start)}`;
+  const redacted = await redactSecretsPaced(before + text.slice(start, end + MARGIN), path, pace);
+  const first = before.split("\n").length - 1;
+  const count = start < end ? text.slice(start, end - 1).split("\n").length : 0;
+  return redacted.text.split(/\r?\n/, first + count).slice(first);
 }

@@ -12,6 +12,7 @@ import {
 import { open } from "node:fs/promises";
 import { attachFiles } from "../../src/files/attach.ts";
 import { showDiff } from "../../src/files/diff/diff.ts";
+import { joinAttachments } from "../../src/store/attachments.ts";
 import { createRepository, git, writeFiles } from "../support/repository.ts";
 import { createSharedSite, PRIVATE_KEY, SECRET, withEnv } from "./shared-site.ts";
 
@@ -126,6 +127,7 @@ test("a repository that is partly shared gives that part, and a file that both d
   expect(attached).toMatchObject({ heldBack: 2, skipped: [{ path: `${site.repo}/web/a.lock` }] });
   expect(attached.attachments[0]).toMatchObject({ changedFiles: ["web/a", "web/a.lock"] });
   expect(JSON.stringify(attached)).not.toContain("HIDDEN");
+  expect(joinAttachments(attached.attachments).match(/a\.lock/g)).toHaveLength(1);
 });
 
 test("a diff runs no program that the repository or its submodule names, and leaves the index alone", async () => {
@@ -217,4 +219,13 @@ test("a cancel kills git, and a git that is too old or missing is not used", asy
   controller.abort();
   expect(await reader.readFile("utf8")).toBe("");
   expect(await diffing).toStartWith("[error]");
+});
+
+test("a separate git folder has a diff in the checkout that git made, and in no copy of it", async () => {
+  await using site = await createGitSite({ "a.ts": "a\n", "b.ts": "b\n" });
+  git(site.repo, "init", `--separate-git-dir=${site.root}/store`);
+  site.write({ "a.ts": "A\n" });
+  expect(await site.diff()).toStartWith("modified a.ts\n");
+  site.write({ "copy/.git": `gitdir: ${site.root}/store`, "copy/b.ts": "b\n" });
+  expect(await site.diff({ path: "copy" })).toStartWith("[error] NOT_A_REPOSITORY");
 });

@@ -270,3 +270,12 @@ test("a folder that is or contains the home directory cannot be shared, even by 
     expect(resolveShares([site.repo, folder], site.home.directory).roots).toEqual([site.repo]);
   }
 });
+
+test("a briefing names no AGENTS.md that file_read would refuse", async () => {
+  await using site = await createSharedSite({ "CLAUDE.md": "Rules." });
+  for (const content of [PRIVATE_KEY, "\0"]) {
+    writeFiles(site.repo, { "AGENTS.md": content });
+    const { agentsFile } = await describeSharedProject(site.createContext({ project: site.repo }));
+    expect(agentsFile).toBe(`${site.repo}/CLAUDE.md`);
+  }
+});

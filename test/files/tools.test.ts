@@ -134,3 +134,18 @@ test("a long search lets other work run, and stops when it is aborted", async ()
   setImmediate(() => controller.abort(new Error("stopped")));
   await expect(searching).rejects.toThrow("stopped");
 });
+
+test("a page is redacted as in the whole file, though its fence or its secret's name stands before it", async () => {
+  const secret = Bun.SHA1.hash("made up", "hex");
+  const filler = `${"-".repeat(999)}\n`.repeat(1100);
+  const text = `\`\`\`yaml\n${filler}password: orange ladder\nsecret: |\n  ${secret}\n  ${secret}\nend`;
+  await using site = await createSharedSite({ "a.md": text });
+  expect(await site.read("a.md", { offset: 1102, limit: 1 })).toBe("1102\tpassword: [redacted]");
+  expect(await site.read("a.md", { offset: 1105 })).toBe("1105\t  [redacted]\n1106\tend");
+});
+
+test("a page that redaction has shortened still says where to continue", async () => {
+  const line = `password = "${Bun.SHA1.hash("made up", "hex").repeat(20)}"\n`;
+  await using site = await createSharedSite({ "a.py": line.repeat(2) }, { resultBytes: 400 });
+  expect(await site.read("a.py")).toBe('1\tpassword = "[redacted]"\n[clipped: continue with offset 2]');
+});

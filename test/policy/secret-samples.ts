@@ -28,6 +28,8 @@ password = os.getenv("DB_PASSWORD") or "§"
 app.config["JWT_SECRET_KEY"] = "§"
 os.environ["OPENAI_API_KEY"] = "§"
 app.secret_key = b"§"
+DB_PASSWORD = \⏎    "§"
+spark.read.option("password", "§")
 self._password = """§"""
 if password == "§":
 conn = psycopg2.connect("host=db user=shop password=§ dbname=shop")
@@ -44,6 +46,8 @@ smtp.login("shop@example.com", "§")
 const apiKey: string = "§";
 private readonly clientSecret = '§';
 export const JWT_SECRET = process.env.JWT_SECRET ?? "§";
+options.password ??= "§";
+<Database password={"§"} />
 const secret = process.env["SESSION_SECRET"] || ´§´;
 const accessToken =⏎  "§";
 createTransport({ auth: { user: "shop", pass: "§" } });

@@ -1,28 +1,25 @@
 import { dirname, resolve } from "node:path";
 import { clipText } from "../../base/clip.ts";
-import { log, MASK } from "../../base/log.ts";
-import { isWithin, resolveLinks } from "../../base/paths.ts";
+import { MASK } from "../../base/log.ts";
+import { isWithin, resolveLinks, statQuietly } from "../../base/paths.ts";
 import { readGitConfig } from "../../git/config.ts";
 import { findRepository, isLinkedWorktree, type Repository } from "../../git/repository.ts";
+import { redactSecretsPaced } from "../../policy/secrets.ts";
 import type { BuiltInContext } from "../../tools/built-in.ts";
 import { ToolError } from "../../tools/result.ts";
 import { type Content, readContent } from "../open.ts";
 import { catchRefusal, createNotSharedError, findEntry, isNotShared, judgePath, readOrHoldBack } from "../sharing.ts";
-import { type FileText, findBulkKind, mayBeNamed, NOT_UTF8, redactText, toText } from "../text.ts";
+import { type FileText, findBulkKind, mayBeNamed, NOT_UTF8, toText } from "../text.ts";
 import { openSharedView, type SharedView, toAbsolute } from "../view.ts";
 import { type Change, LINK_MODE, listChanges, type Side, SUBMODULE_MODE } from "./changes.ts";
-import { type Git, GitFailure, openGit, readBlobs } from "./git.ts";
+import { type Git, openGit, readBlobs, runGit } from "./git.ts";
 import { createDiffTooLargeError, createPatcher } from "./patch.ts";
 
-export type Diff = {
-  text: string;
-  /** Relative to the repository's top. */
-  changedFiles: string[];
-  /** By path, why a file is listed without its lines. */
-  skipped: Map<string, string>;
-  heldBack: Set<string>;
-  redacted: number;
-};
+/** What a model does not get. Files are kept by path, so that one which a diff and a folder both omit counts once. */
+export type Omissions = { skipped: Map<string, string>; heldBack: Set<string>; redacted: number };
+
+/** `changedFiles` are relative to the repository's top. */
+type Diff = { text: string; changedFiles: string[]; omitted: Omissions };
 
 /** A change that may be shown. `reason` says why it has no lines, and `secrets` counts those on both of its sides. */
 type Shown = Change & { reason?: string; isValid: boolean; isEdited: boolean; secrets: number; hunks?: string };
@@ -31,12 +28,22 @@ const NO_FILE: FileText = { path: "", text: "", isValid: true };
 
 const MAX_FILES = 500;
 
+/** A name and its inode in the output of `ls-files -z --debug`. Git keeps the inode's lower 32 bits. */
+const INDEX_ENTRY = /([^\0]+)\0.*\n.*\n.*\bino: (\d+)\n.*\n.*\n/gy;
+
 /** A `.git` file can point at any repository, whose files would then all show as deleted from this folder. */
-function ownsGitFolder(repository: Repository): boolean {
+async function ownsGitFolder(repository: Repository, git: Git): Promise<boolean> {
   const { top, gitFolder, commonFolder } = repository;
-  if (isWithin(commonFolder, top) || isLinkedWorktree(repository)) return true;
-  const { worktree } = readGitConfig(repository);
-  return gitFolder === commonFolder && worktree !== undefined && resolveLinks(resolve(gitFolder, worktree)) === top;
+  if (isWithin(commonFolder, top) || readOrHoldBack(() => isLinkedWorktree(repository))) return true;
+  if (gitFolder !== commonFolder) return false;
+  const { worktree } = readOrHoldBack(() => readGitConfig(repository));
+  if (worktree !== undefined) return resolveLinks(resolve(gitFolder, worktree)) === top;
+  // `git init --separate-git-dir` names no checkout, but the index has the inode of each file in it.
+  const entries = (await runGit(git, ["ls-files", "-z", "--debug"])).matchAll(INDEX_ENTRY);
+  return entries.some(([, name, inode]) => {
+    const path = `${top}/${name}`;
+    return (statQuietly(path)?.ino ?? Number.NaN) % 2 ** 32 === Number(inode) && resolveLinks(path) === path;
+  });
 }
 
 /** The real path that `path` leads to, which may be missing. Throws if that is held back, for its content too. */
@@ -54,12 +61,8 @@ function findScope(view: SharedView, path?: string): { repository: Repository; s
   const isPartlyShared = !path && project && roots.some((root) => isWithin(root, project));
   const scope = isPartlyShared ? project : findNamed(view, toAbsolute(view, path ?? "."));
   const repository = readOrHoldBack(() => findRepository(scope));
-  if (!repository) throw new ToolError("NOT_A_REPOSITORY", `${scope} lies in no git repository. Name one that does.`);
-  if (readOrHoldBack(() => ownsGitFolder(repository))) return { repository, scope };
-  throw new ToolError(
-    "NOT_A_REPOSITORY",
-    "Its .git leads to a git folder that does not name it as a checkout. Run `git worktree repair` in a worktree that was moved, or set core.worktree for a separate git folder.",
-  );
+  if (repository) return { repository, scope };
+  throw new ToolError("NOT_A_REPOSITORY", `${scope} lies in no git repository. Name one that does.`);
 }
 
 /** The text of one side, or why it has none. Throws if `file_read` would hold it back. `blob` is an old side's content. */
@@ -111,7 +114,8 @@ async function compare(view: SharedView, git: Git, changes: Change[]): Promise<S
       shown.push({ ...change, reason, isValid: true, isEdited: false, secrets: 0 });
       continue;
     }
-    const [old, current] = [await redactText(before, view.pace), await redactText(after, view.pace)];
+    const old = await redactSecretsPaced(before.text, before.path, view.pace);
+    const current = await redactSecretsPaced(after.text, after.path, view.pace);
     patcher.add(shown.length, old.text, current.text);
     const isValid = before.isValid && after.isValid;
     shown.push({ ...change, isValid, isEdited: before.text !== after.text, secrets: old.count + current.count });
@@ -155,31 +159,28 @@ function formatPatch({ name, before, after, hunks }: Shown): string {
 export async function readDiff(view: SharedView, base: string, path?: string): Promise<Diff> {
   const { repository, scope } = findScope(view, path);
   const git = openGit(repository, view.signal);
-  try {
-    const { start, changes } = await listChanges(git, base, scope);
-    const files = await compare(view, git, changes);
-    const changedFiles = files.map(({ name }) => name);
-    const toPath = (name: string): string => `${repository.top}/${name}`;
-    const heldBack = new Set(changes.map(({ name }) => toPath(name))).difference(new Set(changedFiles.map(toPath)));
-    const range = `from ${JSON.stringify(base)} (merge base ${start.slice(0, 12)}) to the working tree`;
-    const list = [
-      files.length > 0
-        ? `Changes in ${repository.top}, ${range}:`
-        : `No shared file in ${scope} has changed ${range}. For work that is committed, give an earlier base, such as main.`,
-      ...files.map(describeChange),
-      ...(heldBack.size > 0 ? [`Changed files that are held back as private: ${heldBack.size}.`] : []),
-    ];
-    return {
-      text: `${list.join("\n")}\n\n${files.map(formatPatch).join("")}`.replace(/\n+$/, ""),
-      changedFiles,
-      skipped: new Map(files.flatMap(({ name, reason }) => (reason ? [[toPath(name), reason]] : []))),
-      heldBack,
-      redacted: files.reduce((sum, file) => sum + countRedacted(file), 0),
-    };
-  } catch (error) {
-    if (error instanceof GitFailure) log(error.detail);
-    throw error;
-  }
+  if (!(await ownsGitFolder(repository, git)))
+    throw new ToolError(
+      "NOT_A_REPOSITORY",
+      "Its .git leads to a git folder that does not know it as a checkout. Run `git worktree repair` in a worktree that was moved, or set core.worktree for a separate git folder.",
+    );
+  const { start, changes } = await listChanges(git, base, scope);
+  const files = await compare(view, git, changes);
+  const changedFiles = files.map(({ name }) => name);
+  const toPath = (name: string): string => `${repository.top}/${name}`;
+  const heldBack = new Set(changes.map(({ name }) => toPath(name))).difference(new Set(changedFiles.map(toPath)));
+  const range = `from ${JSON.stringify(base)} (merge base ${start.slice(0, 12)}) to the working tree`;
+  const list = [
+    files.length > 0
+      ? `Changes in ${repository.top}, ${range}:`
+      : `No shared file in ${scope} has changed ${range}. For work that is committed, give an earlier base, such as main.`,
+    ...files.map(describeChange),
+    ...(heldBack.size > 0 ? [`Changed files that are held back as private: ${heldBack.size}.`] : []),
+  ];
+  const skipped = new Map(files.flatMap(({ name, reason }) => (reason ? [[toPath(name), reason]] : [])));
+  const redacted = files.reduce((sum, file) => sum + countRedacted(file), 0);
+  const text = `${list.join("\n")}\n\n${files.map(formatPatch).join("")}`.replace(/\n+$/, "");
+  return { text, changedFiles, omitted: { skipped, heldBack, redacted } };
 }
 
 /** `git_diff`. The list of files comes first, so that a diff which is clipped still says what to ask for. */

@@ -1,3 +1,4 @@
+import { log } from "../../base/log.ts";
 import type { Repository } from "../../git/repository.ts";
 import { signalGroup, startGroup } from "../../tools/processes/groups.ts";
 import { ToolError } from "../../tools/result.ts";
@@ -9,17 +10,16 @@ import { type Content, HEAD_BYTES, MAX_FILE_BYTES } from "../open.ts";
 /** Where and how git runs. The signal kills it. */
 export type Git = { cwd: string; env: Record<string, string>; signal: AbortSignal };
 
-/** Git ended with another status than the expected one. What it said may name a private file, so only the log gets that. */
-export class GitFailure extends ToolError {
-  constructor(readonly detail: string) {
-    super(
-      "GIT_UNAVAILABLE",
-      "Git could not read the repository, which may lack an object. In a partial clone, run the same `git diff` once to fetch it. The server's log has git's message.",
-    );
-  }
+/** What git said when it failed may name a private file, so only the log gets that. */
+function reportFailure(detail: string): ToolError {
+  log(detail);
+  return new ToolError(
+    "GIT_UNAVAILABLE",
+    "Git could not read the repository, which may lack an object. In a partial clone, run the same `git diff` once to fetch it. The server's log has git's message.",
+  );
 }
 
-/** Runs git and yields its output. Throws a `GitFailure` at the end unless git exits with one of `statuses`. */
+/** Runs git and yields its output. Throws a `ToolError` at the end unless git exits with one of `statuses`. */
 export async function* streamGit(git: Git, args: string[], input = "", statuses = [0]): AsyncGenerator<Buffer> {
   git.signal.throwIfAborted();
   // Searching from the root keeps a relative entry of PATH from finding a `git` in the repository.
@@ -35,8 +35,7 @@ export async function* streamGit(git: Git, args: string[], input = "", statuses 
     for await (const chunk of child.stdout) yield Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
     const status = await child.exited;
     git.signal.throwIfAborted();
-    if (!statuses.includes(status))
-      throw new GitFailure(`git ${args[0]} failed: ${(await stderr).slice(-2000).trim()}`);
+    if (!statuses.includes(status)) throw reportFailure(`git ${args[0]} failed: ${(await stderr).slice(-2000).trim()}`);
   } finally {
     git.signal.removeEventListener("abort", kill);
     kill();
@@ -85,18 +84,17 @@ export async function disableFilters(git: Git): Promise<Git> {
 
 /** Yields the blobs with these ids in order. Of one that is too large to be shown it keeps only the start. */
 export async function* readBlobs(git: Git, ids: string[]): AsyncGenerator<Content, undefined> {
+  if (ids.length === 0) return;
   let pending: Buffer = Buffer.alloc(0);
   let blob: (Content & { received: number }) | undefined;
-  for await (const chunk of ids.length > 0
-    ? streamGit(git, ["cat-file", "--batch", "--buffer"], `${ids.join("\n")}\n`)
-    : []) {
+  for await (const chunk of streamGit(git, ["cat-file", "--batch", "--buffer"], `${ids.join("\n")}\n`)) {
     pending = pending.length > 0 ? Buffer.concat([pending, chunk]) : chunk;
     // Each blob comes as a line `<id> blob <size>`, its bytes and a line feed.
     while (blob ? pending.length > 0 : pending.includes(10)) {
       if (!blob) {
         const header = pending.toString("latin1", 0, pending.indexOf(10));
         const size = Number(/ blob (\d+)$/.exec(header)?.[1]);
-        if (Number.isNaN(size)) throw new GitFailure(`git cat-file said: ${header}`);
+        if (Number.isNaN(size)) throw reportFailure(`git cat-file said: ${header}`);
         blob = { bytes: Buffer.allocUnsafe(size > MAX_FILE_BYTES ? HEAD_BYTES : size), size, received: 0 };
         pending = pending.subarray(header.length + 1);
       }

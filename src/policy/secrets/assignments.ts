@@ -23,11 +23,12 @@ const AUTHORIZATION_SCHEME = /^(?! \w)\W{1,8}(Bearer|Basic|Token|Api-?Key|Bot) +
 const VERB = /^( (for|of|to|on) [\w .-]{1,40}?)?( is( now)?:?|:| to|'s) /;
 const CONNECTION_FIELD = /\b(server|source|host|user|id|uid|database|\w+name|endpoint) ?=[^;"]*; ?$/i;
 const START_OF_ARGUMENT = /\b(host|user|dbname|port)=\S*[^\s,] $|(^|[\s"'])--?$|\b(export|-e) $|(^|[\s([,])["']$/;
-const CALL_WITH_NAME = /(define|flag\.String|env\w*|get|fetch|config|\b(set|put|add|get)\w*)\(\s*["':]$|["']--$/i;
+const CALL_WITH_NAME =
+  /(define|flag\.String|env\w*|get|fetch|config|\.option|\b(set|put|add|get)\w*)\(\s*["':]$|["']--$/i;
 
 /** A formatter may move a string to the line after its operator. */
 const OPERATOR =
-  /^(\\?["']\]?|\]|\*\*|`)?[ \t]*(=>|[!=]==?|(:|\?|\|\|)?=|<-|:(?!:)(\*\*)?)([ \t]*\r?\n\s*(?=["'][^"'\n]*["'](?!\s*:)))?[ \t]*/;
+  /^(\\?["']\]?|\]|\*\*|`)?[ \t]*(=>|[!=]==?|(:|\?\??|\|\|)?=|<-|:(?!:)(\*\*)?)([ \t]*\\?\r?\n\s*(?=["'][^"'\n]*["'](?!\s*:)))?[ \t]*/;
 
 /** The first form that fits is taken. */
 const FORMS: Form[] = [
@@ -53,6 +54,8 @@ const FORMS: Form[] = [
   // password: string = "value", var password string = "value", char password[] = "value" and string password("value")
   { joins: /^(\??: ?[\w&'[\]|.? ]{1,40}?| (As )?[sS]tring|\[\d*\]| \{ get;.*?\}) =\s+|^: ?\w+=(?=["'])/, only: "code" },
   { before: /string $/, joins: /^[({](?=")/ },
+  // JSX's password={"value"}
+  { joins: /^=\{(?=["'][^"']+["']\})/, only: "code" },
   // YAML's block after `password: |`, a whole line of settings, PASSWORD=value in a command, and { password: value }
   { joins: /^: [|>][+-]?\r?\n +|^:\r?\n +(?=\w*\d\w*\r?\n)/, bare: /^\S+(\r?\n +[\w+/=-]+(?=\r?\n|$))*(?=\r?\n|$)/ },
   { before: /^[\s-]*$/, joins: /^([ \t]*:[ \t]+|[ \t]+[:?]?=[ \t]*)(&\w+ )?/, bare: REST_OF_LINE, only: "settings" },
@@ -92,6 +95,9 @@ const EXPRESSION =
 const CONTEXT_LENGTH = 200;
 const MAX_VALUE_LENGTH = 20_000;
 const MAX_STRINGS = 50;
+
+/** No secret lies further than this from its name. */
+export const MAX_REACH = MAX_STRINGS * (MAX_VALUE_LENGTH + CONTEXT_LENGTH);
 
 /** What a value must look like to be a secret. The less its name says, the more the value has to. */
 const IS_ENOUGH: Record<Rating, (value: string) => boolean> = {

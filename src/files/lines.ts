@@ -1,4 +1,22 @@
+import type { Pacer } from "../base/async.ts";
 import { byteLength, clipText } from "../base/clip.ts";
+
+/** Passes `take` each line without its line end, its number and where the next one starts, until `isDone`. */
+export async function forEachLine(
+  text: string,
+  pace: Pacer,
+  take: (line: string, number: number, next: number) => void,
+  isDone = (): boolean => false,
+): Promise<void> {
+  for (let start = 0, number = 1; start < text.length && !isDone(); number++) {
+    const next = text.indexOf("\n", start) + 1 || text.length + 1;
+    take(text.slice(start, text[next - 2] === "\r" ? next - 2 : next - 1), number, next);
+    start = next;
+    if (number % 1000 === 0) await pace();
+  }
+}
+
+export const numberLine = (line: string, number: number): string => `${number}\t${line}`;
 
 /** Room for the note that ends a full page. */
 const NOTE_BYTES = 100;
