@@ -66,3 +66,6 @@ export function findTrueSpelling(path: string): string {
     return path;
   }
 }
+
+/** Whether a folder is or contains the home directory, after links. */
+export const containsHome = (folder: string): boolean => isWithin(resolveLinks(findUserHome()), resolveLinks(folder));

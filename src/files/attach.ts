@@ -99,7 +99,7 @@ async function readFiles(view: SharedView, paths: string[], omitted: Omissions):
 
   /** What a glob holds back is not counted, or a caller could find out a private name letter by letter. */
   async function addFolder(folder: Entry, glob?: string): Promise<void> {
-    const matches = createGlobTest(glob ?? "*", [folder.path]);
+    const matches = glob ? createGlobTest(glob, [folder.path]) : () => true;
     let count = 0;
     for (const { path, entry } of walkFolder(view, folder)) {
       await view.pace();

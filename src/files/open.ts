@@ -70,7 +70,7 @@ function readStart(descriptor: number, size: number): Buffer {
 /** UTF-16 has NUL bytes too, but starts with its BOM. */
 const isBinary = (head: Buffer): boolean => head.includes(0) && !(head[0] === 0xff && head[1] === 0xfe);
 
-/** Reads a shared file. A binary one is read whole only if it has at most `binaryBytes`. */
+/** Reads a shared file, and refuses any other entry. A binary one is read whole only if it has at most `binaryBytes`. */
 export function readContent(file: Entry, binaryBytes = 0): Content {
   using opened = openEntry({ ...file, kind: "file" });
   const { descriptor, size } = opened;

@@ -1,10 +1,9 @@
 import { type Dirent, readdirSync, type Stats } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
-import { findTrueSpelling, isWithin, resolveLinks, statQuietly } from "../base/paths.ts";
+import { containsHome, findTrueSpelling, isWithin, resolveLinks, statQuietly } from "../base/paths.ts";
 import { type IgnoreRules, isIgnored, readIgnoreRules } from "../git/ignore.ts";
 import { findRepository, GitFileError } from "../git/repository.ts";
 import { ToolError } from "../tools/result.ts";
-import { containsHome } from "./paths.ts";
 
 /** The shared folders, deepest first, and the state directory, as they resolve during one call. */
 export type Shares = {

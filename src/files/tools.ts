@@ -1,6 +1,10 @@
 import * as v from "valibot";
+import { OwnerError } from "../base/errors.ts";
+import { containsHome } from "../base/paths.ts";
 import { positiveInteger, strictObject, string, text } from "../base/validation.ts";
 import { type BuiltInTool, defineBuiltIn, withDescription } from "../tools/built-in.ts";
+
+// Every start of the server loads this module, so it loads the code of each tool on first use.
 
 const literal = v.pipe(
   string,
@@ -77,3 +81,12 @@ const gitDiff = defineBuiltIn({
 });
 
 export const fileTools: BuiltInTool[] = [fileRead, fileSearch, gitDiff];
+
+/** Throws an `OwnerError` if an entry of `shared_dirs` is or contains the home directory, after links. */
+export function checkSharedDirs(sharedDirs: string[]): void {
+  const folder = sharedDirs.find(containsHome);
+  if (folder === undefined) return;
+  throw new OwnerError(
+    `shared_dirs cannot hold ${folder}, which is or contains your home directory. Share the folders of your projects instead.`,
+  );
+}

@@ -31,8 +31,10 @@ export function* walkFolder(shares: Shares, folder: Entry): Generator<Child> {
 
 /** Returns a test of whether a path matches a glob from one of `folders`. A glob with no slash matches any file's name. */
 export function createGlobTest(pattern: string, folders: string[]): (path: string) => boolean {
-  const glob = new Bun.Glob(pattern.replace(/^(\.\/)+/, "").normalize());
-  const matches = (text: string): boolean => glob.match(text.normalize());
+  const source = pattern.replace(/^(\.\/)+/, "").normalize();
+  // Brackets are a class of characters, but web frameworks also put them in names, as in `app/[id]/page.tsx`.
+  const globs = [source, source.replace(/[[\]]/g, "\\$&")].map((each) => new Bun.Glob(each));
+  const matches = (text: string): boolean => globs.some((glob) => glob.match(text.normalize()));
   if (!pattern.includes("/")) return (path) => matches(path.slice(path.lastIndexOf("/") + 1));
   if (pattern.startsWith("/")) return matches;
   return (path) => folders.some((folder) => path.startsWith(`${folder}/`) && matches(path.slice(folder.length + 1)));

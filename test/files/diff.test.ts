@@ -3,6 +3,7 @@ import {
   appendFileSync,
   chmodSync,
   existsSync,
+  readFileSync,
   rmSync,
   statSync,
   symlinkSync,
@@ -207,8 +208,11 @@ test("a cancel kills git, and a git that is too old or missing is not used", asy
   const [program, pipe] = [`${site.root}/git`, `${site.root}/pipe`];
   using _ = withEnv({ PATH: site.root });
   expect(await site.diff()).toStartWith("[error] GIT_UNAVAILABLE: There is no git");
-  writeFileSync(program, '#!/bin/sh\nunset GIT_CONFIG_COUNT\nexec /usr/bin/git "$@"\n', { mode: 0o755 });
+  writeFileSync(program, '#!/bin/sh\necho $1 >>$0.log\nunset GIT_CONFIG_COUNT\nexec /usr/bin/git "$@"\n', {
+    mode: 0o755,
+  });
   expect(await site.diff()).toStartWith("[error] GIT_UNAVAILABLE: This git is too old");
+  expect(readFileSync(`${program}.log`, "utf8")).toBe("config\n");
 
   // The pipe opens once git has started, and ends once it is dead.
   Bun.spawnSync(["/usr/bin/mkfifo", pipe]);

@@ -149,3 +149,9 @@ test("a page that redaction has shortened still says where to continue", async (
   await using site = await createSharedSite({ "a.py": line.repeat(2) }, { resultBytes: 400 });
   expect(await site.read("a.py")).toBe('1\tpassword = "[redacted]"\n[clipped: continue with offset 2]');
 });
+
+test("a glob finds a folder whose name has brackets", async () => {
+  await using site = await createSharedSite({ "app/[id]/page.ts": "" });
+  for (const glob of ["app/[id]/*.ts", "**/[id]/page.ts"])
+    expect(await site.run("file_search", { glob })).toBe(`${site.repo}/app/[id]/page.ts`);
+});

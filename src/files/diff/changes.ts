@@ -1,9 +1,9 @@
 import { readlinkSync } from "node:fs";
 import { relative } from "node:path";
-import { createPacer, type Pacer } from "../../base/async.ts";
+import type { Pacer } from "../../base/async.ts";
 import { isWithin, statQuietly } from "../../base/paths.ts";
 import { ToolError } from "../../tools/result.ts";
-import { disableFilters, type Git, runGit } from "./git.ts";
+import { type Git, runGit } from "./git.ts";
 
 /** One side of a change. `name` is relative to the repository's top, and `mode` and `id` are git's. */
 export type Side = { name: string; mode: string; id?: string };
@@ -18,7 +18,7 @@ export const SUBMODULE_MODE = "160000";
 const RAW_RECORD = /:(\d+) (\d+) (\w+) \w+ (?:R\d+\0([^\0]+)|[A-Z])\0([^\0]+)\0/g;
 
 /** The commit that a diff from `base` starts at, or the empty tree if there is no commit yet. */
-async function findStart(git: Git, base: string): Promise<string> {
+export async function findStart(git: Git, base: string): Promise<string> {
   const isRevision = /^[^-\0][^\0]{0,999}$/.test(base);
   const start = isRevision ? await runGit(git, ["merge-base", base, "HEAD"], "", [0, 1, 128]) : "";
   if (start) return start.trim();
@@ -65,24 +65,13 @@ async function dropUnchanged(git: Git, changes: Change[], pace: Pacer): Promise<
   return changes.filter((change) => !unchanged.has(change));
 }
 
-async function listTracked(git: Git, base: string): Promise<{ unfiltered: Git; start: string; raw: string }> {
-  const [unfiltered, start] = await Promise.all([disableFilters(git), findStart(git, base)]);
-  // Renames are sought in the whole repository and without a limit. One that is missed would show the lines of a file
-  // that has moved to a private name. Looking into a submodule would run its filters.
-  const raw = await runGit(unfiltered, ["diff-index", "-z", "-M", "-l0", "--ignore-submodules=dirty", start, "--"]);
-  return { unfiltered, start, raw };
-}
-
-/** Lists what has changed within `scope` between the merge base and the working tree, whether or not it is shared. */
-export async function listChanges(
-  git: Git,
-  base: string,
-  scope: string,
-): Promise<{ start: string; changes: Change[] }> {
+/** Lists what has changed within `scope` between `start` and the working tree, whether or not it is shared. */
+export async function listChanges(git: Git, start: string, scope: string, pace: Pacer): Promise<Change[]> {
   const top = git.cwd;
-  const pace = createPacer(git.signal);
-  const [{ unfiltered, start, raw }, untracked] = await Promise.all([
-    listTracked(git, base),
+  const [raw, untracked] = await Promise.all([
+    // Renames are sought in the whole repository and without a limit. One that is missed would show the lines of a
+    // file that has moved to a private name. Looking into a submodule would run its filters.
+    runGit(git, ["diff-index", "-z", "-M", "-l0", "--ignore-submodules=dirty", start, "--"]),
     runGit(git, ["ls-files", "-z", "--others", "--exclude-standard", "--", relative(top, scope) || "."]),
   ]);
   const changes = new Map<string, Change>();
@@ -101,5 +90,5 @@ export async function listChanges(
     changes.set(name, { name, before: changes.get(name)?.before, after: { name, mode } });
   }
   const sorted = [...changes.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-  return { start, changes: await dropUnchanged(unfiltered, sorted, pace) };
+  return dropUnchanged(git, sorted, pace);
 }

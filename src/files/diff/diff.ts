@@ -11,7 +11,7 @@ import { type Content, readContent } from "../open.ts";
 import { catchRefusal, createNotSharedError, findEntry, isNotShared, judgePath, readOrHoldBack } from "../sharing.ts";
 import { type FileText, findBulkKind, mayBeNamed, NOT_UTF8, toText } from "../text.ts";
 import { openSharedView, type SharedView, toAbsolute } from "../view.ts";
-import { type Change, LINK_MODE, listChanges, type Side, SUBMODULE_MODE } from "./changes.ts";
+import { type Change, findStart, LINK_MODE, listChanges, type Side, SUBMODULE_MODE } from "./changes.ts";
 import { type Git, openGit, readBlobs, runGit } from "./git.ts";
 import { createDiffTooLargeError, createPatcher } from "./patch.ts";
 
@@ -38,6 +38,7 @@ async function ownsGitFolder(repository: Repository, git: Git): Promise<boolean>
   if (gitFolder !== commonFolder) return false;
   const { worktree } = readOrHoldBack(() => readGitConfig(repository));
   if (worktree !== undefined) return resolveLinks(resolve(gitFolder, worktree)) === top;
+  if (gitFolder.endsWith("/.git")) return false;
   // `git init --separate-git-dir` names no checkout, but the index has the inode of each file in it.
   const entries = (await runGit(git, ["ls-files", "-z", "--debug"])).matchAll(INDEX_ENTRY);
   return entries.some(([, name, inode]) => {
@@ -158,13 +159,14 @@ function formatPatch({ name, before, after, hunks }: Shown): string {
 /** The shared part of the change from the merge base of `base` and HEAD to the working tree. Throws a `ToolError`. */
 export async function readDiff(view: SharedView, base: string, path?: string): Promise<Diff> {
   const { repository, scope } = findScope(view, path);
-  const git = openGit(repository, view.signal);
+  const git = await openGit(repository, view.signal);
   if (!(await ownsGitFolder(repository, git)))
     throw new ToolError(
       "NOT_A_REPOSITORY",
       "Its .git leads to a git folder that does not know it as a checkout. Run `git worktree repair` in a worktree that was moved, or set core.worktree for a separate git folder.",
     );
-  const { start, changes } = await listChanges(git, base, scope);
+  const start = await findStart(git, base);
+  const changes = await listChanges(git, start, scope, view.pace);
   const files = await compare(view, git, changes);
   const changedFiles = files.map(({ name }) => name);
   const toPath = (name: string): string => `${repository.top}/${name}`;

@@ -46,16 +46,16 @@ export async function runGit(git: Git, args: string[], input?: string, statuses?
   return Buffer.concat(await Array.fromAsync(streamGit(git, args, input, statuses))).toString();
 }
 
-/** Sets config keys to nothing. It goes by the environment, because `-c` cannot take a key that holds `=`. */
-function blankKeys(git: Git, keys: string[]): Git {
-  const env: Git["env"] = { ...git.env, GIT_CONFIG_COUNT: String(keys.length) };
+/** Variables that set config keys to nothing. Git's `-c` would not do, as it cannot take a key that holds `=`. */
+function blankKeys(keys: string[]): Git["env"] {
+  const env: Git["env"] = { GIT_CONFIG_COUNT: String(keys.length) };
   for (const [index, key] of keys.entries())
     Object.assign(env, { [`GIT_CONFIG_KEY_${index}`]: key, [`GIT_CONFIG_VALUE_${index}`]: "" });
-  return { ...git, env };
+  return env;
 }
 
-/** Git for a repository, with no network and no file system monitor. A command that reads a file needs `disableFilters`. */
-export function openGit({ top, gitFolder }: Repository, signal: AbortSignal): Git {
+/** Git for a repository, with no network, no file system monitor and no filter. */
+export async function openGit({ top, gitFolder }: Repository, signal: AbortSignal): Promise<Git> {
   const userConfig = Object.entries(process.env).filter(([name]) =>
     /^(XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM))$/.test(name),
   );
@@ -67,19 +67,17 @@ export function openGit({ top, gitFolder }: Repository, signal: AbortSignal): Gi
     // A partial clone fetches what it lacks. The repository's config could override `protocol.allow`, but not these.
     GIT_NO_LAZY_FETCH: "1",
     GIT_ALLOW_PROTOCOL: "none",
+    ...blankKeys(["core.fsmonitor"]),
   };
-  return blankKeys({ cwd: top, env, signal }, ["core.fsmonitor"]);
-}
-
-/** A clean filter runs whenever git compares a file's content, so each one that git knows of is blanked. */
-export async function disableFilters(git: Git): Promise<Git> {
-  const listed = await runGit(git, ["config", "--list", "--name-only", "--show-scope", "-z"]);
+  // An old git ignores the blanked keys, so no other command may run until this one has shown that they apply.
+  const listed = await runGit({ cwd: top, env, signal }, ["config", "--list", "--name-only", "--show-scope", "-z"]);
   if (!listed.endsWith("command\0core.fsmonitor\0"))
     throw new ToolError("GIT_UNAVAILABLE", "This git is too old to be run safely. Install git 2.31 or later.");
+  // A clean filter runs whenever git compares a file's content.
   const filters = listed.split("\0").filter((key) => key.startsWith("filter."));
   if (filters.some((key) => key.includes("\ufffd")))
     throw new ToolError("GIT_UNAVAILABLE", "Git's config has a filter whose name is not UTF-8. Rename or remove it.");
-  return blankKeys(git, ["core.fsmonitor", ...filters]);
+  return { cwd: top, env: { ...env, ...blankKeys(["core.fsmonitor", ...filters]) }, signal };
 }
 
 /** Yields the blobs with these ids in order. Of one that is too large to be shown it keeps only the start. */

@@ -1,8 +1,8 @@
 import { isWithin, resolveLinks, statQuietly } from "../../../base/paths.ts";
 import type { Home } from "../../../config/home.ts";
 import type { Config } from "../../../config/schema.ts";
-import { checkSharedDirs } from "../../../files/paths.ts";
 import { catchRefusal, findEntry, resolveShares } from "../../../files/sharing.ts";
+import { checkSharedDirs } from "../../../files/tools.ts";
 import { ToolError } from "../../../tools/result.ts";
 import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
 import type { Finding } from "../../output.ts";
