@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
+import { truncateSync } from "node:fs";
 import { parseJsonNotes } from "../../src/memory/import/json.ts";
+import { readImport } from "../../src/memory/import/read.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createMemorySite, texts, write } from "./support.ts";
 
@@ -74,4 +76,11 @@ test.each([
   ['{"text":"entity"}', ["entity"]],
 ])("the graph %j is recognised by its fields", (content, facts) => {
   expect(texts(parseJsonNotes(content, "graph"))).toEqual(facts);
+});
+
+test.each(["huge.txt", "huge.jsonl"])("a %s of over 512 MiB is refused before it is read", async (name) => {
+  await using site = createMemorySite();
+  const path = write(site, name, "");
+  truncateSync(path, 512 * 1024 * 1024 + 1);
+  await expect(readImport(path, site.home.directory)).rejects.toThrow("over 512 MiB");
 });

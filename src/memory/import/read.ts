@@ -8,6 +8,8 @@ import { toVersion } from "../sources.ts";
 import { type ImportedNote, parseJsonNotes } from "./json.ts";
 import { type DocumentNote, splitMarkdown } from "./markdown.ts";
 
+const MAX_FILE_BYTES = 512 * 1024 * 1024;
+
 /** `text` has lost the `redacted` secrets already, as one that a note's end cut in two could not be recognised. */
 export type Document = { path: string; version: string; text: string; redacted: number; notes: DocumentNote[] };
 
@@ -19,6 +21,14 @@ export type Import = Documents | { records: ImportedNote[] };
 
 export const isDocument = (path: string): boolean =>
   /(\.(md|markdown|mdx|mdc|txt)|(^|\/)\.(cursor|windsurf|cline)rules)$/i.test(path);
+
+/** Reads a file whole. `-` is standard input. */
+function readBytes(path: string): Promise<Uint8Array<ArrayBuffer>> {
+  if (path === "-") return Bun.stdin.bytes();
+  if (statSync(path).size > MAX_FILE_BYTES)
+    throw new OwnerError(`${path} is over 512 MiB. Split it, and import the parts.`);
+  return Bun.file(path).bytes();
+}
 
 /** Runs `read`, and makes a failure of the file system the owner's to mend. */
 async function explainFailure<Result>(path: string, read: () => Promise<Result>): Promise<Result> {
@@ -39,7 +49,7 @@ export const readDocuments = (root: string, stateDirectory: string, skip?: (path
       isDocument(path) && !relative(root, path).split("/").includes("node_modules") && !skip?.(path);
     const result: Documents = { root, documents: [], heldBack };
     for (const path of isFolder ? files.filter(isWanted) : files) {
-      const bytes = await Bun.file(path).bytes();
+      const bytes = await readBytes(path);
       const content = decodeOrRefuse(bytes, path);
       if (isFolder && holdsPrivateKey(content)) result.heldBack++;
       else {
@@ -51,11 +61,10 @@ export const readDocuments = (root: string, stateDirectory: string, skip?: (path
     return result;
   });
 
-/** Reads and checks all of a file or folder. `-` is standard input. */
+/** Reads and checks all of a file or folder. */
 export const readImport = (path: string, stateDirectory: string) =>
   explainFailure(path, async (): Promise<Import> => {
     if (path !== "-" && (statSync(path).isDirectory() || isDocument(path)))
       return readDocuments(realpathSync.native(path), stateDirectory);
-    const bytes = await (path === "-" ? Bun.stdin : Bun.file(path)).bytes();
-    return { records: parseJsonNotes(decodeOrRefuse(bytes, path), path) };
+    return { records: parseJsonNotes(decodeOrRefuse(await readBytes(path), path), path) };
   });
