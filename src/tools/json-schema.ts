@@ -2,7 +2,7 @@ import type { ErrorObject, Options, ValidateFunction } from "ajv";
 import type { JsonObject } from "../base/json.ts";
 import type { Tool } from "./tool.ts";
 
-type Compiler = { compile(schema: object): ValidateFunction };
+type Compiler = { compile(schema: object): ValidateFunction; removeKeyword(keyword: string): unknown };
 
 /** Patterns written for other languages escape more than Unicode mode allows, such as `\_`. */
 function compilePattern(pattern: string, flags: string): RegExp {
@@ -51,6 +51,8 @@ export async function createValidator(original: JsonObject, allErrors = false): 
   if (schema.type !== undefined && schema.type !== "object") throw new Error('its inputSchema must have type "object"');
   const Ajv = await load();
   const compiler = compilers.getOrInsertComputed(`${draft} ${allErrors}`, () => new Ajv({ ...OPTIONS, allErrors }));
+  // Later drafts ignore `id` like any unknown keyword, but ajv would refuse the schema.
+  if (draft !== "04") compiler.removeKeyword("id");
   // Without an id, ajv cannot follow `"$ref": "#"` in a schema that it does not keep.
   return compiler.compile({ [draft === "04" ? "id" : "$id"]: "tool", ...schema });
 }

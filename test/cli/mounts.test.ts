@@ -39,6 +39,15 @@ test("add names the error of a server that refuses to start, and closes its inpu
   expect(await ownerOf(site).fails(1, "mcp", "add", "far", "--", ...script)).toMatch(/no licence.*tidied/s);
 });
 
+test("a listing that ends with a null cursor is complete", async () => {
+  await using site = createSite();
+  const started = { protocolVersion: "2025-06-18", capabilities: {}, serverInfo: { name: "far", version: "1" } };
+  const listed = { tools: [{ name: "find", inputSchema: {} }], nextCursor: null };
+  const replies = [started, listed].map((result, id) => JSON.stringify({ jsonrpc: "2.0", id, result }));
+  const script = ["sh", "-c", 'read -r _; echo "$0"; read -r _; read -r _; echo "$1"; cat', ...replies];
+  expect(await ownerOf(site).ok("mcp", "add", "far", "--", ...script)).toContain("find");
+});
+
 test("add hides the secrets that a failing server repeats", async () => {
   await using site = createSite();
   const script = ["sh", "-c", 'echo "refused $1 and $SHOP_TOKEN" >&2', "--api-key", "orangeladder"];

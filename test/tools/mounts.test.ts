@@ -125,6 +125,7 @@ describe("a mounted server", () => {
     });
     const blob = { type: "resource", resource: { uri: "repo://c", blob: "AAEC" } };
     expect(textOf(await peer.tool("far__mirror", { content: [blob] }))).toStartWith("[error] UNSUPPORTED_CONTENT");
+    expect(await peer.tool("far__mirror", {})).toEqual({ content: [], isError: false });
   });
 
   test.each([-32602, -32000, -32001])("has its JSON-RPC error %i passed on with the message", async (code) => {

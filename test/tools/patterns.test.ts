@@ -16,6 +16,8 @@ test.each([
   ["a referenced pattern under not", { not: { $ref: "#/$defs/team" }, maxLength: 3 }, "ops", "long"],
   ["a pattern under oneOf", { oneOf: [foreign(), foreign("^[a-z]+$")] }, "ops", 7],
   ["a pattern under if", { type: "string", if: foreign(), else: { minLength: 9 } }, "OPS", 7],
+  ["OpenAPI's nullable without a type", { nullable: true, allOf: [{ type: "string" }] }, "ops", 7],
+  ["an id, which only draft 04 knows", { id: "x", type: "string" }, "ops", 7],
   ["a not without a pattern", { not: { const: "no" } }, "yes", "no"],
   [
     "a pattern for property names",

@@ -1,10 +1,5 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import {
-  ErrorCode,
-  LATEST_PROTOCOL_VERSION,
-  McpError,
-  PaginatedResultSchema,
-} from "@modelcontextprotocol/sdk/types.js";
+import { ErrorCode, LATEST_PROTOCOL_VERSION, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import * as v from "valibot";
 import { version } from "../../../package.json";
 import { getErrorMessage, OwnerError } from "../../base/errors.ts";
@@ -52,9 +47,9 @@ function toNetworkVariables({ proxy, no_proxy, ca_file }: Config["network"]): Re
 
 export async function listAllPages(client: Client, timeout: number): Promise<RemoteTool[]> {
   const tools: RemoteTool[] = [];
-  let cursor: string | undefined;
+  let cursor: unknown;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
-    const page = await client.request({ method: "tools/list", params: { cursor } }, PaginatedResultSchema, { timeout });
+    const page = await client.request({ method: "tools/list", params: { cursor } }, ResultSchema, { timeout });
     for (const listed of [page.tools].flat()) if (v.is(remoteTool, listed)) tools.push(v.parse(remoteTool, listed));
     cursor = page.nextCursor;
     if (!cursor) break;
@@ -64,13 +59,8 @@ export async function listAllPages(client: Client, timeout: number): Promise<Rem
 
 /** The cause of a failed start and its fix, as sentences. */
 async function explainFailure(error: unknown, transport: GroupTransport | undefined): Promise<string> {
-  if (hasErrorCode(error, UNSUPPORTED_PROTOCOL_VERSION)) {
-    const { supported } = v.parse(
-      v.fallback(v.object({ supported: v.array(v.string()) }), { supported: [] }),
-      error.data,
-    );
-    return `it speaks only MCP revision ${supported.join(", ") || "2026-07-28 or later"}, and openprogram speaks ${LATEST_PROTOCOL_VERSION} and earlier. Use a release or setting of that server which supports one of those.`;
-  }
+  if (hasErrorCode(error, UNSUPPORTED_PROTOCOL_VERSION))
+    return `it speaks only MCP revision 2026-07-28 or later, and openprogram speaks ${LATEST_PROTOCOL_VERSION} and earlier. Use a release or setting of that server which supports one of those.`;
   if (hasErrorCode(error, ErrorCode.RequestTimeout))
     return `it timed out. If it is only slow to start, raise limits.tool_seconds. ${CHECK_COMMAND}`;
   // The exit code says more than the broken pipe that an exit leaves. A server that answered has exited because we

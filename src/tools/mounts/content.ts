@@ -31,7 +31,7 @@ function convertBlock(block: unknown): unknown {
  * Turns the parts of a remote's result that can be read as text into text blocks. Everything else is left as it is,
  * so audio and blobs still fail closed when the result is checked.
  */
-export function convertRemoteResult({ content, structuredContent, isError }: JsonObject): JsonObject {
+export function convertRemoteResult({ content = [], structuredContent, isError }: JsonObject): JsonObject {
   const hasNoContent = content == null || (Array.isArray(content) && content.length === 0);
   // A server that sends both repeats the structured part in its text, as the specification advises.
   const blocks =

@@ -34,7 +34,9 @@ function rewriteSchema(original: JsonObject, rewrite: (copy: JsonObject, origina
   return copy;
 }
 
-function dropForeignPatterns(schema: JsonObject): void {
+function dropForeignKeywords(schema: JsonObject): void {
+  // Servers that are made from an OpenAPI description have this, and ajv would refuse the schema for it.
+  if (schema.type === undefined) delete schema.nullable;
   if (isForeign(schema.pattern)) delete schema.pattern;
   if (!isObject(schema.patternProperties)) return;
   for (const pattern of Object.keys(schema.patternProperties).filter(isForeign)) {
@@ -49,9 +51,9 @@ function dropForeignPatterns(schema: JsonObject): void {
  * itself, so the result must accept all that the remote would, and it enforces as much of the rest as it can.
  */
 export function withoutForeignPatterns(root: JsonObject): JsonObject {
-  if (Bun.deepEquals(rewriteSchema(root, dropForeignPatterns), root)) return root;
+  if (Bun.deepEquals(rewriteSchema(root, dropForeignKeywords), root)) return root;
   return rewriteSchema(root, (schema, original) => {
-    dropForeignPatterns(schema);
+    dropForeignKeywords(schema);
     // Under these keywords a subschema that accepts more makes the whole accept less, so they are loosened too.
     const mayAcceptMore = (keyword: string): boolean =>
       keyword in schema &&
