@@ -182,6 +182,7 @@ test("a key in the environment never goes to another address, and an address the
   const other = "http://127.0.0.1:2";
   expect(changes({ agents, providers: { openai: { base_url: other } } }, {}, env)).toEqual({});
   expect(changes({ agents, providers: { openai: { api_key: "stored" } } }, {}, env)).toEqual({});
+  expect(changes({ agents, providers: { openai: { headers: { "X-Key": "stored" } } } }, {}, env)).toEqual({});
   expect(changes({ agents }, {}, { ...env, OPENAI_BASE_URL: "gateway" })).toEqual({});
   expect(changes({ agents }, { model: "openai/m", "base-url": other }, env)).toEqual({
     "providers.openai.base_url": other,

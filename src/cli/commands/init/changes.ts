@@ -27,13 +27,15 @@ export function findAmbientKey(
   name: string,
   env = process.env,
 ): { key: string; address?: string } | undefined {
-  const { key, keyVariable = "" } = findProvider(config, name, env) ?? {};
+  const { key, keyVariable = "", baseUrl } = findProvider(config, name, env) ?? {};
   if (!key || config.providers[name]?.api_key) return undefined;
   const [variable = "", path = ""] = ADDRESS_VARIABLES[keyVariable] ?? [];
   const given = env[variable]?.trim().replace(/\/+$/, "");
   if (!given) return { key };
   const address = given.endsWith(path) ? given : given + path;
-  const chosen = baseUrls.get(name) ?? config.providers[name]?.base_url ?? address;
+  // A stored header may be a key too, so an address in the environment does not move a provider that has one.
+  const { base_url, headers } = config.providers[name] ?? {};
+  const chosen = baseUrls.get(name) ?? base_url ?? ((headers && baseUrl) || address);
   return !validateUrl(address) && isSameAddress(chosen, address) ? { key, address: chosen } : undefined;
 }
 
