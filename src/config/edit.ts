@@ -9,13 +9,6 @@ import { type Change, editJsonc } from "./jsonc-edit.ts";
 import { parseConfig, readConfigText } from "./load.ts";
 import { type Config, configSchema } from "./schema.ts";
 
-/** The text of `config.json`, provided that it has no syntax error. */
-function readEditable(home: Home): string {
-  const text = readConfigText(home);
-  parseJsonc(text, home.config);
-  return text;
-}
-
 /** The schema skips these names, so a setting under one would be saved and then ignored. */
 function applyChange(text: string, change: Change): string {
   const ignored = change.path.find((name) => ["__proto__", "constructor", "prototype"].includes(name));
@@ -30,37 +23,38 @@ function applyChange(text: string, change: Change): string {
 export function editConfig(home: Home, computeChanges: (config: Config) => Change[]): Config {
   createHome(home);
   using _ = lockFile(home.config);
-  const before = readEditable(home);
+  const before = readConfigText(home);
   const after = computeChanges(parseConfig(before, home.config)).reduce(applyChange, before);
   const config = parseConfig(after, home.config);
   if (after !== before) writePrivateFile(home.config, after);
   return config;
 }
 
-const getIssuePath = (issue: v.BaseIssue<unknown>): unknown[] => issue.path?.map(({ key }) => key) ?? [];
+type Issue = v.BaseIssue<unknown>;
+
+const getIssuePath = (issue: Issue): unknown[] => issue.path?.map(({ key }) => key) ?? [];
 
 /**
  * Sets one key to the first of `values` that is valid there. The whole file must be valid afterwards, unless the change
  * fixes an error, because a file with two errors could never be fixed otherwise. Returns the next error in that case.
  */
 export function editKey(home: Home, path: string[], values: unknown[]): string | undefined {
-  const findIssues = (text: string): v.BaseIssue<unknown>[] =>
-    v.safeParse(configSchema, parseJsonc(text, home.config)).issues ?? [];
+  const findIssues = (text: string): Issue[] => v.safeParse(configSchema, parseJsonc(text, home.config)).issues ?? [];
   createHome(home);
   using _ = lockFile(home.config);
-  const before = readEditable(home);
+  const before = readConfigText(home);
   const fixesIssue = findIssues(before).some((issue) => hasPrefix(getIssuePath(issue), path));
-  const attempts = values.map((value) => {
-    const text = applyChange(before, { path, value });
-    const issues = findIssues(text);
-    const own = issues.find((issue) => hasPrefix(getIssuePath(issue), path) || hasPrefix(path, getIssuePath(issue)));
-    return { text, next: issues[0], blockingIssue: own ?? (fixesIssue ? undefined : issues[0]) };
-  });
-  const { text, next, blockingIssue } = attempts.reduce((best, each) =>
-    best.blockingIssue && !each.blockingIssue ? each : best,
-  );
-  if (blockingIssue)
-    throw new OwnerError(`${describeIssues([blockingIssue], "the whole file")}. ${home.config} is unchanged.`);
-  if (text !== before) writePrivateFile(home.config, text);
-  return next && describeIssues([next], "the whole file");
+  const isOwn = (issue: Issue): boolean => hasPrefix(getIssuePath(issue), path) || hasPrefix(path, getIssuePath(issue));
+  const refusals: Issue[] = [];
+  for (const value of values) {
+    const after = applyChange(before, { path, value });
+    const issues = findIssues(after);
+    const refusal = issues.find(isOwn) ?? (fixesIssue ? undefined : issues[0]);
+    if (!refusal) {
+      if (after !== before) writePrivateFile(home.config, after);
+      return issues[0] && describeIssues([issues[0]], "the whole file");
+    }
+    refusals.push(refusal);
+  }
+  throw new OwnerError(`${describeIssues(refusals as [Issue], "the whole file")}. ${home.config} is unchanged.`);
 }

@@ -20,19 +20,14 @@ export const TOKEN_VARIABLE = "OPENPROGRAM_MCP_TOKEN";
 /** Who a client has proved to be. The default token has no `name`. */
 export type Identity = { token: string; clientId: string; name?: string };
 
-const generateRandomText = (bytes: number): string =>
-  Buffer.from(crypto.getRandomValues(new Uint8Array(bytes))).toString("base64url");
-
-const formatCreateCommand = (name: string): string =>
-  `\`openprogram mcp token create${name === DEFAULT_TOKEN_NAME ? "" : ` ${name}`}\``;
-
 /** Makes a token and returns it. If the name already has one, it changes nothing and returns undefined. */
 export function createToken(home: Home, name = DEFAULT_TOKEN_NAME): string | undefined {
   const path = getTokenPath(home, name);
-  const temporary = `${path}.${generateRandomText(9)}.tmp`;
+  const temporary = `${path}.${crypto.randomUUID()}.tmp`;
+  const token = crypto.getRandomValues(Buffer.alloc(32)).toString("base64url");
   createHome(home);
   try {
-    createPrivateFile(temporary, `${generateRandomText(32)}\n`);
+    createPrivateFile(temporary, `${token}\n`);
     // A rename would overwrite a token that another process has just made, and a link fails instead.
     linkSync(temporary, path);
   } catch (error) {
@@ -61,7 +56,7 @@ export function revokeToken(home: Home, name: string): boolean {
 /** Returns a stored token, provided that nobody else could have read or planted it. */
 export function readToken(home: Home, name = DEFAULT_TOKEN_NAME): string {
   const path = getTokenPath(home, name);
-  const create = formatCreateCommand(name);
+  const create = `\`openprogram mcp token create${name === DEFAULT_TOKEN_NAME ? "" : ` ${name}`}\``;
   const createUnusableError = (problem: string): OwnerError =>
     new OwnerError(`${path} ${problem}. Run \`openprogram mcp token revoke ${name}\`, then ${create}.`);
 
@@ -76,18 +71,15 @@ export function readToken(home: Home, name = DEFAULT_TOKEN_NAME): string {
     if (code === "ELOOP") throw createUnusableError("is a symbolic link, not a regular file");
     throw new OwnerError(`${path} cannot be read (${code}). Make it yours, with mode 0600.`);
   }
-  try {
-    const stats = fstatSync(file);
-    const mode = (stats.mode & 0o7777).toString(8).padStart(4, "0");
-    if (!stats.isFile()) throw createUnusableError("is not a regular file");
-    if (stats.uid !== process.getuid?.()) throw createUnusableError("belongs to another user");
-    if (mode !== "0600") throw new OwnerError(`${path} has mode ${mode}, not 0600. Run \`chmod 600\` on it.`);
-    const token = readFileSync(file, "utf8").trim();
-    if (!token) throw createUnusableError("is empty");
-    return token;
-  } finally {
-    closeSync(file);
-  }
+  using _ = { [Symbol.dispose]: () => closeSync(file) };
+  const stats = fstatSync(file);
+  const mode = (stats.mode & 0o7777).toString(8).padStart(4, "0");
+  if (!stats.isFile()) throw createUnusableError("is not a regular file");
+  if (stats.uid !== process.getuid?.()) throw createUnusableError("belongs to another user");
+  if (mode !== "0600") throw new OwnerError(`${path} has mode ${mode}, not 0600. Run \`chmod 600\` on it.`);
+  const token = readFileSync(file, "utf8").trim();
+  if (!token) throw createUnusableError("is empty");
+  return token;
 }
 
 function describeMismatch(given: string): string {

@@ -96,11 +96,6 @@ function parseBaseUrls(config: Config, models: Choices["models"], url: string | 
   return new Map([[provider, url]]);
 }
 
-function parseGroup(name: string): ToolGroup {
-  if (isToolGroup(name)) return name;
-  throw new UsageError(`--expose takes ${GROUP_NAMES}. For one tool, run \`openprogram tools expose <name>\`.`);
-}
-
 export function parseShare(home: Home, flag: string): string {
   // An unset shell variable must not come to mean the working directory.
   if (flag.trim() === "") throw new UsageError("--share needs a folder. Use . for this one.");
@@ -114,11 +109,13 @@ export function parseChoices(home: Home, config: Config, flags: InitFlags): Choi
   const { expose = [], share = [], client = [] } = flags;
   const models = parseModels(flags);
   client.forEach(findClient);
+  if (!expose.every(isToolGroup))
+    throw new UsageError(`--expose takes ${GROUP_NAMES}. For one tool, run \`openprogram tools expose <name>\`.`);
   return {
     models,
     baseUrls: parseBaseUrls(config, models, flags["base-url"]),
     keys: new Map(),
-    groups: expose.map(parseGroup),
+    groups: expose,
     shares: share.map((flag) => parseShare(home, flag)),
     clients: [...new Set(client)],
   };

@@ -44,11 +44,6 @@ async function askModel(config: Config, choices: Choices, message: string): Prom
   return `${provider}/${id.trim()}`;
 }
 
-function askAddress(name: string): Promise<string> {
-  const validate = (url = ""): string | undefined => validateUrl(url) && `It ${validateUrl(url)}.`;
-  return answer(text({ message: `The address of ${name}`, placeholder: "http://127.0.0.1:8080/v1", validate }));
-}
-
 async function askKey(config: Config, choices: Choices, name: string): Promise<string | false> {
   const provider = findProvider(config, name);
   if (config.providers[name]?.api_key || (provider && !provider.keyVariable)) return false;
@@ -66,8 +61,11 @@ async function askKey(config: Config, choices: Choices, name: string): Promise<s
 /** Asks for the address and key of each provider that has not been asked about yet. */
 async function askProviders(config: Config, choices: Choices): Promise<void> {
   for (const name of listProviderNames(config, choices).filter((name) => !choices.keys.has(name))) {
-    if (!findProvider(config, name) && !choices.baseUrls.has(name))
-      choices.baseUrls.set(name, (await askAddress(name)).trim());
+    if (!findProvider(config, name) && !choices.baseUrls.has(name)) {
+      const validate = (url = ""): string | undefined => validateUrl(url) && `It ${validateUrl(url)}.`;
+      const question = text({ message: `The address of ${name}`, placeholder: "http://127.0.0.1:8080/v1", validate });
+      choices.baseUrls.set(name, (await answer(question)).trim());
+    }
     choices.keys.set(name, await askKey(config, choices, name));
   }
 }
