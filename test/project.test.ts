@@ -7,7 +7,7 @@ const files = (pattern: string) => [...new Bun.Glob(pattern).scanSync(ROOT)];
 const read = (file: string) => readFileSync(join(ROOT, file), "utf8");
 const prose = (file: string) => read(file).replace(/^```.*?^```/gms, "");
 
-const PAGES = ["README.md", ...files("docs/*.md")];
+const PAGES = ["README.md", "CHANGELOG.md", ...files("docs/*.md")];
 
 function listAnchors(page: string) {
   const headings = [...prose(page).matchAll(/^#+ (.+)/gm)].map(([, heading]) => heading.toLowerCase());

@@ -2,7 +2,7 @@ import { log, registerSecret } from "../base/log.ts";
 import type { Home } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
 import { moveKeysToConfig } from "../config/providers.ts";
-import { checkSharedDirs } from "../files/paths.ts";
+import { checkSharedDirs } from "../files/tools.ts";
 import { type Identity, isRevoked, TOKEN_VARIABLE } from "../policy/tokens.ts";
 import { openStore } from "../store/database.ts";
 import { DEFAULT_TOKEN_NAME } from "../store/token-files.ts";

@@ -128,7 +128,8 @@ export function formatConsultation(
   });
   const sum = (key: "heldBack" | "redacted"): number | undefined =>
     attached.reduce((total, each) => total + each[key], 0) || undefined;
-  const skipped = attached.flatMap((each) => each.skipped).slice(0, 50);
+  const byPath = new Map(attached.flatMap((each) => each.skipped).map((file) => [file.path, file]));
+  const skipped = [...byPath.values()].slice(0, 50);
   const room = Math.max(caller.resultBytes - measureJsonItem(answers) - 100, caller.resultBytes / 5);
   const result: AskResult = {
     answers,

@@ -1,1 +1,0 @@
-export { checkSharedDirs } from "./tools.ts";
