@@ -30,17 +30,13 @@ function coversAddress(entry: string, { protocol, hostname, port }: URL): boolea
 export const isDirect = (url: URL, noProxy = ""): boolean =>
   isLoopback(url) || noProxy.split(/[\s,]+/).some((entry) => coversAddress(entry, url));
 
-const authoritiesByFile = new Map<string, string[]>();
-
 /** Passing authorities to `fetch` replaces the usual ones, so those are passed along with the owner's. */
 async function loadAuthorities(file: string): Promise<string[]> {
   const { getCACertificates } = await import("node:tls");
   try {
-    return authoritiesByFile.getOrInsertComputed(file, () => {
-      const pem = readFileSync(file, "utf8");
-      if (!pem.includes("CERTIFICATE-----")) throw new Error(`${file} holds no PEM certificate`);
-      return [...getCACertificates("default"), pem];
-    });
+    const pem = readFileSync(file, "utf8");
+    if (!pem.includes("CERTIFICATE-----")) throw new Error(`${file} holds no PEM certificate`);
+    return [...getCACertificates("default"), pem];
   } catch (error) {
     throw new ProviderError("bad-ca-file", getErrorMessage(error));
   }
@@ -131,12 +127,16 @@ export function postToModel(
   return fetchProvider(agent.provider, url, { body: mergeDeep(body, Object.fromEntries(options)), headers, signal });
 }
 
-/** The address of a path that a local server has beside /v1, such as Ollama's /api/chat. The query of `baseUrl` stays. */
-export function resolveServerPath(baseUrl: string, path: string): URL {
+/** The address of `path` under `baseUrl`, which may already end in it. The query of `baseUrl` stays. */
+export function resolveApiPath(baseUrl: string, path: string, ending = path): URL {
   const url = new URL(baseUrl);
-  url.pathname = url.pathname.replace(/(\/v1(\/chat\/completions)?|\/api(\/chat)?)?\/*$/, "") + path;
+  url.pathname = url.pathname.replace(new RegExp(`(${ending})?/*$`), path);
   return url;
 }
+
+/** The address of a path that a local server has beside /v1, such as Ollama's /api/chat. */
+export const resolveServerPath = (baseUrl: string, path: string): URL =>
+  resolveApiPath(baseUrl, path, "/v1|/v1/chat/completions|/v1/responses|/api|/api/chat");
 
 /** Asks a local server about itself. The answer is `{}` if it has no such path, and none if it is down or failing. */
 export async function queryServer(

@@ -61,8 +61,7 @@ export async function readChatReply(response: Response, { tools, onActivity, onD
 
   function addChunk(chunk: JsonObject): void {
     const choice = asObjects(chunk.choices)[0] ?? {};
-    const error = chunk.error ?? choice.error ?? (chunk.object === "error" && chunk);
-    if (error) throw toRefusal(error);
+    if (choice.error) throw toRefusal(choice.error);
     const usage = chunk.usage ?? choice.usage;
     if (usage) reply.usage = parseUsage(asObject(usage), reply.usage);
     // Some servers spell "not yet" as a word, and a later "stop" does not undo a cut.

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../base/json.ts";
 import type { CompatFlags } from "../compat.ts";
-import { postToModel } from "../http.ts";
+import { postToModel, resolveApiPath } from "../http.ts";
 import {
   type AnsweredCall,
   type Block,
@@ -96,9 +96,8 @@ function buildBody({ agent, history, tools, maxOutputTokens, compat }: ModelRequ
  */
 export const sendRequest: Adapter = async (request) => {
   const { baseUrl, type } = request.agent.provider;
-  const url = new URL(baseUrl);
   // The address of another API that falls back to this one may lack the /v1 that chat completions need.
-  if (type !== "openai-compatible" && url.pathname === "/") url.pathname = "/v1";
-  url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, "")}/chat/completions`;
+  const version = type !== "openai-compatible" && new URL(baseUrl).pathname === "/" ? "/v1" : "";
+  const url = resolveApiPath(baseUrl, `${version}/chat/completions`);
   return readChatReply(await postToModel(request, url, buildBody(request)), request);
 };

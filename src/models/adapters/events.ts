@@ -1,4 +1,3 @@
-import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { getErrorMessage } from "../../base/errors.ts";
 import { asObject, type JsonObject, parseJson } from "../../base/json.ts";
 import { createLineSplitter } from "../../base/text.ts";
@@ -13,22 +12,22 @@ export function watchLines(onActivity: () => void): (bytes: Uint8Array) => strin
   const decoder = new TextDecoder();
   return (bytes) => {
     onActivity();
-    return split(bytes).map((line) => {
+    return split(bytes).flatMap((line) => {
       if (!line) throw new ProviderError("oversized", "an endless line");
-      return decoder.decode(line);
+      return decoder.decode(line).replace(/\r$/, "").split("\r");
     });
   };
 }
 
-/** Yields a response's lines as they arrive, the last one even if no line feed ends it. */
-export async function* readLines({ body }: Response, onActivity: () => void): AsyncGenerator<string[]> {
+/** Yields a response's lines as they arrive, the last one even if no line feed ends it, and then a blank one. */
+export async function* readLines({ body }: Response, onActivity: () => void): AsyncGenerator<string> {
   const toLines = watchLines(onActivity);
   try {
-    for await (const bytes of body ?? []) yield toLines(bytes);
+    for await (const bytes of body ?? []) yield* toLines(bytes);
   } catch (error) {
     throw error instanceof ProviderError ? error : new ProviderError("broken", getErrorMessage(error));
   }
-  yield toLines(Buffer.from("\n"));
+  yield* toLines(Buffer.from("\n\n"));
 }
 
 /** An error that came with the status 200, as the refusal that it stands for. */
@@ -39,62 +38,43 @@ export function toRefusal(error: unknown): ProviderError {
   return new ProviderError("refused", JSON.stringify({ error }), stated ?? implied);
 }
 
-const DONE = "[DONE]";
-
-/** The values in one event. There are several if the server puts no blank line between its events. */
-function* parseEvent({ event = "message", data }: EventSourceMessage): Generator<JsonObject | typeof DONE> {
-  if (event === "error") {
-    const value = parseJson(data) ?? data;
-    return yield { error: asObject(value).error ?? value };
-  }
-  let json = "";
-  for (const line of data.split("\n")) {
-    json += line.trim();
-    const value = json === DONE ? DONE : parseJson(json);
-    if (value === undefined) continue;
-    json = "";
-    yield value === DONE ? DONE : asObject(value);
-  }
-  // An event with a name of its own, such as a gateway's ping, need not be JSON.
-  if (json && event === "message") throw new ProviderError("broken", "an event that is not JSON");
+/** Returns a value of a stream as an object, or throws the error that it holds. */
+export function toChunk(value: unknown): JsonObject {
+  const chunk = asObject(value);
+  if (chunk.error || chunk.type === "error" || chunk.object === "error") throw toRefusal(chunk.error ?? chunk);
+  return chunk;
 }
 
-/** Whether a line is a whole event, although no blank line may follow it. */
-const isWholeEvent = (line = ""): boolean =>
-  line.startsWith("data:") && (line.includes(DONE) || parseJson(line.slice("data:".length)) !== undefined);
-
-/** Yields the objects of an event stream, or the one object of a server that does not stream. */
+/**
+ * Yields the objects of an event stream, or the one object of a server that does not stream. Some servers put no blank
+ * line between their events, for which a library would wait, so an event ends as soon as its data is whole JSON.
+ */
 export async function* readEvents(response: Response, onActivity: () => void): AsyncGenerator<JsonObject> {
-  const events: EventSourceMessage[] = [];
-  const parser = createParser({
-    maxBufferSize: MAX_EVENT_BYTES,
-    onEvent: (event) => void events.push(event),
-    onError({ type, field, value = "" }) {
-      if (type === "max-buffer-size-exceeded") throw new ProviderError("oversized", "an endless event");
-      // llama.cpp has sent its errors in a field of their own.
-      if (field === "error") events.push({ event: "error", data: value });
-    },
-  });
+  let name = "message";
+  let data = "";
   /** All of the body, for as long as it has held no event. */
   let plainBody: string | undefined = "";
-
-  for await (const lines of readLines(response, onActivity)) {
-    const text = lines.map((line) => `${line}\n`).join("");
-    parser.feed(isWholeEvent(lines.at(-1)) ? `${text}\n` : text);
-    if (events.length > 0) plainBody = undefined;
-    if (plainBody !== undefined) plainBody += text;
-    if ((plainBody?.length ?? 0) > MAX_EVENT_BYTES) throw new ProviderError("oversized", "an endless body");
-    for (const event of events.splice(0)) {
-      for (const chunk of parseEvent(event)) {
-        if (chunk === DONE) return;
-        yield chunk;
-      }
-    }
+  for await (const line of readLines(response, onActivity)) {
+    const [, field, value = ""] = /^(event|data|error):(.*)/s.exec(line) ?? [];
+    plainBody = field || plainBody === undefined ? undefined : plainBody + line;
+    // llama.cpp has sent its errors in a field of their own.
+    if (field === "error") name = "error";
+    if (field === "event") name = value.trim() || "message";
+    else data += value.trim();
+    if ((plainBody ?? data).length > MAX_EVENT_BYTES) throw new ProviderError("oversized", "an endless event");
+    if (data === "[DONE]") return;
+    const json = data ? parseJson(data) : undefined;
+    if (json === undefined && line) continue;
+    if (data && name === "error") throw toRefusal(asObject(json).error ?? json ?? data);
+    if (json !== undefined) yield toChunk(json);
+    // An event with a name of its own, such as a gateway's ping, need not be JSON.
+    else if (data && name === "message") throw new ProviderError("broken", "an event that is not JSON");
+    name = "message";
+    data = "";
   }
-
   if (plainBody === undefined) return;
-  const whole = asObject(parseJson(plainBody));
-  if (whole.choices || whole.error || whole.object === "error") yield whole;
-  else if (!response.headers.get("content-type")?.includes("event-stream") && !plainBody.startsWith("data:"))
+  const whole = toChunk(parseJson(plainBody));
+  if (whole.choices) yield whole;
+  else if (!response.headers.get("content-type")?.includes("event-stream"))
     throw new ProviderError("wrong-format", "a reply that is no event stream");
 }

@@ -7,7 +7,7 @@ import { getAnsweredCalls, getImages, type ImageContent, joinBlockText, type Mod
 import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import type { CallPart } from "../tool-calls.ts";
 import { toFunctionTools } from "../tool-definitions.ts";
-import { readLines, toRefusal } from "./events.ts";
+import { readLines, toChunk } from "./events.ts";
 
 /** Chat completions take these at the top of the body, where an owner whose entry has that type has put them. */
 const SAMPLING_KEYS = ["temperature", "top_p", "seed", "stop", "frequency_penalty", "presence_penalty"];
@@ -61,35 +61,28 @@ async function readReply(response: Response, { onActivity, onDelta }: ModelReque
   const thinking = { type: "reasoning" as const, text: "" };
   const content = { type: "text" as const, text: "" };
   const calls: Part[] = [];
-  for await (const lines of readLines(response, onActivity)) {
-    for (const line of lines.filter((line) => line.trim())) {
-      const chunk = asObject(parseJson(line));
-      if (chunk.error) throw toRefusal(chunk.error);
-      if (!chunk.message && !chunk.done)
-        throw new ProviderError(
-          line.startsWith('{"model"') ? "broken" : "wrong-format",
-          "a line that is no chat response",
-        );
-      const message = asObject(chunk.message);
-      onDelta("reasoning", asString(message.thinking));
-      thinking.text += asString(message.thinking);
-      onDelta("text", asString(message.content));
-      content.text += asString(message.content);
-      for (const call of asObjects(message.tool_calls).map(toCallPart)) {
-        onDelta("call", call.input);
-        calls.push(call);
-      }
-      if (!chunk.done) continue;
-      return {
-        parts: [...[thinking, content].filter(({ text }) => text), ...calls],
-        finish: asString(chunk.done_reason) || "stop",
-        usage: {
-          input_tokens: asCount(chunk.prompt_eval_count),
-          output_tokens: asCount(chunk.eval_count),
-          cached_tokens: asCount(chunk.prompt_eval_cached_count),
-        },
-      };
+  for await (const line of readLines(response, onActivity)) {
+    if (!line.trim()) continue;
+    const chunk = toChunk(parseJson(line));
+    if (!chunk.message && !chunk.done)
+      throw new ProviderError(line.startsWith('{"model"') ? "broken" : "wrong-format", "no chat response");
+    const message = asObject(chunk.message);
+    onDelta("reasoning", asString(message.thinking));
+    thinking.text += asString(message.thinking);
+    onDelta("text", asString(message.content));
+    content.text += asString(message.content);
+    for (const call of asObjects(message.tool_calls).map(toCallPart)) {
+      onDelta("call", call.input);
+      calls.push(call);
     }
+    if (!chunk.done) continue;
+    const usage = {
+      input_tokens: asCount(chunk.prompt_eval_count),
+      output_tokens: asCount(chunk.eval_count),
+      cached_tokens: asCount(chunk.prompt_eval_cached_count),
+    };
+    const parts = [...[thinking, content].filter(({ text }) => text), ...calls];
+    return { parts, finish: asString(chunk.done_reason) || "stop", usage };
   }
   throw new ProviderError("broken", "the stream ended unfinished");
 }

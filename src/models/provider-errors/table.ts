@@ -50,7 +50,7 @@ export const KNOWN_ERRORS: KnownError[] = [
   { kind: "no-reasoning", provider: "Groq", statuses: INVALID, pattern: /reasoning(_content|_details)?\W.{0,60}(unsupported|not permitted)/i },
   { kind: "no-reasoning", provider: "OpenAI", statuses: INVALID, pattern: /encrypted content is not supported/i },
   { kind: "stale-reasoning", provider: "Anthropic", statuses: INVALID, pattern: /signature|thinking.{0,40}block/i },
-  { kind: "stale-reasoning", provider: "OpenAI", statuses: INVALID, pattern: /encrypted.content|of type .?reasoning/i },
+  { kind: "stale-reasoning", provider: "OpenAI", statuses: INVALID, pattern: /encrypted.content|of type .?reasoning|item with id .?rs_/i },
   { kind: "no-tools", provider: "Ollama", statuses: INVALID_OR_500, pattern: /(not|n't) support (tools|(tool|function) (use|call))/i },
   { kind: "no-tools", provider: "OpenRouter", statuses: INVALID, pattern: /support tool use/i },
   { kind: "no-tools", provider: "Google", statuses: INVALID, pattern: /(\btools|(tool|function) (use|calling))\W+(is|are) (not (enabled|supported)|unsupported)/i },
