@@ -1,3 +1,4 @@
+import type { Usage } from "../../machines/types.ts";
 import type { Agent } from "./agents.ts";
 import { isLoopback } from "./http.ts";
 import type { ReplyUsage } from "./request.ts";
@@ -25,4 +26,16 @@ export async function lookUpModel(
   const usage = { input_tokens: input, cache_read_tokens: cached_tokens, cache_write_tokens, output_tokens };
   const listed = calcPrice(usage, modelId, { providerId: vendor });
   return listed ? { contextWindow: listed.model.context_window, cost: listed.total_price } : undefined;
+}
+
+/** Adds the catalogue's price where the provider gave its counts but no cost. */
+export async function estimateCost(
+  vendor: string | undefined,
+  agent: Agent,
+  reported: ReplyUsage = {},
+): Promise<Usage> {
+  const { cache_write_tokens: _, ...usage } = reported;
+  if (usage.cost !== undefined || !(usage.input_tokens || usage.output_tokens)) return usage;
+  const listed = await lookUpModel(vendor, agent, reported);
+  return listed ? { ...usage, cost: listed.cost, estimated: true } : usage;
 }

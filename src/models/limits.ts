@@ -4,8 +4,7 @@ import { BACKENDS, getBackend } from "./backends.ts";
 import { findVendorByAddress, lookUpModel } from "./catalogue.ts";
 import type { CompatFlags } from "./compat.ts";
 import { queryServer } from "./http.ts";
-import { watchSilence } from "./silence.ts";
-import type { ModelTarget } from "./step.ts";
+import { type ModelTarget, withIdleLimit } from "./step.ts";
 
 /** The sizes, in tokens, that a request must fit. */
 export type ModelLimits = {
@@ -47,11 +46,8 @@ async function identifyServer(agent: Agent, signal: AbortSignal): Promise<Compat
   if (showsOllama) return { api: "ollama", vendor: undefined, listedWindow: undefined };
   const vendor = host ?? BACKENDS[type].vendor;
   const listed = await lookUpModel(vendor, agent);
-  return {
-    api: showsOllama === false ? type : undefined,
-    vendor: listed && vendor,
-    listedWindow: listed?.contextWindow,
-  };
+  const api = showsOllama === false ? type : undefined;
+  return { api, vendor: listed && vendor, listedWindow: listed?.contextWindow };
 }
 
 /** The owner's setting wins over the catalogue, but not over what the server has said that it will do. */
@@ -66,13 +62,16 @@ export async function findModelLimits(target: ModelTarget): Promise<ModelLimits 
   const { compatCache, agent, sessionId } = target;
   const compat = compatCache.read(agent.name, sessionId);
   if (!compat.api || (getBackend(agent, compat).findWindow && !compat.contextWindow)) {
-    using silence = watchSilence(target);
-    const found = compat.api ? { api: compat.api } : await identifyServer(agent, silence.signal);
-    const window = compat.contextWindow ?? (await getBackend(agent, found).findWindow?.(agent, silence.signal));
-    const silent = silence.check();
-    if (silent) return silent;
-    compatCache.remember(agent.name, sessionId, { ...found, contextWindow: window });
-    Object.assign(compat, found, { contextWindow: window });
+    const found = await withIdleLimit(target, async (signal) => {
+      const server = compat.api ? { api: compat.api } : await identifyServer(agent, signal);
+      const window = compat.contextWindow ?? (await getBackend(agent, server).findWindow?.(agent, signal));
+      // A question that was aborted looks like one that the server could not answer.
+      signal.throwIfAborted();
+      return { ...server, contextWindow: window };
+    });
+    if ("kind" in found) return found;
+    compatCache.remember(agent.name, sessionId, found);
+    Object.assign(compat, found);
   }
   const [contextWindow, windowSource] = chooseWindow(agent, compat);
   const wanted = agent.max_output_tokens ?? Math.min(DEFAULT_OUTPUT_TOKENS, Math.ceil(contextWindow / 4));

@@ -1,53 +1,31 @@
 import type { Part } from "../store/messages.ts";
 
-const OPENING_TAGS = ["<think>", "<thinking>"];
+/** A block that opens a text: its opening tag, its content and its closing tag. One that is never closed takes all. */
+const THINKING = /^\s*(?<opening><(?<name>think|thinking)>)(?<thought>.*?)(?<closing><\/\k<name>>|$)\s*/s;
 
-const findOpeningTag = (text: string): string | undefined => OPENING_TAGS.find((tag) => text.startsWith(tag));
-
-const toClosingTag = (opening: string): string => opening.replace("<", "</");
-
-/** Turns a `<think>` block that opens a reply's text into reasoning. A block that is never closed takes all of the text. */
+/** Turns a `<think>` block that opens a reply's text into reasoning. */
 export function splitThinking(parts: Part[]): Part[] {
-  const at = parts.findIndex((part) => part.type === "text" && part.text.trim());
-  const first = parts[at];
+  const first = parts.find((part) => part.type === "text" && part.text.trim());
   if (first?.type !== "text") return parts;
-  const text = first.text.trimStart();
-  const opening = findOpeningTag(text);
-  if (!opening) return parts;
-  const closing = toClosingTag(opening);
-  const [thought = "", ...rest] = text.slice(opening.length).split(closing);
-  return parts.toSpliced(
-    at,
-    1,
-    { type: "reasoning", text: thought },
-    { ...first, text: rest.join(closing).trimStart() },
-  );
+  const thought = THINKING.exec(first.text)?.groups?.thought;
+  if (thought === undefined) return parts;
+  const answer = { ...first, text: first.text.replace(THINKING, "") };
+  return parts.toSpliced(parts.indexOf(first), 1, { type: "reasoning", text: thought }, answer);
 }
 
 /** Wraps `onText` so that it is not given the block that `splitThinking` takes out, however the stream cuts its tags. */
 export function withoutThinking(onText: (text: string) => void): (text: string) => void {
-  let state: "start" | "thinking" | "closed" | "answer" = "start";
-  let closing = "";
-  let held = "";
+  /** The text that is held back, until the answer has begun. */
+  let held: string | undefined = "";
   return (text) => {
+    if (held === undefined) return onText(text);
     held += text;
-    if (state === "start") {
-      const start = held.trimStart();
-      const opening = findOpeningTag(start);
-      if (!opening && OPENING_TAGS.some((tag) => tag.startsWith(start))) return;
-      state = opening ? "thinking" : "answer";
-      closing = toClosingTag(opening ?? "");
-    }
-    if (state === "thinking") {
-      const end = held.indexOf(closing);
-      held = end < 0 ? held.slice(-closing.length) : held.slice(end + closing.length);
-      if (end < 0) return;
-      state = "closed";
-    }
-    if (state === "closed") held = held.trimStart();
-    if (!held) return;
-    state = "answer";
-    onText(held);
-    held = "";
+    const start = held.trimStart();
+    if ("<think>".startsWith(start) || "<thinking>".startsWith(start)) return;
+    const { opening = "", thought = "", closing = "" } = THINKING.exec(held)?.groups ?? {};
+    const answer = held.replace(THINKING, "");
+    // Only the end of a thought can begin its closing tag, so the rest is not kept and searched again.
+    held = answer ? undefined : opening + thought.slice(-"</thinking>".length) + closing;
+    if (answer) onText(answer);
   };
 }

@@ -46,7 +46,7 @@ function toPortableSchema(schema: unknown, plain: boolean): JsonObject {
   return copy;
 }
 
-function convertTool({ name, description, inputSchema }: ToolDefinition, plain: boolean): ToolDefinition {
+export function toToolDefinition({ name, description, inputSchema }: ToolDefinition, plain = false): ToolDefinition {
   const keywords = Object.entries(toPortableSchema(inputSchema, plain));
   const schema = Object.fromEntries(keywords.filter(([keyword]) => !NOT_AT_TOP.test(keyword)));
   const rules = Object.fromEntries(keywords.filter(([keyword]) => NOT_AT_TOP.test(keyword)));
@@ -54,13 +54,6 @@ function convertTool({ name, description, inputSchema }: ToolDefinition, plain: 
   const properties = Object.assign({}, ...branches.map((branch) => branch.properties));
   if (Object.keys(rules).length > 0) description += `\nThe arguments must also match ${JSON.stringify(rules)}`;
   return { name, description, inputSchema: { ...schema, type: "object", properties } };
-}
-
-/** Every step measures and sends each tool, so the usual form of its definition is kept. */
-const definitions = new WeakMap<ToolDefinition, ToolDefinition>();
-
-export function toToolDefinition(tool: ToolDefinition, plain = false): ToolDefinition {
-  return plain ? convertTool(tool, true) : definitions.getOrInsertComputed(tool, () => convertTool(tool, false));
 }
 
 /** The `tools` of a request to chat completions or Ollama. Some servers refuse an empty list. */

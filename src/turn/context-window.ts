@@ -27,6 +27,8 @@ export type Budget = {
 export type FittedTurns = {
   /** Newest first. The current turn is always there. */
   turns: Message[][];
+  /** For each turn, the size that it has together with the newer ones. */
+  sizes: number[];
   /** How many of them are recent: the current turn, and those back to the latest answer. */
   recentCount: number;
   /** Whether older turns had to be left out. */
@@ -74,6 +76,7 @@ export function fitTurns(current: Message[], earlier: Iterable<HistoryTurn>, bud
   const turns = [current];
   const dropRepeatedFiles = createDeduplicator("text", "image");
   let size = measureMessages(current.map(dropRepeatedFiles));
+  const sizes = [size];
   let recentLimit = budget.limit + budget.followUp;
   let recentCount = 1;
   let isRecent = true;
@@ -89,13 +92,14 @@ export function fitTurns(current: Message[], earlier: Iterable<HistoryTurn>, bud
     const turn =
       isRecent && measureMessages(messages) <= free ? messages : clipTurn(messages, Math.floor(budget.room / 2));
     const bytes = measureMessages(turn);
-    if (bytes > free || bytes === 0) return { turns, recentCount, isCut: true };
+    if (bytes > free || bytes === 0) return { turns, sizes, recentCount, isCut: true };
     size += bytes;
     turns.push(turn);
+    sizes.push(size);
     if (isRecent) recentCount++;
     isRecent &&= !isAnswered && recentCount <= 1 + MAX_UNANSWERED_TURNS;
   }
-  return { turns, recentCount, isCut: false };
+  return { turns, sizes, recentCount, isCut: false };
 }
 
 /**

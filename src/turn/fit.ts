@@ -9,7 +9,14 @@ import { type ToolDefinition, toToolDefinition } from "../models/tool-definition
 import type { Store } from "../store/database.ts";
 import type { Message } from "../store/messages.ts";
 import { readSummary, type Turn } from "../store/turns.ts";
-import { clipCurrentTurn, fitTurns, measureAttachment, measureMessages, toRequestMessages } from "./context-window.ts";
+import {
+  type Budget,
+  clipCurrentTurn,
+  fitTurns,
+  measureAttachment,
+  measureMessages,
+  toRequestMessages,
+} from "./context-window.ts";
 import { getAttachments, readHistory } from "./history.ts";
 import { type Overflow, planSummary } from "./summaries.ts";
 
@@ -74,31 +81,30 @@ function endWithNotice(messages: Message[], notice: string | undefined): Message
   return notice && last ? messages.with(-1, { ...last, text: `${last.text}\n\n${notice}` }) : messages;
 }
 
+type Sizes = Budget & {
+  /** What the window has for the messages and the answer. */
+  windowBytes: number;
+  /** A turn is accepted only if it leaves this much for a short follow-up, and as much again for the answer to that. */
+  reserve: number;
+  accepted: number;
+  /** The `room` of a request that has no instructions and no tools. */
+  requestBytes: number;
+};
+
 /** The sizes that follow from the window, and from what the provider has refused. `fixedBytes` are in every request. */
-function chooseSizes(
-  { contextWindow, windowSource, maxOutputTokens, compat }: ModelLimits,
-  turn: Turn,
-  fixedBytes: number,
-) {
+function chooseSizes(limits: ModelLimits, turn: Turn, fixedBytes: number): Sizes {
+  const { contextWindow, windowSource, maxOutputTokens, compat } = limits;
   const { usual, cautious } = BYTES_PER_TOKEN;
   // A window that is only assumed decides which older turns are sent, and nothing else.
   const windowBytes = (windowSource === "assumed" ? Infinity : contextWindow * usual) - fixedBytes;
-  // A turn is accepted only if it leaves this much for a short follow-up, and as much again for the answer to that.
   const reserve = Math.ceil(contextWindow / 32) * usual;
   const accepted = windowBytes - maxOutputTokens * usual - 2 * reserve;
-  const refused = compat.turnBytes?.turnId === turn.id ? compat.turnBytes.bytes : undefined;
+  const refused = compat.turnBytes?.turnId === turn.id ? compat.turnBytes.bytes : Infinity;
   const inputTokens = maxOutputTokens < contextWindow ? contextWindow - maxOutputTokens : contextWindow / 2;
-  const requestBytes = Math.min(inputTokens * cautious, compat.historyBytes ?? Infinity, refused ?? Infinity);
+  const requestBytes = Math.min(inputTokens * cautious, compat.historyBytes ?? Infinity, refused);
   const room = Math.min(requestBytes, inputTokens * cautious - fixedBytes);
-  return {
-    windowBytes,
-    reserve,
-    accepted,
-    requestBytes,
-    room,
-    limit: Math.min(accepted, refused ?? Infinity),
-    followUp: refused === undefined ? reserve : 0,
-  };
+  const followUp = refused === Infinity ? reserve : 0;
+  return { windowBytes, reserve, accepted, requestBytes, room, limit: Math.min(accepted, refused), followUp };
 }
 
 /**
@@ -111,18 +117,15 @@ export function fitRequest(store: Store, turn: Turn, frame: RequestFrame): Fit |
   const notice = describeLeftOut(sessionId, tools);
   const fixed =
     agent.instructions + JSON.stringify(tools.map((tool) => toToolDefinition(tool))) + notice + SUMMARY_HEADING;
-  const { windowBytes, reserve, accepted, requestBytes, room, limit, followUp } = chooseSizes(
-    limits,
-    turn,
-    byteLength(fixed),
-  );
+  const sizes = chooseSizes(limits, turn, byteLength(fixed));
+  const { windowBytes, reserve, accepted, requestBytes, room, limit } = sizes;
 
   const earlier = agent.summarise ? readSummary(store, turn) : undefined;
   const history = readHistory(store, sessionId, earlier?.lastMessageId);
   const current = clipCurrentTurn(history.next().value?.messages ?? [], limit);
   if (measureMessages(current) > accepted) return createTooLongFailure(frame, current, "The request is too long.");
   const summaryRoom = Math.min(byteLength(earlier?.text ?? ""), Math.floor(room / 2));
-  const fitted = fitTurns(current, history, { room: room - summaryRoom, limit, followUp });
+  const fitted = fitTurns(current, history, { ...sizes, room: room - summaryRoom });
 
   const messages = endWithNotice(toRequestMessages(fitted), frame.finalNotice);
   const messageBytes = measureMessages(messages);
@@ -136,7 +139,7 @@ export function fitRequest(store: Store, turn: Turn, frame: RequestFrame): Fit |
   const lowered = { ...limits, maxOutputTokens: Math.min(limits.maxOutputTokens, freeTokens) };
   const request = { ...frame, limits: lowered, instructions, messages, size, room };
 
-  const plan = agent.summarise && fitted.isCut ? planSummary(fitted, room, limit) : undefined;
+  const plan = agent.summarise && fitted.isCut ? planSummary(fitted, sizes) : undefined;
   return { kind: "fitted", request, overflow: plan && { ...plan, limits, earlier, requestBytes } };
 }
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, spyOn, test } from "bun:test";
-import { classifyProviderError } from "../../src/models/provider-errors/classify.ts";
+import { classifyProviderError } from "../../src/models/provider-errors/recovery.ts";
 import { KNOWN_ERRORS } from "../../src/models/provider-errors/table.ts";
 import { ProviderError } from "../../src/models/request.ts";
 import { API_KEY } from "../support/site.ts";

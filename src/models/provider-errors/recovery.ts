@@ -1,16 +1,18 @@
 import type { FailureCode } from "../../../machines/types.ts";
+import { log } from "../../base/log.ts";
+import type { Agent } from "../agents.ts";
 import { BACKENDS, getBackend } from "../backends.ts";
 import type { CompatFlags } from "../compat.ts";
+import { isDirect } from "../http.ts";
 import { getImages } from "../messages.ts";
 import type { StepOutcome } from "../reply.ts";
-import { createFailure, type ModelRequest } from "../request.ts";
+import { createFailure, type ModelRequest, type ProviderError } from "../request.ts";
 import { deriveCallId } from "../tool-calls.ts";
-import type { ParsedProviderError } from "./parse.ts";
-import { toPublicSentence } from "./redact.ts";
+import { type ParsedProviderError, parseProviderError, redactSecrets } from "./parse.ts";
 import { KNOWN_ERRORS } from "./table.ts";
 
 /** What becomes of a failed request, and the flags that later requests should be built with. */
-export type Recovery = StepOutcome & { flags?: CompatFlags };
+type Recovery = StepOutcome & { flags?: CompatFlags };
 
 /** An output limit below this leaves too little room for an answer to be worth asking for. */
 const MIN_OUTPUT_TOKENS = 512;
@@ -37,8 +39,6 @@ function findStatedLimit(evidence: string, sent: number): number {
 /** A refused request, and the ways to go on. Each message says `what` the provider did, quotes it, and names the fix. */
 type Refused = ModelRequest &
   ParsedProviderError & {
-    /** The provider's message, as a caller may see it. */
-    sentence: string;
     fail(what: string, fix?: string, code?: FailureCode): Recovery;
     retry(what: string): Recovery;
     /** The delay is random, because turns that collided would collide again after equal delays. */
@@ -48,10 +48,9 @@ type Refused = ModelRequest &
   };
 
 function describeRefusal(error: ParsedProviderError, request: ModelRequest): Refused {
-  const { status, retryAfterMs } = error;
+  const { status, sentence, retryAfterMs } = error;
   const { agent, compat } = request;
   const code: FailureCode = status ? `HTTP_${status}` : "PROVIDER_ERROR";
-  const sentence = toPublicSentence(error.message, agent.provider);
   const cause = [status && `HTTP ${status}`, sentence].filter(Boolean).join(": ") || "an error inside its answer";
   const explain = (what: string, fix: string): string =>
     `The provider ${agent.provider.name} ${what} (${cause}). ${fix}`.trim();
@@ -60,7 +59,6 @@ function describeRefusal(error: ParsedProviderError, request: ModelRequest): Ref
   return {
     ...request,
     ...error,
-    sentence,
     fail: (what, fix = checkConfig, ownCode = code) => createFailure(ownCode, explain(what, fix)),
     retry: (what) => ({ kind: "retry", code, message: explain(what, tryAgain), afterMs: retryAfterMs }),
     wait(what, minMs, maxMs) {
@@ -176,14 +174,13 @@ const RECOVERIES = {
 export type ErrorKind = keyof typeof RECOVERIES;
 
 /** The recovery of the first known error that applies, or else the one that goes with the status. */
-export function findRecovery(error: ParsedProviderError, request: ModelRequest): Recovery {
-  const refused = describeRefusal(error, request);
+function findRecovery(refused: Refused): Recovery {
   const { status, evidence, fail, retry } = refused;
   for (const { kind, statuses, pattern } of KNOWN_ERRORS) {
     const recovery = statuses.includes(status) && pattern.test(evidence) && RECOVERIES[kind](refused);
     if (recovery) return recovery;
   }
-  const { name, provider } = request.agent;
+  const { name, provider } = refused.agent;
   if (status === 429) return retry("is limiting the rate of requests");
   if (status === 0 || status === 408 || status >= 500) return retry("is failing");
   if (status === 403)
@@ -196,4 +193,42 @@ export function findRecovery(error: ParsedProviderError, request: ModelRequest):
   if (status === 404 || status === 405)
     return fail("rejected the request", `Check agents.${name}.model and providers.${provider.name}.base_url.`);
   return fail("rejected the request");
+}
+
+/** What each error means that is not the provider's own refusal. */
+function listProblems({ name, provider }: Agent): Record<Exclude<ProviderError["problem"], "refused">, Recovery> {
+  const who = `The provider ${provider.name}`;
+  const address = `providers.${provider.name}.base_url`;
+  const proxy = isDirect(new URL(provider.baseUrl), provider.network.no_proxy) ? "" : " and network.proxy";
+  const lost = (message: string): Recovery => ({ kind: "retry", code: "CONNECTION_LOST", message });
+  const misdirected = (message: string): Recovery => createFailure("BAD_ADDRESS", message);
+  return {
+    unreachable: lost(`${who} could not be reached. Check that it is running, and check ${address}${proxy}.`),
+    broken: lost(`${who} broke off its answer. Try again.`),
+    oversized: createFailure(
+      "REPLY_TOO_LARGE",
+      `The model's reply grew beyond 8 MiB and was cut off. Ask for less, or lower agents.${name}.max_output_tokens.`,
+    ),
+    untrusted: misdirected(
+      `${who} has a certificate that is not trusted. Check ${address}, or name its authority's file in network.ca_file.`,
+    ),
+    "bad-ca-file": misdirected(
+      "network.ca_file cannot be read or holds no certificate. Set it to a PEM file, then restart the server.",
+    ),
+    redirected: misdirected(
+      `${who} redirected the request, and no redirect is followed. Set ${address} to the final address.`,
+    ),
+    "wrong-format": misdirected(
+      `${who} did not answer as an API of type ${provider.type} does. Check ${address}, which usually ends in a version such as /v1.`,
+    ),
+  };
+}
+
+/** Decides what to do about a failed request. The outcome's message is fit for the caller; the full error goes to the log. */
+export function classifyProviderError(error: ProviderError, request: ModelRequest): Recovery {
+  const { provider } = request.agent;
+  const detail = redactSecrets(error.message.slice(0, 2000), provider).slice(0, 1000);
+  log(`a request to ${provider.name} failed (${error.status || error.problem}): ${detail}`);
+  if (error.problem === "refused") return findRecovery(describeRefusal(parseProviderError(error, request), request));
+  return listProblems(request.agent)[error.problem];
 }
