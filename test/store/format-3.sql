@@ -154,87 +154,87 @@ CREATE INDEX project_names_by_name ON project_names (name);
 CREATE TABLE note_indexer (process TEXT NOT NULL) STRICT;
 
 INSERT INTO installation VALUES
-  ('owner/install/bbe439d7695cbce8');
+  ('owner/install/919b808ae3678259');
 
 INSERT INTO sessions VALUES
-  ('mcp_b009fad3ab0640a9949825bc91e0c531', 'main · cart.ts · Is the total right?', 'main', 'mcp', 3, 1798699890.9130449, 1798699891.0260742, NULL, NULL, NULL),
-  ('mcp_6f2e9948e9474dba8c15c37b1896f1ed', 'critic · cart.ts · Is the total right?', 'critic', 'mcp', 4, 1798699890.9226952, 1798699891.042856, NULL, NULL, NULL),
-  ('mcp_60b0bd3db8de455f8dd3e502eb41f422', 'How long do refunds take?', 'main', 'mcp', 10, 1798699891.0636807, 1798699891.1825352, NULL, NULL, NULL);
+  ('mcp_800c77b375c444a697c693cef86e8b46', 'main · cart.ts · Is the total right?', 'main', 'mcp', 3, 1798700399.7319844, 1798700399.8822644, NULL, NULL, NULL),
+  ('mcp_6b76b8d511a74c2c92cb8b2b484ac75e', 'critic · cart.ts · Is the total right?', 'critic', 'mcp', 4, 1798700399.7440414, 1798700399.8984678, NULL, NULL, NULL),
+  ('mcp_bb827317b80e45419a96f03678c9ca56', 'How long do refunds take?', 'main', 'mcp', 10, 1798700399.936585, 1798700400.1193361, NULL, NULL, NULL);
 
 INSERT INTO turns VALUES
-  (1, 'mcp_b009fad3ab0640a9949825bc91e0c531', 'answered', '04ae8393-72d1-44d5-85fa-a1639522ddd8', '4c7630c2ffd6c156', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/4c7630c2ffd6c156","speaker_display":"MCP client","principal_id":"owner/install/bbe439d7695cbce8"}', 1798699890.9161031, 1798699891.0260985, 11, 5, NULL, 'local/test', NULL, 1798699890.828964, NULL, NULL, NULL, NULL),
-  (2, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', 'answered', '04ae8393-72d1-44d5-85fa-a1639522ddd8', '4c7630c2ffd6c156', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/4c7630c2ffd6c156","speaker_display":"MCP client","principal_id":"owner/install/bbe439d7695cbce8"}', 1798699890.9229305, 1798699891.0429137, 11, 5, NULL, 'local/other', 1, 1798699890.8289652, NULL, NULL, NULL, NULL),
-  (3, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 'answered', '04ae8393-72d1-44d5-85fa-a1639522ddd8', '4c7630c2ffd6c156', 2, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/4c7630c2ffd6c156","speaker_display":"MCP client","principal_id":"owner/install/bbe439d7695cbce8"}', 1798699891.0641251, 1798699891.1291153, 22, 10, NULL, 'local/test', NULL, 1798699891.0582712, NULL, NULL, NULL, NULL),
-  (4, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 'failed', '04ae8393-72d1-44d5-85fa-a1639522ddd8', '4c7630c2ffd6c156', 3, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/4c7630c2ffd6c156","speaker_display":"MCP client","principal_id":"owner/install/bbe439d7695cbce8"}', 1798699891.1469762, 1798699891.1825597, NULL, NULL, NULL, 'local/test', NULL, 1798699891.1373694, NULL, 'HTTP_401', NULL, NULL);
+  (1, 'mcp_800c77b375c444a697c693cef86e8b46', 'answered', 'd1ec63e9-f78f-49cf-b0c0-024b3ebe7809', 'be09087e255dc118', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/be09087e255dc118","speaker_display":"MCP client","principal_id":"owner/install/919b808ae3678259"}', 1798700399.7339449, 1798700399.8823419, 11, 5, NULL, 'local/test', NULL, 1798700399.6047318, NULL, NULL, NULL, NULL),
+  (2, 'mcp_6b76b8d511a74c2c92cb8b2b484ac75e', 'answered', 'd1ec63e9-f78f-49cf-b0c0-024b3ebe7809', 'be09087e255dc118', 1, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/be09087e255dc118","speaker_display":"MCP client","principal_id":"owner/install/919b808ae3678259"}', 1798700399.7449839, 1798700399.8985164, 11, 5, NULL, 'local/other', 1, 1798700399.6047323, NULL, NULL, NULL, NULL),
+  (3, 'mcp_bb827317b80e45419a96f03678c9ca56', 'answered', 'd1ec63e9-f78f-49cf-b0c0-024b3ebe7809', 'be09087e255dc118', 2, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/be09087e255dc118","speaker_display":"MCP client","principal_id":"owner/install/919b808ae3678259"}', 1798700399.9421094, 1798700400.0243146, 22, 10, NULL, 'local/test', NULL, 1798700399.9338951, NULL, NULL, NULL, NULL),
+  (4, 'mcp_bb827317b80e45419a96f03678c9ca56', 'failed', 'd1ec63e9-f78f-49cf-b0c0-024b3ebe7809', 'be09087e255dc118', 3, '{"source":"mcp","permission_mode":"ask","authority_tier":"paired","interaction":"non-interactive","speaker_kind":"client","speaker_id":"mcp/be09087e255dc118","speaker_display":"MCP client","principal_id":"owner/install/919b808ae3678259"}', 1798700400.0488346, 1798700400.1193616, NULL, NULL, NULL, 'local/test', NULL, 1798700400.0425298, NULL, 'HTTP_401', NULL, NULL);
 
 INSERT INTO messages VALUES
-  (1, 'mcp_b009fad3ab0640a9949825bc91e0c531', NULL, 1, 'user', 'Is the total right?', NULL, 1798699890.9163952),
-  (2, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', NULL, 2, 'user', 'Is the total right?', NULL, 1798699890.9233949),
-  (3, 'mcp_b009fad3ab0640a9949825bc91e0c531', 1, 1, 'assistant', 'It looks right.', NULL, 1798699891.0260298),
-  (4, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', 2, 2, 'assistant', 'It looks right.', NULL, 1798699891.0427594),
-  (5, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, 3, 'user', 'How long do refunds take?', NULL, 1798699891.0651929),
-  (6, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 5, 3, 'assistant', '', '{"model":"local/test","parts":[{"type":"call","id":"call_1","name":"file_read","input":"{\"path\":\"/srv/shop/NOTES.md\"}"}]}', 1798699891.0844388),
-  (7, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 6, 3, 'tool', '1	# Shop
+  (1, 'mcp_800c77b375c444a697c693cef86e8b46', NULL, 1, 'user', 'Is the total right?', NULL, 1798700399.7386532),
+  (2, 'mcp_6b76b8d511a74c2c92cb8b2b484ac75e', NULL, 2, 'user', 'Is the total right?', NULL, 1798700399.7451649),
+  (3, 'mcp_800c77b375c444a697c693cef86e8b46', 1, 1, 'assistant', 'It looks right.', NULL, 1798700399.8822177),
+  (4, 'mcp_6b76b8d511a74c2c92cb8b2b484ac75e', 2, 2, 'assistant', 'It looks right.', NULL, 1798700399.8960209),
+  (5, 'mcp_bb827317b80e45419a96f03678c9ca56', NULL, 3, 'user', 'How long do refunds take?', NULL, 1798700399.9432585),
+  (6, 'mcp_bb827317b80e45419a96f03678c9ca56', 5, 3, 'assistant', '', '{"model":"local/test","parts":[{"type":"call","id":"call_1","name":"file_read","input":"{\"path\":\"/srv/shop/NOTES.md\"}"}]}', 1798700399.9705248),
+  (7, 'mcp_bb827317b80e45419a96f03678c9ca56', 6, 3, 'tool', '1	# Shop
 2	
-3	Refunds take five days.', '{"callId":"call_1","name":"file_read","isError":false,"images":[],"ran":true}', 1798699891.109288),
-  (8, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 7, 3, 'assistant', 'Five days.', NULL, 1798699891.1290557),
-  (9, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 8, 4, 'user', 'Fail.', NULL, 1798699891.1471489),
-  (10, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 9, 4, 'assistant', '[failed: The provider local rejected the key (HTTP 401: no). Run `openprogram config set providers.local.api_key <key>`, then restart the server.]', NULL, 1798699891.1824913);
+3	Refunds take five days.', '{"callId":"call_1","name":"file_read","isError":false,"images":[],"ran":true}', 1798700399.9985545),
+  (8, 'mcp_bb827317b80e45419a96f03678c9ca56', 7, 3, 'assistant', 'Five days.', NULL, 1798700400.0242443),
+  (9, 'mcp_bb827317b80e45419a96f03678c9ca56', 8, 4, 'user', 'Fail.', NULL, 1798700400.0489607),
+  (10, 'mcp_bb827317b80e45419a96f03678c9ca56', 9, 4, 'assistant', '[failed: The provider local rejected the key (HTTP 401: no). Run `openprogram config set providers.local.api_key <key>`, then restart the server.]', NULL, 1798700400.119297);
 
 INSERT INTO transitions VALUES
-  (1, 1, 1798699890.9332779, 'prompt', 'running.fitting', NULL, NULL),
-  (2, 2, 1798699890.9435556, 'prompt', 'running.fitting', NULL, NULL),
-  (3, 1, 1798699890.9872377, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (4, 2, 1798699890.9967387, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (5, 1, 1798699891.0152829, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (6, 2, 1798699891.017412, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (7, 1, 1798699891.024235, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (8, 1, 1798699891.0403152, 'commit', 'done', NULL, 'answered'),
-  (9, 2, 1798699891.0416551, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (10, 2, 1798699891.0484984, 'commit', 'done', NULL, 'answered'),
-  (11, 3, 1798699891.0736573, 'prompt', 'running.fitting', NULL, NULL),
-  (12, 3, 1798699891.0764408, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (13, 3, 1798699891.0852654, 'xstate.done.actor.model', 'running.next', NULL, NULL),
-  (14, 3, 1798699891.0909026, 'xstate.done.actor.model', 'running.gate', 'file_read', NULL),
-  (15, 3, 1798699891.0954614, 'xstate.done.actor.gate', 'running.tool', 'file_read', NULL),
-  (16, 3, 1798699891.1145911, 'result', 'running.next', NULL, NULL),
-  (17, 3, 1798699891.1163704, 'result', 'running.fitting', NULL, NULL),
-  (18, 3, 1798699891.1178367, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (19, 3, 1798699891.1280174, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
-  (20, 3, 1798699891.1284592, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (21, 3, 1798699891.1361153, 'commit', 'done', NULL, 'answered'),
-  (22, 4, 1798699891.1494482, 'prompt', 'running.fitting', NULL, NULL),
-  (23, 4, 1798699891.156481, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
-  (24, 4, 1798699891.1793432, 'xstate.done.actor.model', 'running.recovering', NULL, 'HTTP_401'),
-  (25, 4, 1798699891.1802771, 'xstate.done.actor.model', 'running.settling', NULL, 'HTTP_401'),
-  (26, 4, 1798699891.1814187, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
-  (27, 4, 1798699891.1893692, 'commit', 'done', NULL, 'failed');
+  (1, 1, 1798700399.7656312, 'prompt', 'running.fitting', NULL, NULL),
+  (2, 2, 1798700399.7747619, 'prompt', 'running.fitting', NULL, NULL),
+  (3, 1, 1798700399.826875, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (4, 2, 1798700399.84284, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (5, 1, 1798700399.8714063, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (6, 2, 1798700399.8792977, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (7, 1, 1798700399.8802481, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (8, 1, 1798700399.8909075, 'commit', 'done', NULL, 'answered'),
+  (9, 2, 1798700399.8946102, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (10, 2, 1798700399.9064794, 'commit', 'done', NULL, 'answered'),
+  (11, 3, 1798700399.950829, 'prompt', 'running.fitting', NULL, NULL),
+  (12, 3, 1798700399.9600349, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (13, 3, 1798700399.9713788, 'xstate.done.actor.model', 'running.next', NULL, NULL),
+  (14, 3, 1798700399.9750836, 'xstate.done.actor.model', 'running.gate', 'file_read', NULL),
+  (15, 3, 1798700399.9861085, 'xstate.done.actor.gate', 'running.tool', 'file_read', NULL),
+  (16, 3, 1798700400.0033245, 'result', 'running.next', NULL, NULL),
+  (17, 3, 1798700400.0067027, 'result', 'running.fitting', NULL, NULL),
+  (18, 3, 1798700400.0138784, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (19, 3, 1798700400.0233429, 'xstate.done.actor.model', 'running.settling', NULL, NULL),
+  (20, 3, 1798700400.0237091, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (21, 3, 1798700400.03933, 'commit', 'done', NULL, 'answered'),
+  (22, 4, 1798700400.0556974, 'prompt', 'running.fitting', NULL, NULL),
+  (23, 4, 1798700400.0651946, 'xstate.done.actor.fit', 'running.model', NULL, NULL),
+  (24, 4, 1798700400.0912223, 'xstate.done.actor.model', 'running.recovering', NULL, 'HTTP_401'),
+  (25, 4, 1798700400.0950353, 'xstate.done.actor.model', 'running.settling', NULL, 'HTTP_401'),
+  (26, 4, 1798700400.1019104, 'xstate.done.actor.settle', 'running.committing', NULL, NULL),
+  (27, 4, 1798700400.1337383, 'commit', 'done', NULL, 'failed');
 
 INSERT INTO audit VALUES
-  (1, 1798699890.8204758, 'mcp.connection.opened', '4c7630c2ffd6c156', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (2, 1798699890.8363776, 'tool.called', '4c7630c2ffd6c156', 1, NULL, 'agent_ask', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (3, 1798699890.922641, 'turn.started', '4c7630c2ffd6c156', 1, 'mcp_b009fad3ab0640a9949825bc91e0c531', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (4, 1798699890.9235098, 'turn.started', '4c7630c2ffd6c156', 1, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (5, 1798699891.0262783, 'turn.finished', '4c7630c2ffd6c156', 1, 'mcp_b009fad3ab0640a9949825bc91e0c531', NULL, NULL, 'answered', 11, 5, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (6, 1798699891.0429611, 'turn.finished', '4c7630c2ffd6c156', 1, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', NULL, NULL, 'answered', 11, 5, NULL, 'critic', 'local/other', NULL, NULL, NULL),
-  (7, 1798699891.0718558, 'turn.started', '4c7630c2ffd6c156', 2, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (8, 1798699891.0950825, 'tool.called', '4c7630c2ffd6c156', 2, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', 'file_read', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (9, 1798699891.1291559, 'turn.finished', '4c7630c2ffd6c156', 2, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, NULL, 'answered', 22, 10, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (10, 1798699891.1472604, 'turn.started', '4c7630c2ffd6c156', 3, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (11, 1798699891.182615, 'turn.finished', '4c7630c2ffd6c156', 3, 'mcp_60b0bd3db8de455f8dd3e502eb41f422', NULL, 'HTTP_401', 'failed', NULL, NULL, NULL, 'main', 'local/test', NULL, NULL, NULL),
-  (12, 1798699891.1930103, 'tool.called', '4c7630c2ffd6c156', 4, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (13, 1798699891.2618589, 'tool.called', '4c7630c2ffd6c156', 5, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (14, 1798699891.2682324, 'tool.called', '4c7630c2ffd6c156', 6, NULL, 'session_search', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+  (1, 1798700399.6091859, 'mcp.connection.opened', 'be09087e255dc118', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (2, 1798700399.6097641, 'tool.called', 'be09087e255dc118', 1, NULL, 'agent_ask', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (3, 1798700399.7439227, 'turn.started', 'be09087e255dc118', 1, 'mcp_800c77b375c444a697c693cef86e8b46', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (4, 1798700399.7453895, 'turn.started', 'be09087e255dc118', 1, 'mcp_6b76b8d511a74c2c92cb8b2b484ac75e', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (5, 1798700399.8825169, 'turn.finished', 'be09087e255dc118', 1, 'mcp_800c77b375c444a697c693cef86e8b46', NULL, NULL, 'answered', 11, 5, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (6, 1798700399.898577, 'turn.finished', 'be09087e255dc118', 1, 'mcp_6b76b8d511a74c2c92cb8b2b484ac75e', NULL, NULL, 'answered', 11, 5, NULL, 'critic', 'local/other', NULL, NULL, NULL),
+  (7, 1798700399.9474418, 'turn.started', 'be09087e255dc118', 2, 'mcp_bb827317b80e45419a96f03678c9ca56', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (8, 1798700399.9856589, 'tool.called', 'be09087e255dc118', 2, 'mcp_bb827317b80e45419a96f03678c9ca56', 'file_read', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (9, 1798700400.0243561, 'turn.finished', 'be09087e255dc118', 2, 'mcp_bb827317b80e45419a96f03678c9ca56', NULL, NULL, 'answered', 22, 10, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (10, 1798700400.0490303, 'turn.started', 'be09087e255dc118', 3, 'mcp_bb827317b80e45419a96f03678c9ca56', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (11, 1798700400.1194205, 'turn.finished', 'be09087e255dc118', 3, 'mcp_bb827317b80e45419a96f03678c9ca56', NULL, 'HTTP_401', 'failed', NULL, NULL, NULL, 'main', 'local/test', NULL, NULL, NULL),
+  (12, 1798700400.1594641, 'tool.called', 'be09087e255dc118', 4, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (13, 1798700400.2321911, 'tool.called', 'be09087e255dc118', 5, NULL, 'memory_append', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+  (14, 1798700400.2533844, 'tool.called', 'be09087e255dc118', 6, NULL, 'session_search', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 
 INSERT INTO notes VALUES
-  (1, 'global', 'pRkSruPWWll+ssQ3zjCKXHWioW3UKTME+g0XmFT3ij8=', 'mcp/4c7630c2ffd6c156', 0, 1798699891.2218888, 'Prices are in dollars.', 'prices are in dollars.', NULL, NULL, 2, NULL, 1),
-  (2, 'global', 'KFLqpM0DXHaISkqgITtim/eDWLrFuBq4MCaSmk4gWG4=', 'mcp/4c7630c2ffd6c156', 0, 1798699891.2631395, 'Prices are in euros.', 'prices are in euros.', NULL, NULL, NULL, NULL, 1),
-  (3, 'global', 'FKNPoW3H2CdJLh3WS/cbVvGd2fLemEMDB3/lyJKlqUE=', 'owner/install/bbe439d7695cbce8', 0, 1798699891.6314454, 'Shop: Refunds take five days.', 'shop: refunds take five days.', NULL, NULL, NULL, 1, 1);
+  (1, 'global', 'pRkSruPWWll+ssQ3zjCKXHWioW3UKTME+g0XmFT3ij8=', 'mcp/be09087e255dc118', 0, 1798700400.1923797, 'Prices are in dollars.', 'prices are in dollars.', NULL, NULL, 2, NULL, 1),
+  (2, 'global', 'KFLqpM0DXHaISkqgITtim/eDWLrFuBq4MCaSmk4gWG4=', 'mcp/be09087e255dc118', 0, 1798700400.2368043, 'Prices are in euros.', 'prices are in euros.', NULL, NULL, NULL, NULL, 1),
+  (3, 'global', 'FKNPoW3H2CdJLh3WS/cbVvGd2fLemEMDB3/lyJKlqUE=', 'owner/install/919b808ae3678259', 0, 1798700400.6653054, 'Shop: Refunds take five days.', 'shop: refunds take five days.', NULL, NULL, NULL, 1, 1);
 
 INSERT INTO active_branches VALUES
-  ('mcp_60b0bd3db8de455f8dd3e502eb41f422', 4, '[]'),
-  ('mcp_6f2e9948e9474dba8c15c37b1896f1ed', 2, '[]'),
-  ('mcp_b009fad3ab0640a9949825bc91e0c531', 2, '[]');
+  ('mcp_6b76b8d511a74c2c92cb8b2b484ac75e', 2, '[]'),
+  ('mcp_800c77b375c444a697c693cef86e8b46', 2, '[]'),
+  ('mcp_bb827317b80e45419a96f03678c9ca56', 4, '[]');
 
 INSERT INTO message_index VALUES
   (45056, 2);
@@ -243,18 +243,18 @@ INSERT INTO note_sources VALUES
   (3, '/srv/shop/NOTES.md', 0, '32 cJKKMqLET9ARsi/cTSxnZgjXDJasjvzAa7SvXs8Kv/M=');
 
 INSERT INTO contents VALUES
-  (1, X'A7DF7E5B4A8387D94F0C138D82087A36B0ED48695932F5024AA504D8D542017D', '<file path="/srv/shop/cart.ts">
+  (1, X'893CB834E2407AB5C47E1D6E0EFE6E28E8039BE9255AB93D54F778642FEBCDFC', '<file path="/srv/shop/cart.ts">
 1	export const total = price - discount;
 </file>
 
 ');
 
 INSERT INTO attachments VALUES
-  (1, 'mcp_b009fad3ab0640a9949825bc91e0c531', X'01AF867401DDF4144FC8257D9000A4FCB0373179E3C6AE4B3466CC9AA4C3ABA3'),
-  (2, 'mcp_6f2e9948e9474dba8c15c37b1896f1ed', X'01AF867401DDF4144FC8257D9000A4FCB0373179E3C6AE4B3466CC9AA4C3ABA3');
+  (1, 'mcp_800c77b375c444a697c693cef86e8b46', X'87DC086A1D9D0B24B4C83E33DD8F17B93FC48B29B388D933520098B31F8B1830'),
+  (2, 'mcp_6b76b8d511a74c2c92cb8b2b484ac75e', X'87DC086A1D9D0B24B4C83E33DD8F17B93FC48B29B388D933520098B31F8B1830');
 
 INSERT INTO attachment_parts VALUES
-  (X'01AF867401DDF4144FC8257D9000A4FCB0373179E3C6AE4B3466CC9AA4C3ABA3', 0, 1, '{"type":"text","path":"/srv/shop/cart.ts","version":"2441620-39-1798699890693.413-1798699890693.413 2zxxsnkm13x3l"}');
+  (X'87DC086A1D9D0B24B4C83E33DD8F17B93FC48B29B388D933520098B31F8B1830', 0, 1, '{"type":"text","path":"/srv/shop/cart.ts","version":"2yb5egdoc80zi"}');
 
 INSERT INTO imports VALUES
   ('/srv/shop/NOTES.md', NULL, 0);
@@ -265,9 +265,11 @@ INSERT INTO note_trigrams (note_trigrams) VALUES ('rebuild');
 
 INSERT INTO message_words (rowid, folded) VALUES
   (4096, 'is the total right?'),
-  (8191, '/tmp/openprogram-test-wsox3b/shop/cart.ts'),
+  (8191, '/tmp/openprogram-test-gzcajt/shop/cart.ts
+g zc ajt'),
   (8192, 'is the total right?'),
-  (12287, '/tmp/openprogram-test-wsox3b/shop/cart.ts'),
+  (12287, '/tmp/openprogram-test-gzcajt/shop/cart.ts
+g zc ajt'),
   (12288, 'it looks right.'),
   (16384, 'it looks right.'),
   (20480, 'how long do refunds take?'),
