@@ -9,7 +9,7 @@ import { isNotebook } from "./notebook.ts";
 import { peekContent } from "./open.ts";
 import { catchRefusal, createNotSharedError, type Entry } from "./sharing.ts";
 import { type FileText, mayBeNamed, NOT_UTF8, readText } from "./text.ts";
-import { findIfShared, findPath, openSharedView, type SharedView } from "./view.ts";
+import { findFolderIfShared, findPath, openSharedView, type SharedView } from "./view.ts";
 import { createGlobTest, walkFolder } from "./walk.ts";
 
 type Query = { text?: string | null; path?: string | null; glob?: string | null };
@@ -52,10 +52,10 @@ function mayMatch(file: Entry, pattern: RegExp, folded?: Uint8Array): boolean {
 
 /** Without a path, a search covers the project if that is shared, and else every shared folder. */
 function findTargets(view: SharedView, path: Query["path"]): Entry[] {
-  const target = path ? findPath(view, path) : findIfShared(view, view.project, "folder");
+  const target = path ? findPath(view, path) : findFolderIfShared(view, view.project);
   if (target) return [target];
   if (view.roots.length === 0) throw createNotSharedError(view, "There is nothing to search.");
-  return view.roots.toSorted().flatMap((root) => findIfShared(view, root, "folder") ?? []);
+  return view.roots.toSorted().flatMap((root) => findFolderIfShared(view, root) ?? []);
 }
 
 /** `file_search`: the lines that hold a literal or, without one, the files that match a glob. */
@@ -81,8 +81,8 @@ export async function searchFiles({ text, path, glob }: Query, context: BuiltInC
   async function searchFile(entry: Entry, pattern: RegExp): Promise<void> {
     const file = catchRefusal(() => readText(entry));
     if (file instanceof ToolError) {
-      if (path && entry === targets[0] && file.code !== "FILES_TOO_LARGE") throw file;
       if (file.code === "FILES_TOO_LARGE") addNote(`[${entry.path} was passed over, as it has over 64 MiB.]`);
+      else if (targets.includes(entry)) throw file;
       return;
     }
     await view.pace();

@@ -20,10 +20,10 @@ export type FileContext = Pick<BuiltInContext, "services" | "caller" | "signal">
 /** One call's view of the shared folders. `project` is the folder of the caller's project, which need not be shared. */
 export type SharedView = Shares & { project?: string; pace: Pacer; signal: AbortSignal };
 
-/** The shared entry of this kind that an absolute path leads to, if it leads to one. */
-export function findIfShared(shares: Shares, path: string | undefined, kind: Entry["kind"]): Entry | undefined {
+/** The shared folder that an absolute path leads to, if it leads to one. */
+export function findFolderIfShared(shares: Shares, path: string | undefined): Entry | undefined {
   const entry = path === undefined ? undefined : catchRefusal(() => findEntry(shares, path));
-  return entry instanceof ToolError || entry?.kind !== kind ? undefined : entry;
+  return entry instanceof ToolError || entry?.kind !== "folder" ? undefined : entry;
 }
 
 /** Shares the worktree that `folder` lies in as well, if git linked it to a repository whose top is shared. */
@@ -31,7 +31,7 @@ function addWorktree(shares: Shares, folder: string): Shares {
   const shared = catchRefusal(() =>
     readOrHoldBack(() => {
       const repository = findRepository(folder);
-      return repository && findIfShared(shares, findMainCheckout(repository), "folder") && repository.top;
+      return repository && findFolderIfShared(shares, findMainCheckout(repository)) && repository.top;
     }),
   );
   return typeof shared === "string" ? resolveShares([...shares.roots, shared], shares.stateDirectory) : shares;
@@ -72,7 +72,7 @@ export async function describeSharedProject(
   context: FileContext,
 ): Promise<{ branch?: string; agentsFile?: string } | undefined> {
   const view = await openSharedView(context);
-  const project = findIfShared(view, view.project, "folder");
+  const project = findFolderIfShared(view, view.project);
   if (!project) return undefined;
   const paths = ["AGENTS.md", "CLAUDE.md"].map((name) => join(project.path, name));
   const agentsFile = paths.find((path) => !(catchRefusal(() => readText(findPath(view, path))) instanceof ToolError));

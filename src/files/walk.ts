@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { resolveLinks } from "../base/paths.ts";
 import { ToolError } from "../tools/result.ts";
 import { catchRefusal, type Entry, findChild, findEntry, readFolder, type Shares } from "./sharing.ts";
-import { findIfShared, findPath, type SharedView, toAbsolute } from "./view.ts";
+import { findFolderIfShared, findPath, type SharedView, toAbsolute } from "./view.ts";
 
 /** A name below a folder, and the entry that it leads to, which is elsewhere if the name is a link. */
 export type Child = { path: string; entry?: Entry };
@@ -53,7 +53,7 @@ export function parseGlob(view: SharedView, given: string): { folder: Entry; pat
   if (names.length === 1) return { folder: findPath(view, "."), pattern: given };
   const getFolder = (count: number): string => toAbsolute(view, [...names.slice(0, count), "."].join("/"));
   // A folder such as `app/[id]` is taken as it is written, too.
-  while (start < names.length - 1 && findIfShared(view, getFolder(start + 1), "folder")) start++;
+  while (start < names.length - 1 && findFolderIfShared(view, getFolder(start + 1))) start++;
   return { folder: findPath(view, getFolder(start)), pattern: `./${names.slice(start).join("/")}` };
 }
 

@@ -70,15 +70,15 @@ const getSyntax = (path: string): Syntax => (CODE.test(path) ? "code" : SETTINGS
 /** A long text is searched in windows. Each reaches into the next by a margin, which is longer than any pattern. */
 const WINDOW_LENGTH = 64_000;
 const MARGIN = 25_000;
-const END = "\0".repeat(16);
+const SENTINEL = "\0".repeat(16);
 
 /**
- * The matches that start in a window, which ends in `END`. JavaScriptCore gives up on a search that takes too many
- * steps, and reports that as no match. So the pattern also matches `END`, and a search that stops short throws.
+ * The matches that start in a window, which ends in `SENTINEL`. JavaScriptCore gives up on a search that takes too many
+ * steps, and reports that as no match. So the pattern also matches that, and a search that stops short throws.
  */
 function* findAll(window: string, { source, flags }: RegExp): Generator<RegExpExecArray> {
   for (const match of window.matchAll(new RegExp(`${source}|\\0{16}$`, `${flags}g`))) {
-    if (match[0] === END || match.index >= WINDOW_LENGTH) return;
+    if (match[0] === SENTINEL || match.index >= WINDOW_LENGTH) return;
     yield match;
   }
   throw new Error("The text could not be searched for secrets to its end.");
@@ -116,7 +116,7 @@ function* findSecrets(text: string, path: string): Generator<Span[]> {
   let syntax = getSyntax(path);
   const fences = syntax === "prose" ? [...text.matchAll(FENCE)].reverse() : [];
   for (let from = 0; from < text.length; from += WINDOW_LENGTH) {
-    const window = `${text.slice(from, from + WINDOW_LENGTH + MARGIN)}\n${END}`;
+    const window = `${text.slice(from, from + WINDOW_LENGTH + MARGIN)}\n${SENTINEL}`;
     const spans: Span[] = [];
     for (const { index, 0: nameEnd } of findAll(window, NAME_END)) {
       while ((fences.at(-1)?.index ?? text.length) < from + index) syntax = getSyntax(`.${fences.pop()?.[1]}`);
@@ -133,7 +133,7 @@ function* findSecrets(text: string, path: string): Generator<Span[]> {
 }
 
 /** Masks the spans of `text`, which is `original` without our own tokens and keys. Spans that overlap count as one. */
-function mask(original: string, text: string, spans: Span[]): Redaction {
+function maskSpans(original: string, text: string, spans: Span[]): Redaction {
   let count = text === original ? 0 : text.split(MASK).length - original.split(MASK).length;
   let masked = "";
   let copied = 0;
@@ -152,7 +152,7 @@ function mask(original: string, text: string, spans: Span[]): Redaction {
  */
 export function redactSecrets(original: string, path = ""): Redaction {
   const text = redactKnownSecrets(original);
-  return mask(original, text, [...findSecrets(text, path)].flat());
+  return maskSpans(original, text, [...findSecrets(text, path)].flat());
 }
 
 /** The same for a text that may be huge, which must not hold up a ping. */
@@ -163,7 +163,7 @@ export async function redactSecretsPaced(original: string, path: string, pace: P
     found.push(spans);
     await pace();
   }
-  return mask(original, text, found.flat());
+  return maskSpans(original, text, found.flat());
 }
 
 /** Redacts the whole lines from `start` to `end`, and scans only as much around them as can decide what is a secret. */

@@ -22,7 +22,7 @@ export type Omissions = { skipped: Map<string, string>; heldBack: Set<string>; r
 type Diff = { text: string; changedFiles: string[]; omitted: Omissions };
 
 /** A change that may be shown. `reason` says why it has no lines, and `secrets` counts those on both of its sides. */
-type Shown = Change & { reason?: string; isValid: boolean; isEdited: boolean; secrets: number; hunks?: string };
+type Shown = Change & { reason?: string; isGarbled?: boolean; isEdited?: boolean; secrets?: number; hunks?: string };
 
 const NO_FILE: FileText = { path: "", text: "", isValid: true };
 
@@ -54,16 +54,21 @@ function findNamed(view: SharedView, path: string): string {
   throw createNotSharedError(view);
 }
 
-/** The repository to compare, and the part of it. Without a path that is the project, of which some part must be shared. */
-function findScope(view: SharedView, path?: string): { repository: Repository; scope: string } {
+/** Opens the repository to compare, and finds the part of it. Without a path that is the project, if some of it is shared. */
+async function openScope(view: SharedView, path?: string): Promise<{ git: Git; scope: string }> {
   const { project, roots } = view;
   if (!path && !project)
     throw createNotSharedError(view, "This connection has no project folder. Name the repository.");
   const isPartlyShared = !path && project && roots.some((root) => isWithin(root, project));
   const scope = isPartlyShared ? project : findNamed(view, toAbsolute(view, path ?? "."));
   const repository = readOrHoldBack(() => findRepository(scope));
-  if (repository) return { repository, scope };
-  throw new ToolError("NOT_A_REPOSITORY", `${scope} lies in no git repository. Name one that does.`);
+  if (!repository) throw new ToolError("NOT_A_REPOSITORY", `${scope} lies in no git repository. Name one that does.`);
+  const git = await openGit(repository, view.signal);
+  if (await ownsGitFolder(repository, git)) return { git, scope };
+  throw new ToolError(
+    "NOT_A_REPOSITORY",
+    "Its .git leads to a git folder that does not know it as a checkout. Run `git worktree repair` in a worktree that was moved, or set core.worktree for a separate git folder.",
+  );
 }
 
 /** The text of one side, or why it has none. Throws if `file_read` would hold it back. `blob` is an old side's content. */
@@ -111,25 +116,24 @@ async function compare(view: SharedView, git: Git, changes: Change[]): Promise<S
     if (before instanceof ToolError || after instanceof ToolError) continue;
     if (shown.length === MAX_FILES) throw createDiffTooLargeError();
     if (typeof before === "string" || typeof after === "string") {
-      const reason = [after, before].find((side) => typeof side === "string");
-      shown.push({ ...change, reason, isValid: true, isEdited: false, secrets: 0 });
+      shown.push({ ...change, reason: [after, before].find((side) => typeof side === "string") });
       continue;
     }
     const old = await redactSecretsPaced(before.text, before.path, view.pace);
     const current = await redactSecretsPaced(after.text, after.path, view.pace);
     patcher.add(shown.length, old.text, current.text);
-    const isValid = before.isValid && after.isValid;
-    shown.push({ ...change, isValid, isEdited: before.text !== after.text, secrets: old.count + current.count });
+    const isGarbled = !before.isValid || !after.isValid;
+    shown.push({ ...change, isGarbled, isEdited: before.text !== after.text, secrets: old.count + current.count });
   }
   const hunks = await patcher.run();
   return shown.map((file, index) => ({ ...file, hunks: hunks.get(index) }));
 }
 
 /** A secret far from every hunk does not count, as it would not have been sent. */
-const countRedacted = ({ hunks, secrets }: Shown): number =>
+const countRedacted = ({ hunks, secrets = 0 }: Shown): number =>
   Math.min(secrets, hunks ? hunks.split(MASK).length - 1 : secrets);
 
-function describeChange({ name, before, after, reason, isValid, isEdited, hunks }: Shown): string {
+function describeChange({ name, before, after, reason, isGarbled, isEdited, hunks }: Shown): string {
   const verb = !before ? "added" : !after ? "deleted" : before.name === name ? "modified" : `renamed ${before.name} to`;
   const hasNewMode = before && after && before.mode !== after.mode;
   const isHidden = before && after && !reason && !hunks && (isEdited || (verb === "modified" && !hasNewMode));
@@ -137,7 +141,7 @@ function describeChange({ name, before, after, reason, isValid, isEdited, hunks 
     reason && `${reason}, so its lines are left out`,
     hasNewMode && `its mode changed from ${before.mode} to ${after.mode}`,
     isHidden && "only a secret, its line ends, its encoding or a notebook's metadata changed",
-    !isValid && `it ${NOT_UTF8}`,
+    isGarbled && `it ${NOT_UTF8}`,
   ].filter(Boolean);
   return `${verb} ${name}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
 }
@@ -158,23 +162,17 @@ function formatPatch({ name, before, after, hunks }: Shown): string {
 
 /** The shared part of the change from the merge base of `base` and HEAD to the working tree. Throws a `ToolError`. */
 export async function readDiff(view: SharedView, base: string, path?: string): Promise<Diff> {
-  const { repository, scope } = findScope(view, path);
-  const git = await openGit(repository, view.signal);
-  if (!(await ownsGitFolder(repository, git)))
-    throw new ToolError(
-      "NOT_A_REPOSITORY",
-      "Its .git leads to a git folder that does not know it as a checkout. Run `git worktree repair` in a worktree that was moved, or set core.worktree for a separate git folder.",
-    );
+  const { git, scope } = await openScope(view, path);
   const start = await findStart(git, base);
   const changes = await listChanges(git, start, scope, view.pace);
   const files = await compare(view, git, changes);
   const changedFiles = files.map(({ name }) => name);
-  const toPath = (name: string): string => `${repository.top}/${name}`;
+  const toPath = (name: string): string => `${git.cwd}/${name}`;
   const heldBack = new Set(changes.map(({ name }) => toPath(name))).difference(new Set(changedFiles.map(toPath)));
   const range = `from ${JSON.stringify(base)} (merge base ${start.slice(0, 12)}) to the working tree`;
   const list = [
     files.length > 0
-      ? `Changes in ${repository.top}, ${range}:`
+      ? `Changes in ${git.cwd}, ${range}:`
       : `No shared file in ${scope} has changed ${range}. For work that is committed, give an earlier base, such as main.`,
     ...files.map(describeChange),
     ...(heldBack.size > 0 ? [`Changed files that are held back as private: ${heldBack.size}.`] : []),

@@ -20,7 +20,7 @@ const REST_OF_LINE = /^(?!#[a-zA-Z]*\s)\S+( +[^\s#;]\S*)*/;
 const ELEMENT_TEXT = /^[^<\r\n]*?[^<\s](?=\s*(\]\]>)?<\/)/;
 
 const AUTHORIZATION_SCHEME = /^(?! \w)\W{1,8}(Bearer|Basic|Token|Api-?Key|Bot) +/i;
-const VERB = /^( (for|of|to|on) [\w .-]{1,40}?)?( is( now)?:?|:| to|'s) /;
+const LINKING_WORDS = /^( (for|of|to|on) [\w .-]{1,40}?)?( is( now)?:?|:| to|'s) /;
 const CONNECTION_FIELD = /\b(server|source|host|user|id|uid|database|\w+name|endpoint) ?=[^;"]*; ?$/i;
 const START_OF_ARGUMENT = /\b(host|user|dbname|port)=\S*[^\s,] $|(^|[\s"'])--?$|\b(export|-e) $|(^|[\s([,])["']$/;
 const CALL_WITH_NAME =
@@ -72,7 +72,7 @@ const FORMS: Form[] = [
   { before: /(^|\s)--?$/, joins: /^ (?!-)/ },
   { before: /(#define|with|encrypted|login) +$|^\s*@?$/i, joins: /^[ \t]+(?=["']\S+["'][;,]?(\s*\n|$| [A-Z/#]))/ },
   // "The password of the database is value", and a value so mixed that a space is enough
-  { name: /^(?!pass$)/i, joins: VERB, only: "prose", rating: "likely" },
+  { name: /^(?!pass$)/i, joins: LINKING_WORDS, only: "prose", rating: "likely" },
   { name: /(word|secret|key|token)$/i, joins: /^("? to| \|)? (?=\S*\d)(?=\S*[A-Z])(?=\S{8})/, rating: "likely" },
 ];
 
@@ -100,14 +100,14 @@ const MAX_STRINGS = 50;
 export const MAX_REACH = MAX_STRINGS * (MAX_VALUE_LENGTH + CONTEXT_LENGTH);
 
 /** What a value must look like to be a secret. The less its name says, the more the value has to. */
-const IS_ENOUGH: Record<Rating, (value: string) => boolean> = {
+const VALUE_TESTS: Record<Rating, (value: string) => boolean> = {
   certain: (value) => value.length >= 3,
   likely: looksLikePassword,
   possible: looksRandom,
 };
 
 /** In settings a `GITHUB_TOKEN` is no token of a lexer, and in prose a "first pass" is no password. */
-function rate(name: string, syntax: Syntax): Rating | undefined {
+function rateInSyntax(name: string, syntax: Syntax): Rating | undefined {
   const rating = rateName(name);
   if (rating && syntax === "settings" && name.endsWith("_TOKEN")) return "certain";
   return syntax === "prose" && /^pass$/i.test(name) ? "likely" : rating;
@@ -141,7 +141,7 @@ export function* findAssigned(text: string, nameEnd: number, syntax: Syntax): Ge
   // A name may be two words, as "API key" is.
   const firstWord = /^key$/i.test(lastWord) && /\b(api|secret|access|license) $/i.exec(read(nameStart - 9, 9))?.[0];
   const name = (firstWord || "") + lastWord;
-  const nameRating = rate(name, syntax);
+  const nameRating = rateInSyntax(name, syntax);
   if (!nameRating) return;
 
   const lines = read(nameStart - CONTEXT_LENGTH);
@@ -167,7 +167,7 @@ export function* findAssigned(text: string, nameEnd: number, syntax: Syntax): Ge
     // In `"password=" + value + "&"` the quote ends a string.
     if (quote && /^[\s+,.);\]}]/.test(value) && (before + text.slice(nameEnd, start)).split(quote).length % 2 === 0)
       return;
-    const isSecret = IS_ENOUGH[rating](value) && !isStandIn(value) && !isDescription(value, name);
+    const isSecret = VALUE_TESTS[rating](value) && !isStandIn(value) && !isDescription(value, name);
     const whole = (isSecret && readValue(read(start, MAX_VALUE_LENGTH), form, syntax).value) || value;
     const end = start + offset + whole.length;
     if (isSecret) yield [start + offset, end];
