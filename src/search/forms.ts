@@ -79,14 +79,9 @@ const FAMILIES = `add added, err erred, cry cried, dry dried, fly flies flew flo
   knife knives, man men, matrix matrices, mouse mice, person people, shelf shelves, tooth teeth, vertex vertices,
   wife wives, woman women`;
 
-let families: Map<string, string[]> | undefined;
-
-function findFamily(word: string): string[] | undefined {
-  families ??= new Map(
-    FAMILIES.split(/,\s+/).flatMap((line) => line.split(" ").map((form, _, forms) => [form, forms] as const)),
-  );
-  return families.get(word);
-}
+const FAMILY_BY_FORM = new Map(
+  FAMILIES.split(/,\s+/).flatMap((line) => line.split(" ").map((form, _, forms) => [form, forms] as const)),
+);
 
 /** The word, and those of its English inflections that stemming alone would miss. */
 export function listForms(word: string): string[] {
@@ -95,5 +90,6 @@ export function listForms(word: string): string[] {
   if (singular) return [word, ending ? singular : `${singular}es`];
   const stem = word.replace(/(ing|s)$/, "");
   const bases = word === stem ? [] : [stem, `${stem}e`, stem.replace(/(.)\1$/, "$1"), stem.replace(/ie$/, "y")];
-  return [word, ...(findFamily(word) ?? bases.map(findFamily).find((forms, at) => forms?.[0] === bases[at]) ?? [])];
+  const base = FAMILY_BY_FORM.has(word) ? word : bases.find((each) => FAMILY_BY_FORM.get(each)?.[0] === each);
+  return [word, ...(FAMILY_BY_FORM.get(base ?? word) ?? [])];
 }

@@ -121,7 +121,7 @@ function addPassages(passages: Passage[], blocks: Block[], steps: Step[], nestin
         nesting > 0 ||
         (type === "def" && previous?.type === "def") ||
         (!isComment && (type === "code" || isMarkup || (open?.repeats && !announces)));
-      // A long block is cut into pieces, and each of them needs the sentence that introduces it.
+      // A block that will be cut into pieces does not join. Its label holds the introduction, so each piece has it.
       const room = MAX_NOTE_LENGTH - MAX_INTRO_LENGTH - (open?.body.length ?? 0);
       const isLong = open && joins && (type === "code" || open.repeats) && text.length > room;
       if (open && joins && !isLong) {
