@@ -233,3 +233,15 @@ test("a separate git folder has a diff in the checkout that git made, and in no 
   site.write({ "copy/.git": `gitdir: ${site.root}/store`, "copy/b.ts": "b\n" });
   expect(await site.diff({ path: "copy" })).toStartWith("[error] NOT_A_REPOSITORY");
 });
+
+test.each(["refs", "refs/heads/trunk"])(
+  "a git folder whose %s is a link into a private repository has no diff",
+  async (name) => {
+    await using site = await createGitSite({ "a.ts": "a\n" });
+    const hidden = createRepository(`${site.root}/hidden`, { "diary.txt": "marzipan\n" });
+    site.write({ ".git/objects/info/alternates": `${hidden}/.git/objects\n` });
+    rmSync(`${site.repo}/.git/${name}`, { recursive: true });
+    symlinkSync(`${hidden}/.git/${name}`, `${site.repo}/.git/${name}`);
+    expect(await site.diff()).toStartWith("[error] NOT_A_REPOSITORY");
+  },
+);

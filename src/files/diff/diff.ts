@@ -1,3 +1,4 @@
+import { type Dirent, readdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { clipText } from "../../base/clip.ts";
 import { MASK } from "../../base/log.ts";
@@ -47,6 +48,21 @@ async function ownsGitFolder(repository: Repository, git: Git): Promise<boolean>
   });
 }
 
+/** Whether a link in the git folder leads to refs that lie outside it and the shared folders, and so to a private history. */
+function borrowsRefs({ roots }: SharedView, { commonFolder }: Repository): boolean {
+  const list = (folder: string, recursive: boolean): Dirent[] =>
+    statQuietly(folder)?.isDirectory() ? readdirSync(folder, { withFileTypes: true, recursive }) : [];
+  const entries = [
+    // People link these to their dotfiles or to a cache, and none of them holds a ref.
+    ...list(commonFolder, false).filter(({ name }) => !["hooks", "config", "info", "objects", "lfs"].includes(name)),
+    ...["refs", "reftable", "worktrees"].flatMap((name) => list(`${commonFolder}/${name}`, true)),
+  ];
+  const targets = entries
+    .filter((entry) => entry.isSymbolicLink())
+    .map(({ parentPath, name }) => resolveLinks(`${parentPath}/${name}`));
+  return targets.some((target) => ![commonFolder, ...roots].some((folder) => isWithin(target, folder)));
+}
+
 /** The real path that `path` leads to, which may be missing. Throws if that is held back, for its content too. */
 function findNamed(view: SharedView, path: string): string {
   const entry = findEntry(view, path);
@@ -63,6 +79,11 @@ async function openScope(view: SharedView, path?: string): Promise<{ git: Git; s
   const scope = isPartlyShared ? project : findNamed(view, toAbsolute(view, path ?? "."));
   const repository = readOrHoldBack(() => findRepository(scope));
   if (!repository) throw new ToolError("NOT_A_REPOSITORY", `${scope} lies in no git repository. Name one that does.`);
+  if (borrowsRefs(view, repository))
+    throw new ToolError(
+      "NOT_A_REPOSITORY",
+      "Its git folder has a link to refs that are not shared. Replace the link by a copy.",
+    );
   const git = await openGit(repository, view.signal);
   if (await ownsGitFolder(repository, git)) return { git, scope };
   throw new ToolError(
