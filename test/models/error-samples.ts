@@ -40,6 +40,7 @@ export const SAMPLES = [
   ["too-long", "Anthropic", "prompt is too long: 213462 tokens > 200000 maximum"],
   ["too-long", "Google", "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)"],
   ["too-long", "LM Studio", "Cannot truncate prompt with n_keep (135169) >= n_ctx (131072)"],
+  ["too-long", "Together", "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 131073. Given: 130000 `inputs` tokens and 8192 `max_new_tokens`"],
   ["output-limit", "Anthropic", "max_tokens: 8192 > 4096, which is the maximum allowed number of output tokens for claude-3-haiku-20240307"],
   ["bad-image", "llama.cpp", "image input is not supported - hint: if this is unexpected, you may need to provide the mmproj"],
   ["bad-image", "Mistral", "Unexpected role 'user' after role 'tool'"],

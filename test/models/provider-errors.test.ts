@@ -90,6 +90,10 @@ test.each([
     "request (4390 tokens) exceeds the available context size (4096 tokens), try increasing it",
     { contextWindow: 4096 },
   ],
+  [
+    "`inputs` tokens + `max_new_tokens` must be <= 8193. Given: 1200 `inputs` tokens and 8192 `max_new_tokens`",
+    { contextWindow: 8193 },
+  ],
   [{ message: "the request exceeds the available context size", n_ctx: 2048 }, { contextWindow: 2048 }],
 ])("the limit that %j states is adapted to", (error, flags) => {
   expect(classify(400, error)).toMatchObject(adapts(flags));
@@ -134,6 +138,16 @@ test.each([
   [0, "Your input was flagged by moderation.", "CONTENT_FILTER"],
 ])("HTTP %d with %j has the code %s, as to send the same prompt again would not help", (status, error, code) => {
   expect(classify(status, error)).toMatchObject({ kind: "failure", code });
+});
+
+test("the size of the prompt is not taken for the model's output limit", () => {
+  const error = "The sum of prompt tokens (2100) and max_tokens (8192) exceeds the limit of 10000";
+  expect(classify(400, error)).toMatchObject({ code: "TOO_LONG", flags: undefined });
+});
+
+test("a model that cannot turn its thinking off is asked again without an effort", () => {
+  const error = "Budget 0 is invalid. This model only works in thinking mode.";
+  expect(classify(400, error)).toMatchObject(adapts({ effort: null }));
 });
 
 test("turns that filled a shared context together wait for different times", () => {

@@ -24,7 +24,7 @@ const MODEST_OUTPUT_TOKENS = 8192;
 const LOWER_EFFORTS: Record<string, CompatFlags["effort"]> = { max: "xhigh", xhigh: "high" };
 
 const STATED_WINDOW =
-  /(?:context (?:length|window|size|limit) (?:is |of |\()|n_ctx ?[(:] ?|tokens > |tokens allowed \()(\d{3,})/i;
+  /(?:context (?:length|window|size|limit) (?:is |of |\()|n_ctx ?[(:] ?|tokens > |must be <= |tokens allowed \()(\d{3,})/i;
 
 const matchNumber = (text: string, pattern: RegExp): number => Number(pattern.exec(text)?.[1]);
 

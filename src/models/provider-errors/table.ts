@@ -44,7 +44,7 @@ export const KNOWN_ERRORS: KnownError[] = [
 
   { kind: "max-completion-tokens", provider: "OpenAI", statuses: INVALID, pattern: /use .?max_completion_tokens|unsupported parameter: .?max_tokens/i },
   { kind: "no-stream-options", provider: "Mistral", statuses: INVALID, pattern: /stream_options/ },
-  { kind: "no-reasoning-effort", provider: "OpenAI", statuses: INVALID, pattern: /reasoning.?effort|effort parameter|does not support '(none|low|medium|x?high|max)'|thinking.?(level|budget|config)/i },
+  { kind: "no-reasoning-effort", provider: "OpenAI", statuses: INVALID, pattern: /reasoning.?effort|effort parameter|does not support '(none|low|medium|x?high|max)'|thinking.?(level|budget|config)|only works in thinking mode/i },
   { kind: "no-reasoning-effort", provider: "Ollama", statuses: INVALID, pattern: /does not support thinking|think value/i },
   { kind: "needs-reasoning", provider: "DeepSeek", statuses: INVALID, pattern: /reasoning_content.{0,40}(passed back|is missing)|missing .?reasoning_content/i },
   { kind: "no-reasoning", provider: "Groq", statuses: INVALID, pattern: /reasoning(_content|_details)?\W.{0,60}(unsupported|not permitted)/i },
@@ -65,6 +65,8 @@ export const KNOWN_ERRORS: KnownError[] = [
   { kind: "too-long", provider: "Anthropic", statuses: INVALID_OR_500, pattern: /\b(prompt|input|request|conversation)( is)?[ _]too[ _](long|large)/i },
   { kind: "too-long", provider: "Google", statuses: INVALID_OR_500, pattern: /input token count.{0,40}exceeds|exceeded model token limit/i },
   { kind: "too-long", provider: "LM Studio", statuses: INVALID_OR_500, pattern: /n_keep.{0,20}>= n_ctx/ },
+  // This limits the sum of input and output. Read as an output limit, it would yield the size of the input.
+  { kind: "too-long", provider: "Together", statuses: INVALID, pattern: /\b(inputs?|prompt)\W+tokens.{0,40}max_\w*tokens/i },
 
   { kind: "output-limit", provider: "Anthropic", statuses: INVALID, pattern: /max_?(completion_|output_?|new_)?tokens|(output|completion) tokens/i },
   { kind: "bad-image", provider: "llama.cpp", statuses: INVALID_OR_500, pattern: /image input/i },
