@@ -76,11 +76,8 @@ type HttpOptions = {
 };
 
 /** Sends a request with the provider's headers, proxy and authorities. It throws unless the response may be an API's answer. */
-async function fetchProvider(
-  provider: Provider,
-  url: URL,
-  { body, signal, ...options }: HttpOptions,
-): Promise<Response> {
+async function fetchProvider(provider: Provider, url: URL, options: HttpOptions): Promise<Response> {
+  const { body, signal } = options;
   const { key, network } = provider;
   const sent = new Headers(options.headers ?? (key ? { authorization: `Bearer ${key}` } : {}));
   if (body) sent.set("content-type", "application/json");

@@ -22,6 +22,9 @@ export type Block = Exclude<Part, CallPart> | AnsweredCall;
 
 export type ModelMessage = { role: "user"; content: Content[] } | { role: "assistant"; blocks: Block[] };
 
+/** The results of one step, by the ids of their calls. */
+type Results = Map<string, Result>;
+
 /** The model that the messages are converted for. */
 type Recipient = { agent: Agent; compat: CompatFlags; hasTools: boolean; refusesGifs?: true };
 
@@ -32,6 +35,9 @@ const NO_ANSWER: ModelMessage = { role: "assistant", blocks: [{ type: "text", te
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
 const MAX_REQUEST_IMAGE_BYTES = 20 * 1024 * 1024;
 
+export const toSystemMessages = ({ instructions }: Agent): { role: "system"; content: string }[] =>
+  instructions.trim() ? [{ role: "system", content: instructions }] : [];
+
 export const toDataUrl = ({ mimeType, data }: Image): string => `data:${mimeType};base64,${data}`;
 
 export const joinBlockText = (blocks: (Block | Part | Content)[], type: "text" | "reasoning"): string =>
@@ -39,6 +45,9 @@ export const joinBlockText = (blocks: (Block | Part | Content)[], type: "text" |
 
 export const getAnsweredCalls = (entry: ModelMessage): AnsweredCall[] =>
   entry.role === "assistant" ? entry.blocks.filter((block) => block.type === "call") : [];
+
+export const getBlocks = (history: ModelMessage[]): Block[] =>
+  history.flatMap((entry) => (entry.role === "assistant" ? entry.blocks : []));
 
 export const getImages = (entry: ModelMessage): ImageContent[] =>
   entry.role === "user"
@@ -100,19 +109,12 @@ function toTextBlocks(block: Block): Block[] {
   if (block.type === "reasoning") return [];
   if (block.type !== "call") return [{ type: "text", text: block.text }];
   const { name, input, result } = block;
-  const outcome = result.isError ? "failed" : "returned";
-  return [
-    { type: "text", text: `\n[called ${name} with ${JSON.stringify(input)}, which ${outcome}: ${result.text}]\n` },
-  ];
+  const outcome = `${result.isError ? "failed" : "returned"}: ${result.text}`;
+  return [{ type: "text", text: `\n[called ${name} with ${JSON.stringify(input)}, which ${outcome}]\n` }];
 }
 
 /** Reasoning, signatures and call ids go back to the model that made them, unchanged, and to no other. */
-function toBlocks(
-  message: MessageOf<"assistant">,
-  results: Map<string, Result>,
-  ids: Set<string>,
-  recipient: Recipient,
-): Block[] {
+function toBlocks(message: MessageOf<"assistant">, results: Results, ids: Set<string>, recipient: Recipient): Block[] {
   const { agent, compat } = recipient;
   const own = message.model === agent.model;
   const signed = own && !compat.noReasoning && message.id > (compat.noReasoningUpTo ?? 0);
@@ -151,7 +153,7 @@ export function toModelMessages(messages: Message[], recipient: Recipient): Mode
       if (last && !isFinal(last)) entries.push(NO_ANSWER);
       entries.push({ role: "user", content: toUserContent(message.text, message.attachments ?? [], images) });
     } else if (message.role === "assistant") {
-      const results = new Map<string, Result>();
+      const results: Results = new Map();
       for (let next = at + 1; next < messages.length; next++) {
         const result = messages[next];
         if (result?.role !== "tool") break;

@@ -19,37 +19,20 @@ const FINISH_REASONS = [
 export const classifyFinish = (reason: string): (typeof FINISH_REASONS)[number][0] | "unknown" =>
   FINISH_REASONS.find(([, pattern]) => pattern.test(reason))?.[0] ?? "unknown";
 
-/** Why a reply without a call is no answer, if it is none. */
-function checkAnswer(
-  text: string,
-  isCut: boolean,
-  { agent, maxOutputTokens }: ModelRequest,
-  offered: ToolDefinition[],
-): ModelProblem | undefined {
-  const empty = (message: string): ModelProblem => ({ kind: "empty", code: "EMPTY_REPLY", message });
-  if (!text.trim() && isCut) {
-    return createFailure(
-      "OUTPUT_LIMIT",
-      `The model used up its output limit of ${maxOutputTokens} tokens, or its context window, before it began to answer. Raise agents.${agent.name}.max_output_tokens or context_window, or lower reasoning_effort.`,
-    );
-  }
+/** Why a text that came without a call is no answer, if it is none. Such a reply is asked for once more. */
+function explainNonAnswer(text: string, agentName: string, offered: ToolDefinition[]): string | undefined {
   if (!text.trim())
-    return empty("The model replied with no text and no tool call. Rephrase the prompt, or choose another model.");
+    return "The model replied with no text and no tool call. Rephrase the prompt, or choose another model.";
   const written = findWrittenCalls(text).find((name) => offered.some((tool) => tool.name === name));
   if (!written) return undefined;
-  const message = `The model wrote a call of ${written} as text instead of making it. Check that its server parses this model's tool calls, or set agents.${agent.name}.tools to [].`;
-  return empty(message);
+  return `The model wrote a call of ${written} as text instead of making it. Check that its server parses this model's tool calls, or set agents.${agentName}.tools to [].`;
 }
 
 /**
  * Turns a reply into the message to store, or into the reason why it is none. It throws if the reply broke off.
  * `offered` are the agent's tools.
  */
-export function toStepOutcome(
-  { usage, ...reply }: Reply,
-  request: ModelRequest,
-  offered: ToolDefinition[],
-): StepOutcome {
+export function toStepOutcome(reply: Reply, request: ModelRequest, offered: ToolDefinition[]): StepOutcome {
   const { name, model, provider } = request.agent;
   const finish = reply.finish ? classifyFinish(reply.finish) : "broken";
   if (finish === "broken") throw new ProviderError("broken", "the stream ended unfinished");
@@ -57,12 +40,17 @@ export function toStepOutcome(
     return createFailure("CONTENT_FILTER", `The provider ${provider.name} refused to answer. Rephrase the prompt.`);
   let parts = withDistinctIds(splitThinking(reply.parts));
   // vLLM reports a cut call as finished, and only the count tells.
-  const isCut = finish === "length" || usage?.output_tokens === request.maxOutputTokens;
+  const isCut = finish === "length" || reply.usage?.output_tokens === request.maxOutputTokens;
   if (parts.some((part) => part.type === "call")) {
     if (isCut) parts = invalidateLastCall(parts);
   } else {
-    const problem = checkAnswer(joinBlockText(parts, "text"), isCut, request, offered);
-    if (problem) return problem;
+    const answer = joinBlockText(parts, "text");
+    if (isCut && !answer.trim()) {
+      const message = `The model used up its output limit of ${request.maxOutputTokens} tokens, or its context window, before it began to answer. Raise agents.${name}.max_output_tokens or context_window, or lower reasoning_effort.`;
+      return createFailure("OUTPUT_LIMIT", message);
+    }
+    const message = explainNonAnswer(answer, name, offered);
+    if (message) return { kind: "empty", code: "EMPTY_REPLY", message };
     const note =
       finish === "length"
         ? `cut off at the output limit: ask to go on, or raise agents.${name}.max_output_tokens`
@@ -71,8 +59,5 @@ export function toStepOutcome(
   }
   const text = joinBlockText(parts, "text").toWellFormed();
   const isPlain = parts.every((part) => part.type === "text" && !part.metadata);
-  return {
-    kind: "message",
-    message: isPlain ? { role: "assistant", text } : { role: "assistant", text, model, parts },
-  };
+  return { kind: "message", message: { role: "assistant", text, ...(isPlain ? {} : { model, parts }) } };
 }

@@ -56,8 +56,8 @@ export function toToolDefinition({ name, description, inputSchema }: ToolDefinit
   return { name, description, inputSchema: { ...schema, type: "object", properties } };
 }
 
-/** The `tools` of a request to chat completions or Ollama. Some servers refuse an empty list. */
-export function toFunctionTools(tools: ToolDefinition[]): JsonObject[] | undefined {
+/** The `tools` of a request, in the form of chat completions. Some servers refuse an empty list. */
+export function toFunctionTools(tools: ToolDefinition[]): { type: string; function: JsonObject }[] | undefined {
   if (tools.length === 0) return undefined;
   return tools.map(({ name, description, inputSchema }) => ({
     type: "function",

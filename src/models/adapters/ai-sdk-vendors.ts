@@ -1,4 +1,5 @@
 import { asObject } from "../../base/json.ts";
+import { getBlocks } from "../messages.ts";
 import type { ModelRequest } from "../request.ts";
 import { createAdapter } from "./ai-sdk.ts";
 
@@ -15,9 +16,7 @@ const BINDS_THINKING = /claude-[a-z]+-(5[-.][1-9]|[6-9])(?!\d)/;
 export const sendToAnthropic = createAdapter({
   open: async (settings, modelId) => (await import("@ai-sdk/anthropic")).createAnthropic(settings)(modelId),
   buildOptions({ agent, history }) {
-    const hasThinking = history.some(
-      (entry) => entry.role === "assistant" && entry.blocks.some(({ type }) => type === "reasoning"),
-    );
+    const hasThinking = getBlocks(history).some(({ type }) => type === "reasoning");
     // Leaving out old turns changes the history. The setting cannot be combined with thinking that is turned off.
     const dropsStaleThinking = hasThinking && BINDS_THINKING.test(agent.modelId) && agent.reasoning_effort !== "none";
     const thinking = { type: "adaptive", blockBinding: { prefixMismatchBehavior: "drop_block" } };

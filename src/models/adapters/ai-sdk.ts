@@ -1,36 +1,71 @@
-import type { LanguageModelV4, LanguageModelV4StreamPart, SharedV4ProviderOptions } from "@ai-sdk/provider";
+import type * as Sdk from "@ai-sdk/provider";
 import { getErrorMessage } from "../../base/errors.ts";
 import { asObject, type JsonObject } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
 import { parseCost } from "../fields.ts";
 import { postToModel } from "../http.ts";
+import { type Content, getAnsweredCalls, type ModelMessage, type Result, toSystemMessages } from "../messages.ts";
 import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";
-import { buildPrompt } from "./ai-sdk-prompt.ts";
 import { watchLines } from "./events.ts";
+
+type StreamPart = Sdk.LanguageModelV4StreamPart;
+type Rename = (name: string) => string;
 
 /** An AI SDK package, and what its API needs beyond the SDK's common form. */
 type Vendor = {
   /** With an address and a key, even an empty one, a package reads no variable. */
-  open(settings: { baseURL: string; apiKey: string; fetch: typeof fetch }, modelId: string): Promise<LanguageModelV4>;
-  toToolName?(name: string): string;
-  buildOptions?(request: ModelRequest): SharedV4ProviderOptions;
+  open(
+    settings: { baseURL: string; apiKey: string; fetch: typeof fetch },
+    modelId: string,
+  ): Promise<Sdk.LanguageModelV4>;
+  toToolName?: Rename;
+  buildOptions?(request: ModelRequest): Sdk.SharedV4ProviderOptions;
   /** Changes the body that the package has built, in place. */
   adjustBody(body: JsonObject, request: ModelRequest): void;
 };
 
+const CACHED = { anthropic: { cacheControl: { type: "ephemeral" } } };
+
+const toSdkContent = (part: Content) =>
+  part.type === "text"
+    ? part
+    : ({ type: "file", data: { type: "data", data: part.data }, mediaType: part.mimeType } as const);
+
+function toToolOutput({ text, isError, images }: Result): Sdk.LanguageModelV4ToolResultOutput {
+  if (images.length === 0) return { type: isError ? "error-text" : "text", value: text };
+  return { type: "content", value: [{ type: "text", text }, ...images.map(toSdkContent)] };
+}
+
+function toSdkMessages(entry: ModelMessage, toToolName: Rename): Sdk.LanguageModelV4Message[] {
+  if (entry.role === "user") return [{ role: "user", content: entry.content.map(toSdkContent) }];
+  const content = entry.blocks.map((block) => {
+    const providerOptions = block.metadata as Sdk.SharedV4ProviderOptions | undefined;
+    if (block.type !== "call") return { type: block.type, text: block.text, providerOptions };
+    const { id, name, input } = block;
+    return { type: "tool-call", toolCallId: id, toolName: toToolName(name), input, providerOptions } as const;
+  });
+  const results = getAnsweredCalls(entry).map(
+    ({ id, name, result }) =>
+      ({ type: "tool-result", toolCallId: id, toolName: toToolName(name), output: toToolOutput(result) }) as const,
+  );
+  const message = { role: "assistant", content } as const;
+  return results.length > 0 ? [message, { role: "tool", content: results }] : [message];
+}
+
+function buildPrompt({ agent, history }: ModelRequest, toToolName: Rename): Sdk.LanguageModelV4Prompt {
+  const system: Sdk.LanguageModelV4Prompt = toSystemMessages(agent);
+  const messages = history.flatMap((entry) => toSdkMessages(entry, toToolName));
+  // Anthropic caches up to a mark: the instructions, the end of the last request, and the end of this one.
+  const ends = messages.filter(({ role }) => role !== "assistant").slice(-2);
+  for (const message of [...system, ...ends]) message.providerOptions = CACHED;
+  return [...system, ...messages];
+}
+
 /** The packages' `fetch`. They append their paths to the address as text, so its query is added here. */
-async function forwardRequest(
-  request: ModelRequest,
-  address: string,
-  body: JsonObject,
-  headers: RequestInit["headers"],
-): Promise<Response> {
-  const url = new URL(address);
-  url.search = [new URL(request.agent.provider.baseUrl).search, url.search]
-    .map((query) => query.slice(1))
-    .filter(Boolean)
-    .join("&");
-  const response = await postToModel(request, url, body, headers);
+async function forwardRequest(request: ModelRequest, url: URL, body: JsonObject, init: RequestInit): Promise<Response> {
+  const queries = [new URL(request.agent.provider.baseUrl), url].map(({ search }) => search.slice(1));
+  url.search = queries.filter(Boolean).join("&");
+  const response = await postToModel(request, url, body, init.headers);
   if (response.headers.get("content-type")?.includes("json"))
     throw new ProviderError("wrong-format", "no event stream");
   // The packages drop pings and comments, so activity is watched for in the bytes.
@@ -45,9 +80,9 @@ async function forwardRequest(
 }
 
 async function readReply(
-  stream: ReadableStream<LanguageModelV4StreamPart>,
+  stream: ReadableStream<StreamPart>,
   request: ModelRequest,
-  toToolName: (name: string) => string,
+  toToolName: Rename,
 ): Promise<Reply> {
   const reply: Reply = { parts: [] };
   const open = new Map<string, Extract<Part, { text: string }>>();
@@ -109,12 +144,9 @@ function toProviderError(error: unknown): ProviderError {
   const cause = error instanceof Error && error.cause instanceof ProviderError ? error.cause : error;
   if (cause instanceof ProviderError) return cause;
   const { statusCode = 0, code, data } = (error ?? {}) as { statusCode?: number; code?: unknown; data?: unknown };
-  if (statusCode < 400) return new ProviderError("broken", getErrorMessage(error));
-  return new ProviderError(
-    "refused",
-    JSON.stringify({ message: getErrorMessage(error), code, error: data }),
-    statusCode,
-  );
+  const message = getErrorMessage(error);
+  if (statusCode < 400) return new ProviderError("broken", message);
+  return new ProviderError("refused", JSON.stringify({ message, code, error: data }), statusCode);
 }
 
 export function createAdapter({ open, toToolName = String, buildOptions, adjustBody }: Vendor): Adapter {
@@ -125,13 +157,10 @@ export function createAdapter({ open, toToolName = String, buildOptions, adjustB
       const body = JSON.parse(String(init.body));
       adjustBody(body, request);
       isSent = true;
-      return forwardRequest(request, address, body, init.headers);
+      return forwardRequest(request, new URL(address), body, init);
     }
-    const { baseUrl, key: apiKey = "" } = agent.provider;
-    const model = await open(
-      { baseURL: baseUrl.replace(/[?#].*/, ""), apiKey, fetch: send as typeof fetch },
-      agent.modelId,
-    );
+    const baseURL = agent.provider.baseUrl.replace(/[?#].*/, "");
+    const model = await open({ baseURL, apiKey: agent.provider.key ?? "", fetch: send as typeof fetch }, agent.modelId);
     const functions = tools.map((tool) => ({ ...tool, type: "function", name: toToolName(tool.name) }) as const);
     try {
       const { stream } = await model.doStream({

@@ -1,5 +1,6 @@
 import { asObject, type JsonObject, parseJson } from "../../base/json.ts";
 import { asString } from "../fields.ts";
+import type { ModelRequest } from "../request.ts";
 import type { CallPart } from "../tool-calls.ts";
 
 /** A piece of a call, or the pieces of one so far. What a server left out is empty. */
@@ -7,6 +8,8 @@ type Piece = { index?: number; id: string; name: string; input: string; extra?: 
 
 /** `restated` is the last piece of arguments, if it began with all that came before it. */
 type PartialCall = Piece & { restated?: string };
+
+type CallCollector = { add(toolCalls: JsonObject[]): void; toParts(): CallPart[] };
 
 const opensObject = (input: string): boolean => input.trimStart().startsWith("{");
 const isWhole = (input: string): boolean => input.trimEnd().endsWith("}") && parseJson(input) !== undefined;
@@ -64,17 +67,15 @@ function appendPiece(call: PartialCall, { id, name, input, extra }: Piece): void
  * Puts streamed calls together. Servers omit, share and change indexes and ids, so neither alone tells where a call
  * ends; whether its arguments are whole does. What cannot be told apart ends up invalid, and so never runs.
  */
-export function createCallCollector(
-  offered: string[],
-  onPiece: (text: string) => void,
-): { add(toolCalls: JsonObject[]): void; toParts(): CallPart[] } {
+export function createCallCollector({ tools, onDelta }: ModelRequest): CallCollector {
+  const offered = tools.map((tool) => tool.name);
   const calls: PartialCall[] = [];
   return {
     add(toolCalls) {
       // One event never names the same call twice.
       const named = new Set<PartialCall>();
       for (const piece of toolCalls.map(toPiece)) {
-        onPiece(piece.name + piece.input);
+        onDelta("call", piece.name + piece.input);
         let call = findAddressedCall(calls, piece);
         if (!call || (piece.name && named.has(call)) || beginsAnother(call, piece, offered)) {
           call = { index: piece.index, id: "", name: "", input: "" };

@@ -31,12 +31,9 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
   last[field] = joined;
 }
 
-export async function readChatReply(response: Response, { tools, onActivity, onDelta }: ModelRequest): Promise<Reply> {
+export async function readChatReply(response: Response, request: ModelRequest): Promise<Reply> {
   const reply: Omit<Reply, "parts"> = {};
-  const calls = createCallCollector(
-    tools.map((tool) => tool.name),
-    (piece) => onDelta("call", piece),
-  );
+  const calls = createCallCollector(request);
   const details: JsonObject[] = [];
   let text = "";
   let reasoning = "";
@@ -45,17 +42,15 @@ export async function readChatReply(response: Response, { tools, onActivity, onD
   function addDelta(delta: JsonObject): void {
     const thought = extractReasoning(delta);
     const pieces = asObjects(delta.reasoning_details);
+    const detailText = pieces.map((piece) => asString(piece.text ?? piece.summary ?? piece.data)).join("");
     // OpenRouter sends the same reasoning in both forms, so only one of them is counted.
-    onDelta(
-      "reasoning",
-      thought?.text ?? pieces.map((piece) => asString(piece.text ?? piece.summary ?? piece.data)).join(""),
-    );
+    request.onDelta("reasoning", thought?.text ?? detailText);
     reasoningField ??= thought?.field;
     reasoning += thought?.text ?? "";
     for (const piece of pieces) addDetail(details, piece);
     calls.add(asObjects(delta.tool_calls ?? (delta.function_call && { function: delta.function_call })));
     const said = extractText(delta.content) + extractText(delta.refusal);
-    onDelta("text", said);
+    request.onDelta("text", said);
     text += said;
   }
 
@@ -72,7 +67,7 @@ export async function readChatReply(response: Response, { tools, onActivity, onD
   }
 
   try {
-    for await (const chunk of readEvents(response, onActivity)) addChunk(chunk);
+    for await (const chunk of readEvents(response, request.onActivity)) addChunk(chunk);
   } catch (error) {
     // After the finish reason, a broken connection loses only the usage.
     if (!(reply.finish && error instanceof ProviderError && error.problem === "broken")) throw error;

@@ -10,6 +10,7 @@ import {
   joinBlockText,
   type ModelMessage,
   toDataUrl,
+  toSystemMessages,
 } from "../messages.ts";
 import type { Adapter, ModelRequest } from "../request.ts";
 import { toFunctionTools } from "../tool-definitions.ts";
@@ -50,10 +51,9 @@ function toImageMessages(calls: AnsweredCall[]): ChatMessage[] {
 function toChatMessages(entry: ModelMessage, compat: CompatFlags): ChatMessage[] {
   if (entry.role === "user") {
     // A server without vision may take no list of parts at all.
-    const hasImages = getImages(entry).length > 0;
-    return [
-      { role: "user", content: hasImages ? entry.content.map(toChatContent) : joinBlockText(entry.content, "text") },
-    ];
+    const content =
+      getImages(entry).length > 0 ? entry.content.map(toChatContent) : joinBlockText(entry.content, "text");
+    return [{ role: "user", content }];
   }
   const content = joinBlockText(entry.blocks, "text");
   const message = { role: "assistant", content: content || null, ...toReasoningFields(entry.blocks, compat) };
@@ -75,7 +75,7 @@ function markForCache(message: ChatMessage): void {
 }
 
 function buildBody({ agent, history, tools, maxOutputTokens, compat }: ModelRequest): JsonObject {
-  const system: ChatMessage[] = agent.instructions.trim() ? [{ role: "system", content: agent.instructions }] : [];
+  const system: ChatMessage[] = toSystemMessages(agent);
   const messages = [...system, ...history.flatMap((entry) => toChatMessages(entry, compat))];
   // Behind OpenRouter too, Anthropic's models cache only what is marked.
   if (/^~?anthropic\//.test(agent.modelId)) [...system, ...messages.slice(-1)].forEach(markForCache);

@@ -1,9 +1,10 @@
 import { asObject, type JsonObject, parseJson } from "../../base/json.ts";
+import type { Image } from "../../store/attachments.ts";
 import type { Part } from "../../store/messages.ts";
 import type { Agent } from "../agents.ts";
 import { asCount, asObjects, asString } from "../fields.ts";
 import { postToModel, queryServer, resolveServerPath } from "../http.ts";
-import { getAnsweredCalls, getImages, type ImageContent, joinBlockText, type ModelMessage } from "../messages.ts";
+import { getAnsweredCalls, getImages, joinBlockText, type ModelMessage, toSystemMessages } from "../messages.ts";
 import { type Adapter, type ModelRequest, ProviderError, type Reply } from "../request.ts";
 import type { CallPart } from "../tool-calls.ts";
 import { toFunctionTools } from "../tool-definitions.ts";
@@ -12,7 +13,7 @@ import { readLines, toChunk } from "./events.ts";
 /** Chat completions take these at the top of the body, where an owner whose entry has that type has put them. */
 const SAMPLING_KEYS = ["temperature", "top_p", "seed", "stop", "frequency_penalty", "presence_penalty"];
 
-const toImageList = (images: ImageContent[]): string[] | undefined =>
+const toImageList = (images: Image[]): string[] | undefined =>
   images.length > 0 ? images.map(({ data }) => data) : undefined;
 
 function toOllamaMessages(entry: ModelMessage): JsonObject[] {
@@ -37,11 +38,10 @@ function toOllamaMessages(entry: ModelMessage): JsonObject[] {
 }
 
 function buildBody({ agent, history, tools, maxOutputTokens }: ModelRequest): JsonObject {
-  const system = agent.instructions.trim() ? [{ role: "system", content: agent.instructions }] : [];
   const sampling = Object.fromEntries(SAMPLING_KEYS.map((key) => [key, agent.options?.[key]]));
   return {
     model: agent.modelId,
-    messages: [...system, ...history.flatMap(toOllamaMessages)],
+    messages: [...toSystemMessages(agent), ...history.flatMap(toOllamaMessages)],
     tools: toFunctionTools(tools),
     think: agent.reasoning_effort === "none" ? false : agent.reasoning_effort,
     stream: true,
@@ -138,10 +138,8 @@ export async function findWindow(agent: Agent, signal: AbortSignal): Promise<num
     return Math.min(requested, (await findTrainedWindow(agent, signal)) ?? requested);
   }
   // A request without a prompt only loads the model, or reloads it if another program asked for another window.
-  await queryServer(agent.provider, "/api/generate", {
-    body: { model: agent.modelId, options, stream: false },
-    signal,
-  });
+  const body = { model: agent.modelId, options, stream: false };
+  await queryServer(agent.provider, "/api/generate", { body, signal });
   // A cloud model is never loaded, and runs with its whole window.
   return (await findLoadedWindow(agent, signal)) ?? findTrainedWindow(agent, signal);
 }

@@ -2,9 +2,17 @@ import { asObject, type JsonObject, parseJson } from "../../base/json.ts";
 import type { Part } from "../../store/messages.ts";
 import { asObjects, asString, parseUsage } from "../fields.ts";
 import { postToModel, resolveApiPath } from "../http.ts";
-import { type Block, type Content, getAnsweredCalls, type ModelMessage, toDataUrl } from "../messages.ts";
+import {
+  type Block,
+  type Content,
+  getAnsweredCalls,
+  type ModelMessage,
+  toDataUrl,
+  toSystemMessages,
+} from "../messages.ts";
 import { type Adapter, type ModelRequest, ProviderError } from "../request.ts";
 import type { CallPart } from "../tool-calls.ts";
+import { toFunctionTools } from "../tool-definitions.ts";
 import { readEvents, toRefusal } from "./events.ts";
 
 /** These refuse a request that asks for their reasoning. Any other that does so is asked again without. */
@@ -35,17 +43,11 @@ function toInputItems(entry: ModelMessage): JsonObject[] {
 }
 
 function buildBody({ agent, sessionId, history, tools, maxOutputTokens, compat }: ModelRequest): JsonObject {
-  const system = agent.instructions.trim() ? [{ type: "message", role: "system", content: agent.instructions }] : [];
-  const functions = tools.map(({ inputSchema, ...tool }) => ({
-    type: "function",
-    ...tool,
-    parameters: inputSchema,
-    strict: false,
-  }));
+  const system = toSystemMessages(agent).map((message) => ({ type: "message", ...message }));
   return {
     model: agent.modelId,
     input: [...system, ...history.flatMap(toInputItems)],
-    tools: functions.length > 0 ? functions : undefined,
+    tools: toFunctionTools(tools)?.map((tool) => ({ type: tool.type, ...tool.function, strict: false })),
     reasoning: agent.reasoning_effort && { effort: agent.reasoning_effort },
     max_output_tokens: maxOutputTokens,
     // OpenAI is to keep no history. It then hands its reasoning over encrypted, to be sent back.

@@ -2,7 +2,7 @@ import { asObject, isObject, type JsonObject, parseJson } from "../../base/json.
 import { MASK, redact, toPrintable } from "../../base/log.ts";
 import { listSecrets, type Provider } from "../../config/providers.ts";
 import { asCount, asObjects, asString } from "../fields.ts";
-import { getAnsweredCalls, joinBlockText } from "../messages.ts";
+import { getBlocks, joinBlockText } from "../messages.ts";
 import type { ModelRequest, ProviderError } from "../request.ts";
 
 /** The fields of a provider's error. Those that repeat the request, such as FastAPI's `input`, are never read. */
@@ -26,10 +26,8 @@ function readFields(body: unknown, depth = 0): Fields {
   if (depth > 8) return { message: "", details: [] };
   if (Array.isArray(body)) {
     const items = body.slice(0, 20).map((item) => readFields(item, depth + 1));
-    return {
-      message: items.map(({ message }) => message).join("; "),
-      details: items.flatMap(({ details }) => details),
-    };
+    const message = items.map((item) => item.message).join("; ");
+    return { message, details: items.flatMap(({ details }) => details) };
   }
   // A gateway may pass on another server's error as a string of JSON.
   if (typeof body === "string" && /^\s*[[{]/.test(body) && parseJson(body))
@@ -42,26 +40,17 @@ function readFields(body: unknown, depth = 0): Fields {
   const causes = [asObject(body.metadata).raw, body.message, body.error, body.detail];
   const inner = causes.map((cause) => readFields(cause, depth + 1));
   const details = [body, ...asObjects(body.metadata), ...asObjects(body.details)];
-  return {
-    message: inner.find(({ message }) => message)?.message ?? "",
-    details: [
-      ...details,
-      ...details.flatMap(({ violations }) => asObjects(violations)),
-      ...inner.flatMap(({ details }) => details),
-    ],
-  };
+  const violations = details.flatMap((detail) => asObjects(detail.violations));
+  const message = inner.find((cause) => cause.message)?.message ?? "";
+  return { message, details: [...details, ...violations, ...inner.flatMap((cause) => cause.details)] };
 }
 
-function listSentTexts({ agent, history }: Pick<ModelRequest, "agent" | "history">): string[] {
-  const texts = history.flatMap((entry) =>
-    entry.role === "user"
-      ? [joinBlockText(entry.content, "text")]
-      : [
-          ...entry.blocks.map((block) => (block.type === "call" ? JSON.stringify(block.input) : block.text)),
-          ...getAnsweredCalls(entry).map(({ result }) => result.text),
-        ],
+function listSentTexts({ agent, history }: ModelRequest): string[] {
+  const prompts = history.flatMap((entry) => (entry.role === "user" ? joinBlockText(entry.content, "text") : []));
+  const steps = getBlocks(history).flatMap((block) =>
+    block.type === "call" ? [JSON.stringify(block.input), block.result.text] : block.text,
   );
-  return [agent.instructions, ...texts].map((text) => text.trim());
+  return [agent.instructions, ...prompts, ...steps].map((text) => text.trim());
 }
 
 /** A text this short could be in an error by chance. */
@@ -143,11 +132,8 @@ function toPublicSentence(message: string, provider: Provider): string {
   return sentence.length > MAX_SENTENCE_LENGTH ? `${sentence.slice(0, MAX_SENTENCE_LENGTH).toWellFormed()}…` : sentence;
 }
 
-export function parseProviderError(
-  { status, headers, message: body }: ProviderError,
-  request: ModelRequest,
-): ParsedProviderError {
-  const { details, ...fields } = readFields(body);
+export function parseProviderError(error: ProviderError, request: ModelRequest): ParsedProviderError {
+  const { details, ...fields } = readFields(error.message);
   const message = fields.message.slice(0, MAX_MESSAGE_LENGTH);
   const ownWords = removeEchoes(message, listSentTexts(request));
   const codes = details
@@ -156,9 +142,9 @@ export function parseProviderError(
   // llama.cpp has its window in a field.
   const windows = details.flatMap(({ n_ctx }) => (asCount(n_ctx) ? `n_ctx (${n_ctx})` : []));
   return {
-    status,
+    status: error.status,
     sentence: toPublicSentence(message, request.agent.provider),
     evidence: [ownWords.replace(/\s+/g, " "), ...codes, ...windows].join("\n"),
-    retryAfterMs: findRetryDelay(headers, ownWords, details),
+    retryAfterMs: findRetryDelay(error.headers, ownWords, details),
   };
 }

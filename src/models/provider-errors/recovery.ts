@@ -4,7 +4,7 @@ import type { Agent } from "../agents.ts";
 import { BACKENDS, getBackend } from "../backends.ts";
 import type { CompatFlags } from "../compat.ts";
 import { isDirect } from "../http.ts";
-import { getImages } from "../messages.ts";
+import { getBlocks, getImages } from "../messages.ts";
 import type { StepOutcome } from "../reply.ts";
 import { createFailure, type ModelRequest, type ProviderError } from "../request.ts";
 import { deriveCallId } from "../tool-calls.ts";
@@ -108,9 +108,7 @@ const RECOVERIES = {
   "needs-reasoning": ({ adapt }) => adapt({ alwaysReasoning: true }),
   "no-reasoning": ({ adapt }) => adapt({ noReasoning: true }),
   "stale-reasoning"({ history, lastMessageId, adapt }) {
-    const isSigned = history.some(
-      (entry) => entry.role === "assistant" && entry.blocks.some((block) => block.metadata),
-    );
+    const isSigned = getBlocks(history).some((block) => block.metadata);
     return adapt({ noReasoningUpTo: lastMessageId }, isSigned);
   },
   "no-tools": ({ tools, adapt }) => adapt({ noTools: true }, tools.length > 0),
@@ -186,10 +184,7 @@ function findRecovery(refused: Refused): Recovery {
   if (status === 403)
     return fail("denied the request", `Check that providers.${provider.name}.api_key may use this model.`);
   if (status === 407)
-    return fail(
-      "is behind a proxy that wants a password",
-      "Put it in network.proxy, as http://user:password@host:port.",
-    );
+    return fail("is behind a proxy that wants a password", "Set network.proxy to http://user:password@host:port.");
   if (status === 404 || status === 405)
     return fail("rejected the request", `Check agents.${name}.model and providers.${provider.name}.base_url.`);
   return fail("rejected the request");

@@ -32,7 +32,7 @@ async function describePrice(agent: Agent, { compat }: ModelLimits): Promise<str
   return `Price: ${format(input.cost)} in and ${format(output.cost)} out for a million tokens, from the catalogue.`;
 }
 
-function checkOllamaWindow(agent: Agent, { contextWindow, windowSource }: ModelLimits): string | undefined {
+function checkOllama(agent: Agent, { contextWindow, windowSource }: ModelLimits): string | undefined {
   const fix = formatWindowCommand(agent, "<tokens>");
   if (agent.context_window && contextWindow < agent.context_window)
     return `Ollama gives it only ${contextWindow} tokens of its context_window. Lower that with ${fix}.`;
@@ -41,11 +41,7 @@ function checkOllamaWindow(agent: Agent, { contextWindow, windowSource }: ModelL
   return undefined;
 }
 
-async function checkLlamaCppWindow(
-  agent: Agent,
-  limits: ModelLimits,
-  signal: AbortSignal,
-): Promise<string | undefined> {
+async function checkLlamaCpp(agent: Agent, limits: ModelLimits, signal: AbortSignal): Promise<string | undefined> {
   if (limits.compat.vendor || limits.compat.api !== "openai-compatible") return undefined;
   const props = await queryServer(agent.provider, "/props", { signal });
   const window = asCount(asObject(props?.default_generation_settings).n_ctx);
@@ -64,7 +60,7 @@ async function describeModel(config: Config, agent: Agent): Promise<{ facts?: st
   if (limits?.kind !== "limits") return {};
   const window = `Window: ${limits.contextWindow.toLocaleString("en")} tokens, ${WINDOW_SOURCES[limits.windowSource]}.`;
   const isOllama = limits.compat.api === "ollama";
-  const fix = isOllama ? checkOllamaWindow(agent, limits) : await checkLlamaCppWindow(agent, limits, signal);
+  const fix = isOllama ? checkOllama(agent, limits) : await checkLlamaCpp(agent, limits, signal);
   return { facts: `${window}\n${await describePrice(agent, limits)}`, fix };
 }
 
