@@ -9,7 +9,7 @@ import { type CallPart, deriveCallId, parseArguments } from "./tool-calls.ts";
 
 type MessageOf<Role> = Extract<Message, { role: Role }>;
 
-export type ImageContent = Image & { type: "image" };
+type ImageContent = Image & { type: "image" };
 
 export type Content = { type: "text"; text: string } | ImageContent;
 

@@ -21,7 +21,7 @@ import { getAttachments, readHistory } from "./history.ts";
 import { type Overflow, planSummary } from "./summaries.ts";
 
 /** What a request has whatever its history. */
-export type RequestFrame = {
+type RequestFrame = {
   agent: Agent;
   limits: ModelLimits;
   tools: ToolDefinition[];

@@ -13,7 +13,7 @@ const PASSING_FAILURE = /^(HTTP_(408|429|5\d\d)|PROVIDER_ERROR|CONNECTION_LOST|M
 export const getAttachments = (message?: Message): Attachment[] =>
   message?.role === "user" ? (message.attachments ?? []) : [];
 
-export const getContent = (part: Attachment): string => (part.type === "text" ? part.text : part.data);
+const getContent = (part: Attachment): string => (part.type === "text" ? part.text : part.data);
 
 /** Whether the next prompt says the same, and brings every attachment again. */
 function isRepeated(prompt: Message, next: Message | undefined): boolean {

@@ -102,7 +102,7 @@ export const sendRequest: Adapter = async (request) => {
   for await (const event of readEvents(await postToModel(request, url, buildBody(request)), request.onActivity)) {
     const name = asString(event.type);
     const { error, usage, status, incomplete_details } = asObject(event.response);
-    if (name === "response.failed") throw toRefusal(error);
+    if (error || name === "response.failed") throw toRefusal(error);
     if (name === "response.completed" || name === "response.incomplete") {
       const parts = [...items.values()].flatMap((item) => toParts(item, request));
       const isWhole = name === "response.completed" && status !== "incomplete";

@@ -1,6 +1,6 @@
 import type { ErrorKind } from "./recovery.ts";
 
-export type KnownError = {
+type KnownError = {
   kind: ErrorKind;
   /** A provider that is known to send it. The row holds for every provider that says the same. */
   provider: string;

@@ -80,6 +80,7 @@ test.each([
   [item(1, { type: "message", content: [{ type: "refusal", refusal: "No." }] }), { code: "CONTENT_FILTER" }],
   [{ type: "response.completed", response: { status: "incomplete" } }, endsWith("cut off")],
   [{ type: "response.failed", response: { error: { code: "server_error" } } }, { kind: "retry" }],
+  [{ type: "response.completed", response: { error: { code: "server_error" } } }, { kind: "retry" }],
   [{ type: "error", code: "context_length_exceeded", message: "No." }, { code: "TOO_LONG" }],
   [{ type: "error", error: { code: "insufficient_quota" } }, { kind: "failure" }],
 ])("the event %j makes no complete answer", async (event, outcome) => {
