@@ -57,7 +57,7 @@ export async function isOwnPage(path: string): Promise<boolean> {
 /** Writes the replay page for all sessions or for one, and returns the number of turns on it. */
 export async function writePage(home: Home, path: string, sessionId?: string): Promise<number> {
   const script = await bundleScript();
-  const store = await openStore(home);
+  const store = await openStore(home, { evenIfFull: true });
   const replays = await loadReplays(store, sessionId).finally(store.close);
   writePrivateFile(path, renderPage(replays, script));
   return replays.turns.length;

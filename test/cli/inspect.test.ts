@@ -36,8 +36,9 @@ test("inspect writes a private page that holds titles as text and no answer, and
 test.each([
   [["--session", "mcp_nope"], 1, "sessions list"],
   [["--follow", "--out", "x.html"], 2, "--follow writes no page"],
-  [["--out", "state"], 1, "is not a file"],
+  [["--out", "."], 1, "is not a file"],
   [["--out", "state/config.json"], 1, "part of the state directory"],
+  [["--out", "state/locks/a-server"], 1, "part of the state directory"],
 ])("inspect %j is refused with its fix, and replaces nothing", async (flags, code, said) => {
   await using site = createSite();
   const config = readFileSync(site.home.config, "utf8");
@@ -45,16 +46,18 @@ test.each([
   expect(readFileSync(site.home.config, "utf8")).toBe(config);
 });
 
-test("inspect --out overwrites a page of its own, whichever version wrote it, and no other file", async () => {
+test("inspect --out overwrites an empty file or a page of its own, whichever version wrote it, and no other file", async () => {
   await using site = createSite();
   const [owner, path] = [ownerOf(site), join(site.root, "turns.html")];
-  for (const content of ["", "SQLite format 3\0", "<!doctype html>\n<title>My site</title>\n"]) {
+  for (const content of ["\n", "SQLite format 3\0", "<!doctype html>\n<title>My site</title>\n"]) {
     writeFileSync(path, content);
     expect(await owner.fails(1, "inspect", "--out", path)).toContain("not a page that inspect wrote");
     expect(readFileSync(path, "utf8")).toBe(content);
   }
   writeFileSync(path, '<!doctype html>\n<html lang="en">\n<head>\n<title>Turns · openprogram</title>\n');
   for (const _ of ["a released page", "today's"]) expect((await owner.run("inspect", "--out", path)).code).toBe(0);
+  writeFileSync(path, "");
+  expect((await owner.run("inspect", "--out", path)).code).toBe(0);
   expect(turnsOn(readFileSync(path, "utf8"))).toEqual([]);
 });
 

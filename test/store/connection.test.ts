@@ -134,7 +134,7 @@ const canMount =
   Bun.which("unshare") && Bun.spawnSync(["unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).success;
 
 test.skipIf(!canMount).each([1, 2, 3])(
-  "on a full disk, format %d can be exported and backed up, but not written",
+  "on a full disk, format %d can be exported, inspected and backed up, but not written",
   async (format) => {
     await using site = createSite();
     const [{ session_id }] = loadDump(1, site.home.database);
@@ -144,6 +144,7 @@ test.skipIf(!canMount).each([1, 2, 3])(
     mount -t tmpfs -o size=1m none disk && cp -r state disk/ || exit
     cat /dev/zero > disk/filler 2> /dev/null
     "$@" memory export > notes && "$@" sessions export ${session_id} > session && "$@" backup backup.db || exit
+    "$@" inspect --out turns.html 2> /dev/null || exit
     "$@" memory add more`;
     const { stderr, exitCode } = Bun.spawnSync(["unshare", "-rm", "sh", "-c", script, "sh", ...OPENPROGRAM], {
       cwd: site.root,

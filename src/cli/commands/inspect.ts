@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { OwnerError, UsageError } from "../../base/errors.ts";
 import { toPrintable } from "../../base/log.ts";
-import { expandTilde, resolveLinks } from "../../base/paths.ts";
+import { expandTilde, isWithin, resolveLinks } from "../../base/paths.ts";
 import { findHome, type Home } from "../../config/home.ts";
 import { isOwnPage, writePage } from "../../inspect/page.ts";
 import { toMove } from "../../inspect/steps.ts";
@@ -41,15 +41,17 @@ async function followTransitions(store: Store, sessionId?: string): Promise<void
   }
 }
 
-/** The page takes the place of what is at `path`, so that must be nothing, or an earlier page. */
+/** The page takes the place of what is at `path`, so that must be nothing, an empty file or an earlier page. */
 async function assertReplaceable(path: string, home: Home): Promise<void> {
   const advice = "Give --out a new name, such as turns.html.";
   const folders = [resolveLinks(dirname(path)), dirname(resolveLinks(path))];
-  if (folders.includes(resolveLinks(home.directory)) && !path.endsWith(".html"))
+  if (folders.some((folder) => isWithin(folder, resolveLinks(home.directory))) && !path.endsWith(".html"))
     throw new OwnerError(`${path} is part of the state directory. ${advice}`);
   if (!existsSync(path)) return;
-  if (!statSync(path).isFile()) throw new OwnerError(`${path} is not a file. ${advice}`);
-  if (!(await isOwnPage(path))) throw new OwnerError(`${path} exists, and is not a page that inspect wrote. ${advice}`);
+  const stats = statSync(path);
+  if (!stats.isFile()) throw new OwnerError(`${path} is not a file. ${advice}`);
+  if (stats.size > 0 && !(await isOwnPage(path)))
+    throw new OwnerError(`${path} exists, and is not a page that inspect wrote. ${advice}`);
 }
 
 export const commands: Command[] = [
@@ -66,14 +68,12 @@ export const commands: Command[] = [
       if (out?.endsWith("/")) throw new UsageError("--out takes the name of a file, such as turns.html.");
       const path = out === undefined ? findDefaultPage() : resolve(expandTilde(out));
       if (out !== undefined) await assertReplaceable(path, findHome());
-      return withStore(async (store) => {
-        if (session !== undefined) await store.read(() => requireSession(store, session));
-        if (follow) return followTransitions(store, session);
-        const turns = await writePage(findHome(), path, session);
-        // The path stands alone on stdout, for `open "$(openprogram inspect)"`.
-        console.warn(`Wrote the chart and ${formatCount(turns, "turn")}. Open this file in a browser:`);
-        await print(toPrintable(path));
-      });
+      if (session !== undefined) await withStore((store) => store.read(() => requireSession(store, session)));
+      if (follow) return withStore((store) => followTransitions(store, session));
+      const turns = await writePage(findHome(), path, session);
+      // The path stands alone on stdout, for `open "$(openprogram inspect)"`.
+      console.warn(`Wrote the chart and ${formatCount(turns, "turn")}. Open this file in a browser:`);
+      return print(toPrintable(path));
     },
   }),
 ];
