@@ -61,13 +61,13 @@ export function readAttachmentSources(store: Store, messageId: number): Attachme
   return store.all<{ detail: string }>(select, messageId).map(({ detail }) => JSON.parse(detail));
 }
 
-/** The files that were attached to a session's prompts on any branch, oldest first and without their content. */
-export function listAttachedFiles(store: Store, sessionId: string): (AttachmentSource & { messageId: number })[] {
-  const select = `SELECT message_id AS messageId, detail FROM ${PARTS} WHERE session_id = ? ORDER BY 1, position`;
-  return store
-    .all<{ messageId: number; detail: string }>(select, sessionId)
-    .map(({ messageId, detail }) => ({ ...JSON.parse(detail), messageId }))
-    .filter(({ path }) => path !== undefined);
+/** The session's prompts that have attachments, on any branch, oldest first. */
+export function listPromptsWithAttachments(store: Store, sessionId: string): { id: number; turnId: number }[] {
+  return store.all(
+    `SELECT id, turn_id AS turnId FROM attachments JOIN messages ON id = message_id
+     WHERE attachments.session_id = ? ORDER BY id`,
+    sessionId,
+  );
 }
 
 /** The attachments as one text, in which an image is only named. */

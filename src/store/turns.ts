@@ -186,6 +186,11 @@ export function readFailureCode(store: Store, turnId: number): string | undefine
   return store.get<{ reason: string | null }>(select, turnId)?.reason ?? undefined;
 }
 
+export function hasRunTool(store: Store, sessionId: string, turnId: number): boolean {
+  const select = "SELECT 1 FROM messages WHERE session_id = ? AND turn_id = ? AND role = 'tool' AND detail ->> 'ran'";
+  return store.get(select, sessionId, turnId) !== undefined;
+}
+
 /** A summary stands for the message `lastMessageId` and all before it on the branch. */
 export type Summary = { text: string; lastMessageId: number };
 

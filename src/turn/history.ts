@@ -2,7 +2,7 @@ import type { Attachment } from "../store/attachments.ts";
 import type { Store } from "../store/database.ts";
 import { type Message, readBranch } from "../store/messages.ts";
 import { findSession } from "../store/sessions.ts";
-import { readFailureCode, readTurnStatus } from "../store/turns.ts";
+import { hasRunTool, readFailureCode, readTurnStatus } from "../store/turns.ts";
 
 /** A turn's messages, oldest first. The first is its prompt. */
 export type HistoryTurn = { messages: Message[]; isAnswered: boolean };
@@ -21,6 +21,12 @@ function isRepeated(prompt: Message, next: Message | undefined): boolean {
   const contents = new Set(getAttachments(next).map(getContent));
   return getAttachments(prompt).every((part) => contents.has(getContent(part)));
 }
+
+/** Whether the turn failed in such a way that no later request holds it, whatever is asked next. */
+export const isRejected = (store: Store, sessionId: string, turnId: number): boolean =>
+  readTurnStatus(store, turnId) === "failed" &&
+  !PASSING_FAILURE.test(readFailureCode(store, turnId) ?? "") &&
+  !hasRunTool(store, sessionId, turnId);
 
 /** Whether the model should not see a turn that has no answer. `steps` are the messages after its prompt. */
 function isLeftOut(store: Store, prompt: Message, steps: Message[], next: Message | undefined): boolean {

@@ -5,11 +5,17 @@ import type { FileContext } from "../files/view.ts";
 import { findProject } from "../memory/projects.ts";
 import type { Project } from "../policy/authority.ts";
 import { describeBranch, findGap } from "../sessions/branch.ts";
-import { type Attachment, listAttachedFiles } from "../store/attachments.ts";
+import {
+  type Attachment,
+  type AttachmentSource,
+  listPromptsWithAttachments,
+  readAttachmentSources,
+} from "../store/attachments.ts";
 import type { Store } from "../store/database.ts";
 import { getToolCalls, readBranch } from "../store/messages.ts";
 import { findSession, type Session } from "../store/sessions.ts";
 import { readTurnStatus } from "../store/turns.ts";
+import { isRejected } from "./history.ts";
 
 export function requireSession(store: Store, id: string): Session {
   const session = findSession(store, id);
@@ -37,6 +43,16 @@ export async function findSessionProject(
   return current?.folder === folder ? current : { name, folder };
 }
 
+/** The sources of what the model has been given on the active branch, oldest first. Call it inside a read. */
+function listSources(store: Store, session: Session): AttachmentSource[] {
+  const prompts = listPromptsWithAttachments(store, session.id);
+  if (prompts.length === 0) return [];
+  const branch = describeBranch(store, session);
+  return prompts
+    .filter(({ id, turnId }) => !findGap(branch, id) && !isRejected(store, session.id, turnId))
+    .flatMap(({ id }) => readAttachmentSources(store, id));
+}
+
 /** A notice of the session's attached files that have changed since, but for those that are `attached` again now. */
 export async function describeChangedFiles(
   context: FileContext,
@@ -44,15 +60,10 @@ export async function describeChangedFiles(
   attached: Attachment[],
 ): Promise<Attachment[]> {
   const { store } = context.services;
-  const latest = await store.read(() => {
-    const files = listAttachedFiles(store, session.id);
-    const branch = files.length > 0 && describeBranch(store, session);
-    const onBranch = files.filter(({ messageId }) => branch && !findGap(branch, messageId));
-    return new Map(onBranch.map((file) => [file.path, file]));
-  });
-  for (const { path } of attached) latest.delete(path);
-  if (latest.size === 0) return [];
-  const changed = await (await import("../files/attach.ts")).findChangedFiles([...latest.values()], context);
+  const again = new Set(attached.map(({ path }) => path));
+  const files = (await store.read(() => listSources(store, session))).filter(({ path }) => path && !again.has(path));
+  if (files.length === 0) return [];
+  const changed = await (await import("../files/attach.ts")).findChangedFiles(files, context);
   const text = `[These files have changed or gone since they were attached, so your copies are out of date: ${changed.map((path) => JSON.stringify(path)).join(", ")}]\n\n`;
   return changed.length > 0 ? [{ type: "text", text }] : [];
 }

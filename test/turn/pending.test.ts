@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { say, stall } from "../support/model.ts";
+import { moveHead } from "../../src/store/sessions.ts";
+import { delta, events, say, stall } from "../support/model.ts";
 import { textOf } from "../support/peer.ts";
 import { createSite } from "../support/site.ts";
 
@@ -45,6 +46,19 @@ test("the first read is the whole session if that has a later turn", async () =>
   await patient.history(session_id);
   await patient.prompt("more", session_id);
   expect(await peer.history(session_id)).toEqual(["go", "at last", "more", "at last"]);
+});
+
+test("the first read is the whole session if that was rewound to a step of the pending turn", async () => {
+  await using site = createSite();
+  const [peer, patient] = [await site.embed(BRIEFLY), await site.embed(PATIENTLY)];
+  const tool_calls = [{ index: 0, id: "a", type: "function", function: { name: "look", arguments: "{}" } }];
+  site.model.script(events(delta({ content: "Let me look.", tool_calls }), delta({}, "tool_calls"), "[DONE]"));
+  const release = holdReplies(site);
+  const { session_id } = await peer.prompt("go");
+  release();
+  await patient.history(session_id);
+  await site.withStore((store) => moveHead(store, session_id, 2));
+  expect(await peer.history(session_id)).toEqual(["go", "Let me look."]);
 });
 
 test("pending turns keep their slots, stop one by one, and are cancelled when the connection closes", async () => {

@@ -125,6 +125,23 @@ test("a follow-up names the attached files that have changed, unless they are at
   expect(site.prompt()).toBe("Once more.");
 });
 
+test.each([
+  [400, true],
+  [429, false],
+])(
+  "after a changed file was attached to a turn that failed with %d, it counts as changed: %p",
+  async (status, told) => {
+    await using site = createOffice();
+    const peer = await site.enter(site.shop);
+    const [session_id] = idsOf(await ask(peer, { files: ["name.txt"] }));
+    writeFiles(site.shop, { "name.txt": "renamed\n" });
+    site.model.otherwise = reject(status, "no", { "retry-after": "0" });
+    await ask(peer, { session_id, files: ["name.txt"] });
+    await peer.prompt("And now?", session_id);
+    expect(site.prompt().includes("have changed")).toBe(told);
+  },
+);
+
 test("the briefing comes before the agent's instructions, and says where the model is and what it has", async () => {
   await using site = createOffice({ permissions: { deny: ["git_diff"] } });
   await site.withStore((store) =>
@@ -173,4 +190,13 @@ test("a long list of skipped files leaves a small result room for the answer, an
   const { answers, skipped } = await ask(await site.embed({ resultBytes: 1500 }), { files: [site.shop] });
   expect(answers[0].text).toBe("main says 1");
   expect(skipped.at(-1).reason).toStartWith(`${41 - skipped.length} more`);
+});
+
+test("a result that is too small for the answers still names every session", async () => {
+  await using site = createOffice();
+  const { answers, notice } = await ask(await site.embed({ resultBytes: 500 }), { agents: ["main", "ada", "bo"] });
+  expect(notice).toContain("session_get");
+  const peer = await site.embed();
+  for (const { agent, session_id } of answers) expect((await peer.history(session_id))[1]).toStartWith(agent);
+  expect(answers).toHaveLength(3);
 });

@@ -137,5 +137,12 @@ export function formatConsultation(
     held_back: sum("heldBack"),
     redacted: sum("redacted"),
   };
-  return fitJson(result, caller.resultBytes, createAnswerMark(services.config));
+  const fitted = fitJson(result, caller.resultBytes, createAnswerMark(services.config));
+  if (fitted.startsWith('{"answers"')) return fitted;
+  // Not even the clipped answers fit. They are paid for, so the caller must at least learn where they are.
+  const sessions = answers.map(({ agent, session_id }) => ({ agent, session_id }));
+  return fitJson(
+    { answers: sessions, notice: "No room for the answers. Read each with session_get." },
+    caller.resultBytes,
+  );
 }

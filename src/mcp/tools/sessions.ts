@@ -4,7 +4,7 @@ import { strictObject } from "../../base/validation.ts";
 import { createAnswerMark, readNewestRows } from "../../sessions/transcript.ts";
 import { now } from "../../store/clock.ts";
 import { StoreError } from "../../store/errors.ts";
-import { readBranch, type TranscriptRow, toTranscriptRow } from "../../store/messages.ts";
+import { getToolCalls, readBranch, type TranscriptRow, toTranscriptRow } from "../../store/messages.ts";
 import { findSession, listSessions, type Session } from "../../store/sessions.ts";
 import { findLatestTurn, recoverSession } from "../../store/turns.ts";
 import { ToolError } from "../../tools/result.ts";
@@ -55,7 +55,9 @@ function findUncollectedRow(
   const turnId = requests.uncollected.get(id)?.turnId;
   if (turnId === undefined || findLatestTurn(store, id)?.id !== turnId) return undefined;
   const [closing] = readBranch(store, head);
-  return closing?.turnId === turnId && closing.role === "assistant" ? toTranscriptRow(closing) : undefined;
+  // A rewind may have left the session at one of that turn's earlier messages.
+  const isClosing = closing?.turnId === turnId && closing.role === "assistant" && getToolCalls(closing).length === 0;
+  return isClosing ? toTranscriptRow(closing) : undefined;
 }
 
 function readRows(context: RequestContext, session_id: string): TranscriptRow[] {
