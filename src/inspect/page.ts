@@ -1,22 +1,45 @@
-import chart from "../../docs/turn-machine.svg" with { type: "text" };
+import svg from "../../docs/turn-machine.svg" with { type: "text" };
 import { writePrivateFile } from "../base/files.ts";
 import type { Home } from "../config/home.ts";
 import { openStore } from "../store/database.ts";
 import { loadReplays, type Replays } from "./replay.ts";
-import { bundleScript } from "./script.ts";
 import body from "./viewer/body.html" with { type: "text" };
-import layout from "./viewer/layout.css" with { type: "text" };
-import list from "./viewer/list.css" with { type: "text" };
-import replay from "./viewer/replay.css" with { type: "text" };
-import theme from "./viewer/theme.css" with { type: "text" };
+import layoutStyle from "./viewer/layout.css" with { type: "text" };
+import listStyle from "./viewer/list.css" with { type: "text" };
+import replayStyle from "./viewer/replay.css" with { type: "text" };
+// The script's modules are imported as text, so that a bundle or an executable holds them too. Without the `.mts`,
+// Bun finds them and tsc does not: they need the DOM's types, and have a tsconfig of their own.
+import address from "./viewer/script/address" with { type: "text" };
+import chart from "./viewer/script/chart" with { type: "text" };
+import data from "./viewer/script/data" with { type: "text" };
+import dom from "./viewer/script/dom" with { type: "text" };
+import filters from "./viewer/script/filters" with { type: "text" };
+import heading from "./viewer/script/heading" with { type: "text" };
+import list from "./viewer/script/list" with { type: "text" };
+import main from "./viewer/script/main" with { type: "text" };
+import steps from "./viewer/script/steps" with { type: "text" };
+import timeline from "./viewer/script/timeline" with { type: "text" };
+import themeStyle from "./viewer/theme.css" with { type: "text" };
 
 const TITLE = "<title>Turns · openprogram</title>";
+
+const MODULES = { address, chart, data, dom, filters, heading, list, main, steps, timeline };
+
+/** Bundles the page's script in memory, which takes a few milliseconds and spares the project a build step. */
+async function bundleScript(): Promise<string> {
+  const { outputs } = await Bun.build({
+    entrypoints: ["/viewer/main.mts"],
+    files: Object.fromEntries(Object.entries(MODULES).map(([name, source]) => [`/viewer/${name}.mts`, source])),
+    minify: { whitespace: true },
+  });
+  return new Blob(outputs).text();
+}
 
 const hashForPolicy = (text: string): string => `'sha256-${Bun.CryptoHasher.hash("sha256", text, "base64")}'`;
 
 function renderPage(replays: Replays, script: string): string {
-  const style = theme + list + replay + layout;
-  const chartStyle = /<style>(.*)<\/style>/s.exec(chart)?.[1] ?? "";
+  const style = themeStyle + listStyle + replayStyle + layoutStyle;
+  const chartStyle = /<style>(.*)<\/style>/s.exec(svg)?.[1] ?? "";
   // Nothing may load, and nothing may run but the page's own script.
   const policy = [
     "default-src 'none'",
@@ -37,7 +60,7 @@ ${TITLE}
 <style>${style}</style>
 </head>
 <body>
-${body.replace("<!-- chart -->", () => chart)}
+${body.replace("<!-- chart -->", () => svg)}
 <script type="application/json" id="replays">${data}</script>
 <script type="module">${script}</script>
 </body>

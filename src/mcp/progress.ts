@@ -10,26 +10,13 @@ const GAP_MS = 10;
 /** Escaped at six bytes a letter, this still fits a frame. */
 const MESSAGE_BYTES = 1024 * 1024;
 
-type Progress = TurnProgress & Disposable;
-
-const doNothing = (): void => {};
-const SILENT: Progress = {
-  say: doNothing,
-  stream: doNothing,
-  flush: async () => {},
-  withLabel: () => SILENT,
-  startHeartbeat: doNothing,
-  [Symbol.dispose]: doNothing,
-};
-
 /** A request's progress notifications, if it asked for them. Disposal ends them, ahead of the response. */
-export function createProgress(request: McpRequest): Progress {
-  if (request.progressToken === undefined) return SILENT;
+export function createProgress(request: McpRequest): TurnProgress & Disposable {
   /** Streamed text that has not been sent yet, by the prefix of the turn that it comes from. */
   const texts = new Map<string, string>();
   let count = 0;
-  let lastSent = 0;
-  let isOpen = true;
+  let lastSent = -Infinity;
+  let isOpen = request.progressToken !== undefined;
   let textTimer: Timer | undefined;
   let heartbeat: Timer | undefined;
 
@@ -71,7 +58,7 @@ export function createProgress(request: McpRequest): Progress {
     ...createReporter(""),
     withLabel: (label) => createReporter(`${label}: `),
     startHeartbeat() {
-      heartbeat = setInterval(send, HEARTBEAT_MS, "working");
+      if (isOpen) heartbeat = setInterval(send, HEARTBEAT_MS, "working");
     },
     [Symbol.dispose]() {
       isOpen = false;

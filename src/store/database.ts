@@ -40,8 +40,6 @@ export type Store = {
   deferWrite(work: () => void, options?: { neverDrop?: boolean }): void;
   /** Waits until the deferred writes have been tried with the lock in hand. */
   flushDeferred(signal?: AbortSignal): Promise<void>;
-  /** The text as it would be stored, with each token replaced by `[redacted]`. */
-  redact(text: string): string;
   close(): void;
 };
 
@@ -147,7 +145,6 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
       }),
     write: (work, options) => retryWhileBusy(() => writeNow(work, options), options?.signal),
     writeNow,
-    redact: redactTokens,
     flushDeferred: (signal) => retryWhileBusy(() => writeNow(() => {}), signal),
     deferWrite(work, { neverDrop } = {}) {
       if (neverDrop || deferredWrites.length < MAX_DEFERRED_WRITES) deferredWrites.push(work);

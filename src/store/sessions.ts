@@ -1,3 +1,4 @@
+import { redactTokens } from "../base/log.ts";
 import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
 
@@ -17,15 +18,10 @@ export type Session = {
 
 const TITLE_LENGTH = 80;
 
-/** The opening of a prompt, on one line. */
+/** The opening of a prompt, on one line. It is redacted before it is cut, as cutting first could leave half of a token. */
 export function deriveTitle(prompt: string): string {
-  const letters = [
-    ...prompt
-      .trimStart()
-      .slice(0, 1000)
-      .replace(/[\s\p{Cc}]+/gu, " ")
-      .trim(),
-  ];
+  const opening = redactTokens(prompt.toWellFormed()).trimStart().slice(0, 1000);
+  const letters = [...opening.replace(/[\s\p{Cc}]+/gu, " ").trim()];
   return letters.length > TITLE_LENGTH ? `${letters.slice(0, TITLE_LENGTH - 1).join("")}…` : letters.join("");
 }
 

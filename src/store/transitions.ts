@@ -1,6 +1,6 @@
 import { redact } from "../base/log.ts";
 import { omitNulls, type Store } from "./database.ts";
-import type { Outcome } from "./turns.ts";
+import type { Status } from "./turns.ts";
 
 /** One step of a turn's machine: `event` took it to `state`, such as `running.gate`. */
 export type Transition = { turnId: number; time: number; event: string; state: string; tool?: string; reason?: string };
@@ -21,7 +21,7 @@ export type TurnSummary = {
   model?: string;
   /** The name of the client's token. */
   client: string;
-  status: Outcome | "running";
+  status: Status;
   /** When its request was read. A turn from a database of format 1 has neither this nor `model`. */
   requestedAt?: number;
   startedAt: number;

@@ -7,7 +7,9 @@ import { StoreError } from "./errors.ts";
 import { type AssistantDraft, appendMessage, getToolCalls, type MessageDraft, readBranch } from "./messages.ts";
 import { deriveTitle, findSession, type Session } from "./sessions.ts";
 
-export type Outcome = "answered" | "failed" | "cancelled" | "interrupted";
+type Outcome = "answered" | "failed" | "cancelled" | "interrupted";
+
+export type Status = Outcome | "running";
 
 /** A running turn's row is its session's lease. `model` is the agent's model as it was configured then. */
 export type Turn = { id: number; origin: Origin & { session_id: string }; agent: string; model?: string };
@@ -98,13 +100,7 @@ export function openTurn(
     session.head,
   );
   appendMessage(store, session.id, id, { role: "user", text: prompt, attachments });
-  // The prompt is redacted before it is cut, because cutting first could leave half of a token.
-  if (!session.title)
-    store.run(
-      "UPDATE sessions SET title = ? WHERE id = ?",
-      deriveTitle(store.redact(prompt.toWellFormed())),
-      session.id,
-    );
+  if (!session.title) store.run("UPDATE sessions SET title = ? WHERE id = ?", deriveTitle(prompt), session.id);
   writeAudit(store, { ...origin, event: "turn.started" });
   return { id, origin, agent: session.agent, model };
 }
@@ -168,15 +164,12 @@ export function finishTurn(
   return messageId;
 }
 
-export function readTurnStatus(store: Store, turnId: number): Outcome | "running" | undefined {
-  return store.get<{ status: Outcome | "running" }>("SELECT status FROM turns WHERE id = ?", turnId)?.status;
+export function readTurnStatus(store: Store, turnId: number): Status | undefined {
+  return store.get<{ status: Status }>("SELECT status FROM turns WHERE id = ?", turnId)?.status;
 }
 
 /** The session's newest turn, on whichever branch. */
-export function findLatestTurn(
-  store: Store,
-  sessionId: string,
-): { id: number; status: Outcome | "running" } | undefined {
+export function findLatestTurn(store: Store, sessionId: string): { id: number; status: Status } | undefined {
   return store.get("SELECT id, status FROM turns WHERE session_id = ? ORDER BY id DESC LIMIT 1", sessionId);
 }
 

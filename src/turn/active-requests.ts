@@ -1,4 +1,5 @@
 import type { CancelReason, TurnOutput } from "../../machines/types.ts";
+import type { Turn } from "../store/turns.ts";
 import { ToolError } from "../tools/result.ts";
 import type { LiveTurn } from "./actor.ts";
 
@@ -11,8 +12,8 @@ export type Slots = Disposable & {
   assign(sessionId: string, turn: LiveTurn): void;
 };
 
-/** A turn that was answered as pending. It has an `output` once it has ended. */
-export type PendingTurn = { turnId: number; output?: TurnOutput };
+/** A turn has its `output` once it has ended. One that has none when its caller stops waiting is called pending. */
+export type StartedTurn = { turn: Turn; live: LiveTurn; output?: TurnOutput };
 
 /** The turns and tool calls that one connection is running. A request waits on one of them or on several. */
 export type ActiveRequests = {
@@ -29,7 +30,7 @@ export type ActiveRequests = {
   /** Aborts when the connection closes. */
   closing: AbortSignal;
   /** By session, the pending turn whose ending the caller has not read yet. */
-  uncollected: Map<string, PendingTurn>;
+  uncollected: Map<string, StartedTurn>;
   readonly size: number;
 };
 

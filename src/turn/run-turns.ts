@@ -1,4 +1,3 @@
-import type { TurnOutput } from "../../machines/types.ts";
 import { raceAbort } from "../base/async.ts";
 import type { Caller, Project } from "../policy/authority.ts";
 import type { Attachment } from "../store/attachments.ts";
@@ -7,8 +6,7 @@ import { now } from "../store/clock.ts";
 import { adoptProject, createSession, type Session } from "../store/sessions.ts";
 import { openTurn, type Turn } from "../store/turns.ts";
 import { ToolError } from "../tools/result.ts";
-import type { ActiveRequests, CancellableRequest, PendingTurn, Slots } from "./active-requests.ts";
-import type { LiveTurn } from "./actor.ts";
+import type { ActiveRequests, CancellableRequest, Slots, StartedTurn } from "./active-requests.ts";
 import type { Reporter, TurnServices } from "./effects.ts";
 import { describeChangedFiles, findSessionProject, inProject, requireSession } from "./sessions.ts";
 
@@ -33,11 +31,6 @@ export type Recipient = {
   project?: Project;
   attachments: Attachment[];
 };
-
-export type StartedTurn = { turn: Turn; live: LiveTurn };
-
-/** A turn as its caller gets it. It has no `output` if it goes on past the caller's waiting time. */
-export type TurnReport = { turn: Turn; output?: TurnOutput };
 
 /** The machine and its effects are a tenth of a server's start, and the handshake does not need them. */
 export const loadMachine = (): Promise<typeof import("./start-machine.ts")> => import("./start-machine.ts");
@@ -134,14 +127,14 @@ export async function startTurns(
 /** Waits for every turn to end, or for the caller's waiting time. It throws once a cancel has stopped the turns. */
 export async function waitForTurns(
   { caller, requests, request, signal }: TurnRequest,
-  started: StartedTurn[],
+  turns: StartedTurn[],
   progress: TurnProgress,
-): Promise<TurnReport[]> {
-  const states = started.map(({ turn, live }): StartedTurn & PendingTurn => ({ turn, live, turnId: turn.id }));
+): Promise<StartedTurn[]> {
+  const listRunning = (): StartedTurn[] => turns.filter(({ output }) => !output);
   const allDone = Promise.all(
-    states.map(async (state) => {
-      state.output = await state.live.done;
-      if (states.some(({ output }) => !output)) progress.withLabel(state.turn.agent).say("done");
+    turns.map(async (started) => {
+      started.output = await started.live.done;
+      if (listRunning().length > 0) progress.withLabel(started.turn.agent).say("done");
     }),
   );
   const timeUp = Promise.withResolvers<void>();
@@ -149,15 +142,15 @@ export async function waitForTurns(
   const timer = caller.waitSeconds > 0 ? setTimeout(timeUp.resolve, Math.max(0, waitMs)) : undefined;
   await Promise.race([allDone, timeUp.promise]).finally(() => clearTimeout(timer));
   // A turn that ends flushes its own progress.
-  if (!signal.aborted && states.some(({ output }) => !output)) await progress.flush();
+  if (!signal.aborted && listRunning().length > 0) await progress.flush();
   signal.throwIfAborted();
 
-  for (const state of states.filter(({ output }) => !output)) {
-    const { session_id } = state.turn.origin;
-    requests.uncollected.set(session_id, state);
+  for (const pending of listRunning()) {
+    const { session_id } = pending.turn.origin;
+    requests.uncollected.set(session_id, pending);
     // A cancel can still take the pending result back before it is written, and then there is nothing to collect.
     signal.addEventListener("abort", () => requests.uncollected.delete(session_id));
   }
-  // A turn that ends from now on is still reported as pending, as its answer is now waiting to be collected.
-  return states.map(({ turn, output }) => ({ turn, output }));
+  // These are copies, so that a turn which ends from now on is still reported as pending and gets collected.
+  return turns.map((started) => ({ ...started }));
 }

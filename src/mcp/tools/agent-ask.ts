@@ -76,7 +76,7 @@ export function defineAgentAsk(config: Config): BuiltInTool {
     preapproved: true,
     input: createInputSchema(config),
     execute() {
-      throw new Error("Only tool_call may start turns, with askAgents in consult.ts.");
+      throw new Error("Only tool_call may start turns, with askAgents in runtime.ts.");
     },
   });
   const checkSchema = tool.check;

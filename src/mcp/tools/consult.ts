@@ -8,14 +8,8 @@ import { isAllowed } from "../../policy/gate.ts";
 import { createAnswerMark } from "../../sessions/transcript.ts";
 import { deriveTitle } from "../../store/sessions.ts";
 import { ToolError } from "../../tools/result.ts";
-import {
-  findRecipients,
-  type Recipient,
-  type StartedTurn,
-  startTurns,
-  type TurnProgress,
-  type TurnReport,
-} from "../../turn/run-turns.ts";
+import type { StartedTurn } from "../../turn/active-requests.ts";
+import { findRecipients, type Recipient, startTurns, type TurnProgress } from "../../turn/run-turns.ts";
 import { inProject, quoteLatestAnswer } from "../../turn/sessions.ts";
 import type { AskArguments } from "./agent-ask.ts";
 import type { RequestContext } from "./definition.ts";
@@ -70,14 +64,9 @@ async function addOthersAnswers({ services: { store } }: RequestContext, recipie
 }
 
 /** For example `acme/shop · gemini · diff main · Is the rounding right?` */
-function createTitle({ services }: RequestContext, { prompt, diff }: AskArguments, recipient: Recipient): string {
-  const { project, agent, attachments } = recipient;
+function createTitle({ prompt, diff }: AskArguments, { project, agent, attachments }: Recipient): string {
   const subject = diff ? `diff ${diff}` : basename(attachments.find(({ path }) => path)?.path ?? "");
-  // Each part is redacted before it is cut, because cutting first could leave half of a token.
-  const parts = [project?.name ?? "", agent, subject, prompt].map((part) =>
-    deriveTitle(services.store.redact(part.toWellFormed())),
-  );
-  return parts.filter(Boolean).join(" · ");
+  return [project?.name ?? "", agent, subject, prompt].map(deriveTitle).filter(Boolean).join(" · ");
 }
 
 /** Gathers all that the models get, and only then starts their turns, so that no turn starts after an error. */
@@ -99,7 +88,7 @@ export async function startConsultation(
   const recipients = await findRecipients(context, agents, sessionIds);
   const attached = await attachToEach(context, args, recipients, named);
   if (args.compare) await addOthersAnswers(context, recipients);
-  for (const recipient of recipients) if (!recipient.session) recipient.title = createTitle(context, args, recipient);
+  for (const recipient of recipients) if (!recipient.session) recipient.title = createTitle(args, recipient);
   return { attached, turns: await startTurns(context, { prompt: args.prompt, recipients, slots }, progress) };
 }
 
@@ -115,16 +104,12 @@ function fitSkipped(skipped: Attached["skipped"], bytes: number): Attached["skip
 }
 
 /** The JSON that the caller gets. */
-export function formatConsultation(
-  { services, caller }: RequestContext,
-  reports: TurnReport[],
-  attached: Attached[],
-): string {
-  const answers = reports.map((report) => {
-    const { turn, output } = report;
+export function formatConsultation({ services, caller }: RequestContext, { turns, attached }: Consultation): string {
+  const answers = turns.map((started) => {
+    const { turn, output } = started;
     const { input_tokens = 0, output_tokens = 0, cost = null } = output?.usage ?? {};
     const usage = output && { input_tokens, output_tokens, cost };
-    return { agent: turn.agent, model: turn.model ?? null, ...toAnswer(report), usage };
+    return { agent: turn.agent, model: turn.model ?? null, ...toAnswer(started), usage };
   });
   const sum = (key: "heldBack" | "redacted"): number | undefined =>
     attached.reduce((total, each) => total + each[key], 0) || undefined;

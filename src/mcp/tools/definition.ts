@@ -1,42 +1,34 @@
+import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import type * as v from "valibot";
 import type { TurnOutput } from "../../../machines/types.ts";
 import { fitJson } from "../../base/clip.ts";
 import { text } from "../../base/validation.ts";
 import type { Caller } from "../../policy/authority.ts";
-import type { Origin } from "../../store/audit.ts";
 import { type StrictObjectSchema, withDescription } from "../../tools/built-in.ts";
 import type { Content } from "../../tools/tool.ts";
-import type { ActiveRequests } from "../../turn/active-requests.ts";
-import type { TurnServices } from "../../turn/effects.ts";
+import type { TurnRequest } from "../../turn/run-turns.ts";
 import type { McpRequest } from "../stdio/transport.ts";
 
-/** What the requests of one connection share. */
-export type ConnectionContext = { services: TurnServices; caller: Caller; requests: ActiveRequests; lenient: boolean };
+export type RequestContext = TurnRequest & { request: McpRequest; lenient: boolean };
 
-export type RequestContext = ConnectionContext & { request: McpRequest; signal: AbortSignal; origin: Origin };
+/** What the requests of one connection share. */
+export type ConnectionContext = Omit<RequestContext, "request" | "signal" | "origin">;
 
 export type McpResult = { content: Content[]; isError: boolean };
-
-export type Annotations = {
-  readOnlyHint: boolean;
-  destructiveHint?: boolean;
-  idempotentHint?: boolean;
-  openWorldHint: boolean;
-};
 
 /** One of the six tools. Their names and schemas are frozen. */
 export type McpTool<Input extends StrictObjectSchema = StrictObjectSchema> = {
   name: string;
   description: string;
   input: Input;
-  annotations: Annotations;
+  annotations: ToolAnnotations;
   /** Throws a `ProtocolError` or a `ToolError` to refuse. */
   handle(args: v.InferOutput<Input>, context: RequestContext): Promise<McpResult>;
 };
 
 export const defineMcpTool = <Input extends StrictObjectSchema>(tool: McpTool<Input>): McpTool => tool;
 
-export const READER_HINTS: Annotations = { readOnlyHint: true, openWorldHint: false };
+export const READER_HINTS: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
 
 export const sessionIdSchema = withDescription(text, "A session's id, from prompt_send or sessions_list.");
 

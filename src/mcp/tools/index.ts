@@ -9,7 +9,7 @@ import { ToolError } from "../../tools/result.ts";
 import { appendArgumentValues, type Exposure, isExposed, joinLines } from "../exposure.ts";
 import { describeOnConnection } from "../instructions.ts";
 import type { McpRequest } from "../stdio/transport.ts";
-import { type Annotations, type ConnectionContext, type McpResult, type McpTool, toJsonResult } from "./definition.ts";
+import { type ConnectionContext, type McpResult, type McpTool, toJsonResult } from "./definition.ts";
 import { promptCancel, promptSend } from "./prompt-send.ts";
 import { toolCall, toolsList } from "./runtime.ts";
 import { sessionGet, sessionsList } from "./sessions.ts";
@@ -20,7 +20,7 @@ const MCP_TOOLS: McpTool[] = [sessionsList, sessionGet, promptSend, promptCancel
 type Invocation = { tool: McpTool; args: unknown };
 
 /** No built-in tool destroys anything, and only `agent_ask` reaches beyond this machine. */
-function getToolCallHints(exposure: Exposure): Annotations {
+function getToolCallHints(exposure: Exposure): McpTool["annotations"] {
   if (exposure.hasOwnerTools || exposure.builtIns.length === 0) return toolCall.annotations;
   return { ...toolCall.annotations, destructiveHint: false, openWorldHint: isExposed(exposure, "agent_ask") };
 }

@@ -3,7 +3,8 @@ import { fitJson } from "../../base/clip.ts";
 import { strictObject, text } from "../../base/validation.ts";
 import { createAnswerMark } from "../../sessions/transcript.ts";
 import { withDescription } from "../../tools/built-in.ts";
-import { findRecipients, runCancellably, startTurns, type TurnReport, waitForTurns } from "../../turn/run-turns.ts";
+import type { StartedTurn } from "../../turn/active-requests.ts";
+import { findRecipients, runCancellably, startTurns, waitForTurns } from "../../turn/run-turns.ts";
 import { createProgress } from "../progress.ts";
 import { defineMcpTool, type McpTool, sessionIdSchema, toJsonResult, toUnsavedResult } from "./definition.ts";
 
@@ -13,7 +14,7 @@ const PENDING_TEXT =
   "The agent is still working. Call session_get with this session_id to wait for its answer. Do not send the prompt again.";
 
 /** A turn's payload, for `prompt_send` and for each answer of `agent_ask`. */
-export function toAnswer({ turn, output }: TurnReport): Answer {
+export function toAnswer({ turn, output }: StartedTurn): Answer {
   const { session_id } = turn.origin;
   if (!output) return { session_id, text: PENDING_TEXT, assistant_msg_id: "", failed: false, pending: true };
   const { outcome, text, messageId = "", storeError } = output;
@@ -42,11 +43,11 @@ export const promptSend: McpTool = defineMcpTool({
       const recipients = await findRecipients(context, ["main"], sessionIds);
       return await startTurns(context, { prompt, recipients, slots }, progress);
     });
-    const [report] = (await waitForTurns(context, turns, progress)) as [TurnReport];
-    const { turn, output } = report;
+    const [started] = (await waitForTurns(context, turns, progress)) as [StartedTurn];
+    const { turn, output } = started;
     if (output?.storeError || output?.reason === "STORE_UNAVAILABLE")
       return toUnsavedResult(turn.origin.session_id, output, context.caller);
-    const text = fitJson(toAnswer(report), context.caller.resultBytes, createAnswerMark(context.services.config));
+    const text = fitJson(toAnswer(started), context.caller.resultBytes, createAnswerMark(context.services.config));
     return { content: [{ type: "text", text }], isError: false };
   },
 });

@@ -76,9 +76,9 @@ async function askAgents(context: RequestContext, args: JsonObject): Promise<Too
     });
   });
   if (!("turns" in started)) return toToolResult(started, caller.resultBytes);
-  const reports = await waitForTurns(context, started.turns, progress);
+  const turns = await waitForTurns(context, started.turns, progress);
   const { formatConsultation } = await import("./consult.ts");
-  return toToolResult(formatConsultation(context, reports, started.attached), caller.resultBytes);
+  return toToolResult(formatConsultation(context, { ...started, turns }), caller.resultBytes);
 }
 
 export const toolsList: McpTool = defineMcpTool({

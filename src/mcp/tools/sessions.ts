@@ -40,7 +40,7 @@ async function waitForTurn(
     if (turn?.status !== "running") return true;
     // A turn whose ending could not be stored looks as if it still ran.
     const pending = requests.uncollected.get(id);
-    if (pending?.turnId === turn.id && pending.output?.storeError) throw new StoreError(pending.output.storeError);
+    if (pending?.turn.id === turn.id && pending.output?.storeError) throw new StoreError(pending.output.storeError);
     const leftMs = request.receivedAt + caller.waitSeconds * 1000 - performance.now();
     if (leftMs <= 0 || requests.closing.aborted) return false;
     await raceAbort(request.signal, Bun.sleep(Math.min(leftMs, POLL_MS)));
@@ -52,7 +52,7 @@ function findUncollectedRow(
   { services: { store }, requests }: RequestContext,
   { id, head }: Session,
 ): TranscriptRow | undefined {
-  const turnId = requests.uncollected.get(id)?.turnId;
+  const turnId = requests.uncollected.get(id)?.turn.id;
   if (turnId === undefined || findLatestTurn(store, id)?.id !== turnId) return undefined;
   const [closing] = readBranch(store, head);
   // A rewind may have left the session at one of that turn's earlier messages.
