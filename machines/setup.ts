@@ -3,14 +3,13 @@ import { assign, fromCallback, fromPromise, setup } from "xstate";
 import type {
   Attempts,
   CancelReason,
-  CommitOutcome,
   FailureCode,
   FinalRecord,
   FitOutcome,
   GateOutcome,
   ModelOutcome,
   ModelProblem,
-  ToolOutcome,
+  Outcome,
   TurnContext,
   TurnEvent,
   TurnInput,
@@ -73,9 +72,22 @@ export function toOutput(context: TurnContext): TurnOutput {
     : { ...record, storeError: commit.message };
 }
 
-/** Every actor gets the whole context, and every guard or action on an outcome gets that outcome. */
+/** Every actor gets the whole context. */
 export const input = ({ context }: { context: TurnContext }): TurnContext => context;
-export const params = <Outcome>({ event }: { event: { output: Outcome } }): Outcome => event.output;
+
+/** The outcome that an event brings, if it is of one of these kinds. */
+function readOutcome<Kind extends Outcome["kind"]>(
+  event: TurnEvent,
+  ...kinds: Kind[]
+): (Outcome & { kind: Kind }) | undefined {
+  const isWanted = (outcome: Outcome): outcome is Outcome & { kind: Kind } => kinds.includes(outcome.kind as Kind);
+  return "output" in event && isWanted(event.output) ? event.output : undefined;
+}
+
+const outcomeIs =
+  (kind: Outcome["kind"]) =>
+  ({ event }: { event: TurnEvent }): boolean =>
+    readOutcome(event, kind) !== undefined;
 
 export const turnSetup = setup({
   types: {} as { input: TurnInput; context: TurnContext; events: TurnEvent; output: TurnOutput },
@@ -113,17 +125,20 @@ export const turnSetup = setup({
     deferCommit: ({ context }) => context.effects.deferCommit(toFinalRecord(context)),
 
     addUsage: assign(({ context }, usage: Usage) => ({ usage: addUsage(context.usage, usage) })),
-    keepRequest: assign((_, fit: FitOutcome) =>
-      fit.kind === "fitted" ? { request: fit.request, overflow: fit.overflow } : {},
-    ),
-    keepProblem: assign((_, problem: FitOutcome | ModelOutcome) => ("code" in problem ? { problem } : {})),
-    keepCalls: assign(({ context }, reply: ModelOutcome) => ({
-      calls: reply.kind === "calls" ? reply.calls : [],
+    keepRequest: assign(({ event }) => {
+      const { request, overflow } = required(readOutcome(event, "fitted"));
+      return { request, overflow };
+    }),
+    keepProblem: assign({
+      problem: ({ event }) => readOutcome(event, "failure", "retry", "not-ready", "adapt", "empty"),
+    }),
+    keepCalls: assign(({ context, event }) => ({
+      calls: required(readOutcome(event, "calls")).calls,
       steps: context.steps + 1,
       attempts: NO_ATTEMPTS,
     })),
-    keepAuthorized: assign((_, gate: GateOutcome) => (gate.kind === "allow" ? { authorized: gate.authorized } : {})),
-    keepCommit: assign((_, commit: CommitOutcome) => ({ commit })),
+    keepAuthorized: assign({ authorized: ({ event }) => readOutcome(event, "allow")?.authorized }),
+    keepCommit: assign({ commit: ({ event }) => readOutcome(event, "saved", "busy", "unsaved") }),
     markSummarised: assign({ hasSummarised: true }),
     markToolStarted: assign({ toolStarted: true }),
     dropCall: assign(({ context }) => ({ calls: context.calls.slice(1), authorized: undefined, toolStarted: false })),
@@ -139,11 +154,10 @@ export const turnSetup = setup({
       return { lockWait: { totalMs: lockWait.totalMs + delayMs, stuckMs: stuckMs + delayMs } };
     }),
 
-    endWithOutcome: assign((_, outcome: ModelOutcome | GateOutcome | ToolOutcome) => {
+    endWithOutcome: assign(({ event }) => {
+      const outcome = required(readOutcome(event, "answer", "failure"));
       if (outcome.kind === "failure") return failWith(outcome.code, outcome.message);
-      return outcome.kind === "answer"
-        ? { result: { outcome: "answered", text: outcome.text, message: outcome.message } as const }
-        : {};
+      return { result: { outcome: "answered", text: outcome.text, message: outcome.message } as const };
     }),
     endWithProblem: assign(({ context: { problem } }) => failWith(required(problem).code, required(problem).message)),
     endAtStepLimit: assign(({ context: { limits } }) =>
@@ -163,11 +177,11 @@ export const turnSetup = setup({
     })),
   },
   guards: {
-    needsSummary: ({ context }, fit: FitOutcome) =>
-      fit.kind === "fitted" && fit.overflow !== undefined && !context.hasSummarised,
-    fitsWindow: (_, fit: FitOutcome) => fit.kind === "fitted",
-    hasAnswer: (_, reply: ModelOutcome) => reply.kind === "answer",
-    hasToolCalls: (_, reply: ModelOutcome) => reply.kind === "calls",
+    needsSummary: ({ context, event }) =>
+      readOutcome(event, "fitted")?.overflow !== undefined && !context.hasSummarised,
+    fitsWindow: outcomeIs("fitted"),
+    hasAnswer: outcomeIs("answer"),
+    hasToolCalls: outcomeIs("calls"),
     canRetry: ({ context }) =>
       context.problem?.kind === "retry" && context.attempts.retries < MAX_RETRIES && hasTimeForDelay(context),
     canWait: ({ context }) =>
@@ -179,14 +193,14 @@ export const turnSetup = setup({
       context.problem?.kind === "empty" && context.attempts.emptyReplies < MAX_EMPTY_REPLIES,
     atStepLimit: ({ context }) => context.steps >= context.limits.steps,
     hasCallsLeft: ({ context }) => context.calls.length > 0,
-    isAllowed: (_, gate: GateOutcome) => gate.kind === "allow",
-    needsApproval: (_, gate: GateOutcome) => gate.kind === "approval",
-    isDenied: (_, gate: GateOutcome) => gate.kind === "deny",
+    isAllowed: outcomeIs("allow"),
+    needsApproval: outcomeIs("approval"),
+    isDenied: outcomeIs("deny"),
     isToolRunning: ({ context }) => context.authorized !== undefined,
-    resultStored: (_, tool: ToolOutcome) => tool.kind === "stored",
-    isSaved: (_, commit: CommitOutcome) => commit.kind === "saved",
-    storeBusy: ({ context: { lockWait } }, commit: CommitOutcome) =>
-      commit.kind === "busy" && lockWait.stuckMs < MAX_STUCK_LOCK_MS,
+    resultStored: outcomeIs("stored"),
+    isSaved: outcomeIs("saved"),
+    storeBusy: ({ context, event }) =>
+      readOutcome(event, "busy") !== undefined && context.lockWait.stuckMs < MAX_STUCK_LOCK_MS,
   },
   delays: {
     turnLimit: ({ context }) => context.limits.turnMs,

@@ -1,5 +1,5 @@
 import { raise } from "xstate";
-import { input, NO_ATTEMPTS, params, toOutput, turnSetup } from "./setup.ts";
+import { input, NO_ATTEMPTS, toOutput, turnSetup } from "./setup.ts";
 
 /**
  * One prompt turn: the agent loop itself. docs/agent-loop.md walks through it.
@@ -40,13 +40,9 @@ export const turnMachine = turnSetup.createMachine({
             src: "fit",
             input,
             onDone: [
-              {
-                guard: { type: "needsSummary", params },
-                actions: { type: "keepRequest", params },
-                target: "summarising",
-              },
-              { guard: { type: "fitsWindow", params }, actions: { type: "keepRequest", params }, target: "model" },
-              { actions: { type: "keepProblem", params }, target: "recovering" },
+              { guard: "needsSummary", actions: "keepRequest", target: "summarising" },
+              { guard: "fitsWindow", actions: "keepRequest", target: "model" },
+              { actions: "keepProblem", target: "recovering" },
             ],
           },
         },
@@ -63,9 +59,9 @@ export const turnMachine = turnSetup.createMachine({
             src: "model",
             input,
             onDone: [
-              { guard: { type: "hasAnswer", params }, actions: { type: "endWithOutcome", params }, target: "settling" },
-              { guard: { type: "hasToolCalls", params }, actions: { type: "keepCalls", params }, target: "next" },
-              { actions: { type: "keepProblem", params }, target: "recovering" },
+              { guard: "hasAnswer", actions: "endWithOutcome", target: "settling" },
+              { guard: "hasToolCalls", actions: "keepCalls", target: "next" },
+              { actions: "keepProblem", target: "recovering" },
             ],
           },
         },
@@ -95,14 +91,10 @@ export const turnMachine = turnSetup.createMachine({
             src: "gate",
             input,
             onDone: [
-              {
-                guard: { type: "isAllowed", params },
-                actions: [{ type: "keepAuthorized", params }, "startTool"],
-                target: "tool",
-              },
-              { guard: { type: "needsApproval", params }, target: "#turn.awaiting-denied" },
-              { guard: { type: "isDenied", params }, actions: "dropCall", target: "next" },
-              { actions: { type: "endWithOutcome", params }, target: "settling" },
+              { guard: "isAllowed", actions: ["keepAuthorized", "startTool"], target: "tool" },
+              { guard: "needsApproval", target: "#turn.awaiting-denied" },
+              { guard: "isDenied", actions: "dropCall", target: "next" },
+              { actions: "endWithOutcome", target: "settling" },
             ],
           },
         },
@@ -112,8 +104,8 @@ export const turnMachine = turnSetup.createMachine({
             toolStarted: { actions: "markToolStarted" },
             question: "#turn.awaiting-denied",
             result: [
-              { guard: { type: "resultStored", params }, actions: "dropCall", target: "next" },
-              { actions: { type: "endWithOutcome", params }, target: "settling" },
+              { guard: "resultStored", actions: "dropCall", target: "next" },
+              { actions: "endWithOutcome", target: "settling" },
             ],
           },
         },
@@ -137,9 +129,9 @@ export const turnMachine = turnSetup.createMachine({
             cancel: {},
             timeout: {},
             commit: [
-              { guard: { type: "isSaved", params }, actions: { type: "keepCommit", params }, target: "#turn.done" },
-              { guard: { type: "storeBusy", params }, actions: { type: "keepCommit", params }, target: "locked" },
-              { actions: [{ type: "keepCommit", params }, "deferCommit"], target: "#turn.done" },
+              { guard: "isSaved", actions: "keepCommit", target: "#turn.done" },
+              { guard: "storeBusy", actions: "keepCommit", target: "locked" },
+              { actions: ["keepCommit", "deferCommit"], target: "#turn.done" },
             ],
           },
         },

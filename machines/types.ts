@@ -94,12 +94,16 @@ export type EffectEvent =
   | { type: "question" }
   | { type: "result"; output: ToolOutcome };
 
+/** What any effect can come back with. The `kind` tells them all apart. */
+export type Outcome = FitOutcome | ModelOutcome | GateOutcome | ToolOutcome | CommitOutcome;
+
 export type TurnEvent =
   | EffectEvent
   | { type: "cancel"; reason: CancelReason }
   | { type: "kill" }
   | { type: "timeout" }
-  | { type: "commit"; output: CommitOutcome };
+  | { type: "commit"; output: CommitOutcome }
+  | { type: `xstate.done.actor.${"fit" | "model" | "gate"}`; output: Outcome };
 
 export type Task = { signal: AbortSignal; report(event: EffectEvent): void };
 

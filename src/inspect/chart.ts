@@ -1,4 +1,4 @@
-import type { AnyStateNode, AnyTransitionDefinition } from "xstate";
+import type { AnyStateNode } from "xstate";
 import { turnMachine } from "../../machines/turn.ts";
 
 /** A transition of the machine. `id` reads `from/to`, and `event` is empty if the transition is taken at once. */
@@ -10,10 +10,6 @@ export const getStateId = (node: AnyStateNode): string => node.path.join(".");
 /** Shortens XState's own events: `xstate.done.actor.model` is `done`, and `xstate.after.grace.…` is `after grace`. */
 export function describeEvent(event: string): string {
   return event.replace(/^xstate\.done\..*/, "done").replace(/^xstate\.after\.([^.]+).*/, "after $1");
-}
-
-function getGuardName({ guard }: AnyTransitionDefinition): string | undefined {
-  return typeof guard === "object" ? guard.type : typeof guard === "function" ? guard.name : guard;
 }
 
 /** As in UML, a guard alone stands for a choice that is made as soon as the state's work is done. */
@@ -28,7 +24,7 @@ function listEdges(node: AnyStateNode): Edge[] {
   const own = [...node.transitions.values(), node.always ?? []].flatMap((choices) =>
     choices.flatMap((transition) => {
       const event = transition.eventType;
-      const guard = getGuardName(transition) ?? (choices.length > 1 ? "else" : undefined);
+      const guard = (transition.guard as string | undefined) ?? (choices.length > 1 ? "else" : undefined);
       const label = formatLabel(event, guard);
       const targets = (transition.target ?? []).map(getStateId);
       return targets.map((to) => ({ id: `${from}/${to}`, from, to, event, guard, label }));
