@@ -11,6 +11,8 @@ export const PEERS = { "@openai/codex": "0.153.4", "@modelcontextprotocol/server
 const MAIN = join(import.meta.dir, "../../src/main.ts");
 export const AGENTS = ["main", "a", "b", "c", "d", "e", "f", "g"];
 const PINNED = Array.from({ length: 5 }, (_, at) => `Rule ${at + 1} of the house is to keep each commit small.`);
+/** Enough to find git. */
+const PATH = "/usr/bin:/bin";
 const PROMPT = "What is the answer?";
 
 function checked(text: string, session: string): string {
@@ -53,7 +55,7 @@ export function createServers(folder: string, node: string, modelUrl: string) {
     for (const words of commands) await cli(...words);
 
     return async () => {
-      const server = await connect({ ...entry, env: { HOME, ...entry.env }, cwd: cwd ?? HOME });
+      const server = await connect({ ...entry, env: { HOME, PATH, ...entry.env }, cwd: cwd ?? HOME });
       const json = async (name, args) => JSON.parse((await server.call(name, args)).content[0].text);
       const run = (name, args) => json("tool_call", { name, arguments: args });
       return {
@@ -94,7 +96,7 @@ export function createServers(folder: string, node: string, modelUrl: string) {
     const [native] = new Bun.Glob("@openai/codex-*/vendor/*/bin/codex").scanSync({ cwd: modules, absolute: true });
 
     return async () => {
-      const server = await connect({ command: native, args: ["mcp-server"], env: { HOME }, cwd: cwd ?? HOME });
+      const server = await connect({ command: native, args: ["mcp-server"], env: { HOME, PATH }, cwd: cwd ?? HOME });
       return {
         ...server,
         async turn(threadId?: string) {
