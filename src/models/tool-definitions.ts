@@ -46,7 +46,7 @@ function toPortableSchema(schema: unknown, plain: boolean): JsonObject {
   return copy;
 }
 
-export function toToolDefinition({ name, description, inputSchema }: ToolDefinition, plain = false): ToolDefinition {
+function convertTool({ name, description, inputSchema }: ToolDefinition, plain: boolean): ToolDefinition {
   const keywords = Object.entries(toPortableSchema(inputSchema, plain));
   const schema = Object.fromEntries(keywords.filter(([keyword]) => !NOT_AT_TOP.test(keyword)));
   const rules = Object.fromEntries(keywords.filter(([keyword]) => NOT_AT_TOP.test(keyword)));
@@ -55,6 +55,12 @@ export function toToolDefinition({ name, description, inputSchema }: ToolDefinit
   if (Object.keys(rules).length > 0) description += `\nThe arguments must also match ${JSON.stringify(rules)}`;
   return { name, description, inputSchema: { ...schema, type: "object", properties } };
 }
+
+/** Every step measures and sends every tool, and converting them anew would take a tenth of a turn. */
+const converted = new WeakMap<ToolDefinition, ToolDefinition>();
+
+export const toToolDefinition = (tool: ToolDefinition, plain = false): ToolDefinition =>
+  plain ? convertTool(tool, true) : converted.getOrInsertComputed(tool, () => convertTool(tool, false));
 
 /** The `tools` of a request, in the form of chat completions. Some servers refuse an empty list. */
 export function toFunctionTools(tools: ToolDefinition[]): { type: string; function: JsonObject }[] | undefined {

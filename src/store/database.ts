@@ -35,9 +35,9 @@ export type Store = {
   writeNow<Result>(work: () => Result, options?: WriteOptions): Result;
   /**
    * Queues a write: it is tried soon, ahead of any other write, and again until it succeeds. Never throws.
-   * With too many queued already, it is dropped unless it is `neverDrop`.
+   * With too many queued already, it is dropped unless it is `neverDrop`. Other writes may overtake one that `canWait`.
    */
-  deferWrite(work: () => void, options?: { neverDrop?: boolean }): void;
+  deferWrite(work: () => void, options?: { neverDrop?: boolean; canWait?: boolean }): void;
   /** Waits until the deferred writes have been tried with the lock in hand. */
   flushDeferred(signal?: AbortSignal): Promise<void>;
   close(): void;
@@ -56,6 +56,7 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
   const liveness = createLiveness(home.locks);
   const deferredWrites: (() => void)[] = [];
   let timer: Timer | undefined;
+  let hasUrgentWrites = false;
   let ownCommits = 0;
 
   const bind = (parameters: Parameter[]): Exclude<Parameter, undefined>[] =>
@@ -101,9 +102,10 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
         if (isBusy(error)) return error;
         // Move it to the back, so that a write that always fails does not block the others.
         deferredWrites.push(...deferredWrites.splice(0, 1));
-        break;
+        return;
       }
     }
+    hasUrgentWrites = false;
   }
 
   function transactDurably<Result>(work: () => Result): Result {
@@ -119,7 +121,7 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
     if (isFull) throw createFullError();
     try {
       // Deferred writes go first. Otherwise this one could overtake the end of a turn and find its session busy.
-      const locked = flushDeferred();
+      const locked = hasUrgentWrites && flushDeferred();
       if (locked) throw locked;
       return durable ? transactDurably(work) : transact(work);
     } catch (cause) {
@@ -146,7 +148,8 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
     write: (work, options) => retryWhileBusy(() => writeNow(work, options), options?.signal),
     writeNow,
     flushDeferred: (signal) => retryWhileBusy(() => writeNow(() => {}), signal),
-    deferWrite(work, { neverDrop } = {}) {
+    deferWrite(work, { neverDrop, canWait } = {}) {
+      hasUrgentWrites ||= !canWait;
       if (neverDrop || deferredWrites.length < MAX_DEFERRED_WRITES) deferredWrites.push(work);
       timer ??= setTimeout(flushDeferred, DEFER_DELAY_MS).unref();
     },

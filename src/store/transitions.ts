@@ -55,7 +55,7 @@ export function createRecorder(store: Store): (transition: Transition) => void {
       if (batch.length > 0) insertTransitions(store, batch.splice(0));
     }
     // If this write were dropped, the batch would stay open and nothing would be recorded again.
-    store.deferWrite(write, { neverDrop: true });
+    store.deferWrite(write, { neverDrop: true, canWait: true });
     return batch;
   }
 

@@ -26,7 +26,7 @@ async function writeParagraphs(context: FileContext, tools: string[]): Promise<(
   const { store, config } = context.services;
   const steps = config.limits.turn_steps;
   // SQLite knows the local date at once, where JavaScript would first load its tables of time zones.
-  const today = await store.read(() => store.get<{ date: string }>("SELECT date('now', 'localtime') AS date"));
+  const today = store.get<{ date: string }>("SELECT date('now', 'localtime') AS date");
   const project = await context.caller.findProject();
   const shared =
     project?.folder && config.shared_dirs.length > 0
