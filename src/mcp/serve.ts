@@ -21,7 +21,7 @@ const PREPARE_DELAY_MS = 50;
 
 /** Does, while the server is idle, what would otherwise delay the first turn. */
 async function prepareForFirstTurn(): Promise<void> {
-  await loadMachine();
+  await (await loadMachine()).rehearse();
   Bun.gc(true);
 }
 

@@ -1,3 +1,4 @@
+import type { TurnEffects } from "../../machines/types.ts";
 import type { Caller } from "../policy/authority.ts";
 import { now } from "../store/clock.ts";
 import { waitListener } from "../store/retry.ts";
@@ -32,4 +33,15 @@ export function startMachine(services: TurnServices, caller: Caller, turn: Turn,
     effects.deferCommit({ outcome: "failed", reason: code, text: message, usage: {} });
   });
   return live;
+}
+
+/** Runs the chart once on effects that do nothing, as code that runs for the first time takes several times as long. */
+export async function rehearse(): Promise<void> {
+  const effects: Partial<TurnEffects> = {
+    fit: async () => ({ kind: "fitted", request: undefined }),
+    requestModel: async () => ({ kind: "answer", text: "", message: undefined }),
+    settle: async () => {},
+    commit: () => ({ kind: "saved", messageId: "" }),
+  };
+  await startTurn(effects as TurnEffects, { limits: { steps: 1, turnMs: 1000 }, observe() {} }).done;
 }

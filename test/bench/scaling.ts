@@ -46,16 +46,22 @@ async function search(server, query: string) {
 function createImportTrial(folder: string, length: number) {
   const file = join(folder, `document-${length}.md`);
   writeFileSync(file, createDocument(length));
+  // The system's count of a child's peak includes this large process, from which it was forked, so the child says its own.
+  const reporter = join(folder, "report-peak.js");
+  writeFileSync(
+    reporter,
+    `process.on("exit", () => console.warn(require("node:fs").readFileSync("/proc/self/status", "utf8")));`,
+  );
   function start() {
     const HOME = mkdtempSync(join(folder, "home-"));
     return { HOME, [Symbol.dispose]: () => rmSync(HOME, { recursive: true }) };
   }
   function measure({ HOME }) {
     const began = performance.now();
-    const command = [process.execPath, MAIN, "memory", "import", "--no-index", file];
-    const { success, stderr, resourceUsage } = Bun.spawnSync(command, { env: { HOME }, cwd: HOME });
+    const command = [process.execPath, "--preload", reporter, MAIN, "memory", "import", "--no-index", file];
+    const { success, stderr } = Bun.spawnSync(command, { env: { HOME }, cwd: HOME });
     if (!success) throw new Error(`The import failed: ${stderr}`);
-    return { time: performance.now() - began, peak: resourceUsage.maxRSS / 2 ** 20 };
+    return { time: performance.now() - began, peak: Number(/VmHWM:\s+(\d+)/.exec(`${stderr}`)[1]) / 1024 };
   }
   return [start, measure];
 }
