@@ -1,6 +1,6 @@
 import { getErrorMessage } from "../base/errors.ts";
 import type { ServerConnection } from "../clients/launch.ts";
-import type { Answer } from "../mcp/tools/prompt-send.ts";
+import type { Answer } from "../mcp/tools/prompts.ts";
 import type { Store } from "../store/database.ts";
 import { createSession, deleteSession } from "../store/sessions.ts";
 

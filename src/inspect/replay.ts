@@ -1,4 +1,4 @@
-import { now } from "../store/clock.ts";
+import { now } from "../base/async.ts";
 import type { Store } from "../store/database.ts";
 import { listRecentTurns, type RecordedTransition, readTransitions, type TurnSummary } from "../store/transitions.ts";
 import { recoverSession } from "../store/turns.ts";

@@ -6,7 +6,7 @@ import type { Project } from "../policy/authority.ts";
 import type { Store } from "../store/database.ts";
 import { StoreError } from "../store/errors.ts";
 import type { BuiltInTool } from "../tools/built-in.ts";
-import { TOOL_GROUPS } from "../tools/tool-groups.ts";
+import { TOOL_GROUPS } from "../tools/tool.ts";
 import {
   describeProject,
   type Exposure,

@@ -1,4 +1,4 @@
-import { now } from "../store/clock.ts";
+import { now } from "../base/async.ts";
 import type { Store } from "../store/database.ts";
 import {
   type Added,

@@ -1,7 +1,7 @@
+import { now } from "../base/async.ts";
 import { redactSecrets } from "../policy/secrets.ts";
 import { foldForIndex } from "../search/fold.ts";
 import { writeInBatches } from "../store/batches.ts";
-import { now } from "../store/clock.ts";
 import { omitNulls, type Store } from "../store/database.ts";
 import { formatDate, type Period } from "./fields.ts";
 import { redactOldNote } from "./pinned.ts";

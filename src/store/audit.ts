@@ -1,6 +1,6 @@
 import type { Usage } from "../../machines/types.ts";
+import { now } from "../base/async.ts";
 import { redact } from "../base/log.ts";
-import { now } from "./clock.ts";
 import { omitNulls, type Store } from "./database.ts";
 
 /** Whose request a record is about. */

@@ -1,5 +1,5 @@
+import { now } from "../base/async.ts";
 import { type Attachment, type Image, readAttachments, writeAttachments } from "./attachments.ts";
-import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
 import { advanceHead } from "./sessions.ts";
 

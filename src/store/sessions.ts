@@ -1,5 +1,5 @@
+import { now } from "../base/async.ts";
 import { redactTokens } from "../base/log.ts";
-import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
 
 export type Session = {

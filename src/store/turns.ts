@@ -1,7 +1,7 @@
 import type { Usage } from "../../machines/types.ts";
+import { now } from "../base/async.ts";
 import type { Attachment } from "./attachments.ts";
 import { type Origin, writeAudit } from "./audit.ts";
-import { now } from "./clock.ts";
 import { omitNulls, type Store } from "./database.ts";
 import { StoreError } from "./errors.ts";
 import { type AssistantDraft, appendMessage, getToolCalls, type MessageDraft, readBranch } from "./messages.ts";

@@ -1,5 +1,5 @@
+import { now } from "../base/async.ts";
 import { readEstimated } from "./audit.ts";
-import { now } from "./clock.ts";
 import type { Store } from "./database.ts";
 import { DEFAULT_TOKEN_NAME } from "./token-files.ts";
 

@@ -7,7 +7,7 @@ import { getCapability } from "../policy/gate.ts";
 import { listGrants } from "./mounts/grants.ts";
 import type { Mount } from "./mounts/mount.ts";
 import type { Tool } from "./tool.ts";
-import { isToolGroup } from "./tool-groups.ts";
+import { isToolGroup } from "./tool.ts";
 
 /** A mistake in a module or a grant. An error leaves a tool out, and a warning does not. */
 export type ToolProblem = { kind: "error" | "warning"; source: string; message: string };

@@ -19,7 +19,7 @@ import { type AuthorizedCall, authorizeCall, toDeniedResult } from "../tools/aut
 import { executeTool } from "../tools/execute.ts";
 import { getReasonCode, joinText, type ReasonCode } from "../tools/result.ts";
 import type { Services, Tool, ToolResult } from "../tools/tool.ts";
-import { AGENT_ASK, TOOL_GROUPS } from "../tools/tool-groups.ts";
+import { AGENT_ASK, TOOL_GROUPS } from "../tools/tool.ts";
 import { toFailure } from "./actor.ts";
 import { createBriefing, LAST_STEP_NOTICE } from "./briefing.ts";
 import { type FittedRequest, fitRequest, sendFittedRequest } from "./fit.ts";

@@ -1,8 +1,7 @@
-import { raceAbort } from "../base/async.ts";
+import { now, raceAbort } from "../base/async.ts";
 import type { Caller, Project } from "../policy/authority.ts";
 import type { Attachment } from "../store/attachments.ts";
 import { auditOrDefer, type Origin } from "../store/audit.ts";
-import { now } from "../store/clock.ts";
 import { adoptProject, createSession, type Session } from "../store/sessions.ts";
 import { openTurn, type Turn } from "../store/turns.ts";
 import { ToolError } from "../tools/result.ts";

@@ -1,6 +1,6 @@
 import type { TurnEffects } from "../../machines/types.ts";
+import { now } from "../base/async.ts";
 import type { Caller } from "../policy/authority.ts";
-import { now } from "../store/clock.ts";
 import { waitListener } from "../store/retry.ts";
 import { WAIT_EVENTS } from "../store/transitions.ts";
 import type { Turn } from "../store/turns.ts";

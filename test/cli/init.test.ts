@@ -9,7 +9,7 @@ import { describeHome } from "../../src/config/home.ts";
 import { loadConfig, parseConfig } from "../../src/config/load.ts";
 import { readToken } from "../../src/policy/tokens.ts";
 import { listSessions } from "../../src/store/sessions.ts";
-import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
+import { TOOL_GROUPS } from "../../src/tools/tool.ts";
 import { reject } from "../support/model.ts";
 import { ownerOf } from "../support/owner.ts";
 import { API_KEY, createSite, OPENPROGRAM } from "../support/site.ts";

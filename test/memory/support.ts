@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
+import { TOOL_GROUPS } from "../../src/tools/tool.ts";
 import { createSite } from "../support/site.ts";
 
 export const texts = (notes) => notes.map((note) => note.text);

@@ -5,7 +5,7 @@ import { addNote } from "../../src/memory/notes.ts";
 import { searchNotes } from "../../src/memory/search/search.ts";
 import { deriveClientId } from "../../src/policy/tokens.ts";
 import { createReader } from "../../src/search/indexes.ts";
-import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
+import { TOOL_GROUPS } from "../../src/tools/tool.ts";
 import { call } from "../support/model.ts";
 import { isOnDisk } from "../support/on-disk.ts";
 import { textOf } from "../support/peer.ts";

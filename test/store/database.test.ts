@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { afterEach, expect, setSystemTime, spyOn, test } from "bun:test";
 import { closeSync, openSync, readdirSync, readFileSync, statSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { now } from "../../src/store/clock.ts";
+import { now } from "../../src/base/async.ts";
 import { openStore } from "../../src/store/database.ts";
 import { MIGRATIONS } from "../../src/store/migrations/index.ts";
 import { watchProgress } from "../../src/store/retry.ts";

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { joinAttachments, readAttachments } from "../../src/store/attachments.ts";
 import { MIGRATIONS } from "../../src/store/migrations/index.ts";
 import { listRecentTurns } from "../../src/store/transitions.ts";
-import { TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
+import { TOOL_GROUPS } from "../../src/tools/tool.ts";
 import { ownerOf } from "../support/owner.ts";
 import { createSite } from "../support/site.ts";
 

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { loadConfig } from "../../src/config/load.ts";
 import { createRegistry } from "../../src/tools/registry.ts";
-import { expandToolGroups, TOOL_GROUPS } from "../../src/tools/tool-groups.ts";
+import { expandToolGroups, TOOL_GROUPS } from "../../src/tools/tool.ts";
 import { createSite, tool } from "../support/site.ts";
 
 const BUILT_INS = ["memory_get", "agent_ask", "file_read", "file_search"].map((name) => {

@@ -1,5 +1,5 @@
+import { now } from "../../base/async.ts";
 import { UsageError } from "../../base/errors.ts";
-import { now } from "../../store/clock.ts";
 import { DAY_SECONDS, isGrouping, sumUsage, type UsageTotal } from "../../store/usage.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { formatLocalTime, JSON_FLAG, printList } from "../output.ts";

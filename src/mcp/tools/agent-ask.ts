@@ -3,7 +3,7 @@ import type { JsonObject } from "../../base/json.ts";
 import { strictObject, text } from "../../base/validation.ts";
 import type { Config } from "../../config/schema.ts";
 import { type BuiltInTool, defineBuiltIn, withDescription } from "../../tools/built-in.ts";
-import { AGENT_ASK } from "../../tools/tool-groups.ts";
+import { AGENT_ASK } from "../../tools/tool.ts";
 
 const MAX_AGENTS = 8;
 const MAX_FILES = 500;

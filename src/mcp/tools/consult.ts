@@ -13,7 +13,7 @@ import { findRecipients, type Recipient, startTurns, type TurnProgress } from ".
 import { inProject, quoteLatestAnswer } from "../../turn/sessions.ts";
 import type { AskArguments } from "./agent-ask.ts";
 import type { RequestContext } from "./definition.ts";
-import { type Answer, toAnswer } from "./prompt-send.ts";
+import { type Answer, toAnswer } from "./prompts.ts";
 
 /** The turns that one call has started, and what was attached for them, once for each project among them. */
 export type Consultation = { turns: StartedTurn[]; attached: Attached[] };

@@ -10,7 +10,7 @@ import { appendArgumentValues, type Exposure, isExposed, joinLines } from "../ex
 import { describeOnConnection } from "../instructions.ts";
 import type { McpRequest } from "../stdio/transport.ts";
 import { type ConnectionContext, type McpResult, type McpTool, toJsonResult } from "./definition.ts";
-import { promptCancel, promptSend } from "./prompt-send.ts";
+import { promptCancel, promptSend } from "./prompts.ts";
 import { toolCall, toolsList } from "./runtime.ts";
 import { sessionGet, sessionsList } from "./sessions.ts";
 

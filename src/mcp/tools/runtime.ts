@@ -8,8 +8,7 @@ import { authorizeCall, type GateDecision, toDeniedResult } from "../../tools/au
 import { withDescription } from "../../tools/built-in.ts";
 import { auditCall, executeTool } from "../../tools/execute.ts";
 import { createErrorResult, ToolError, toToolResult } from "../../tools/result.ts";
-import { isToolName, type Tool, type ToolResult } from "../../tools/tool.ts";
-import { AGENT_ASK } from "../../tools/tool-groups.ts";
+import { AGENT_ASK, isToolName, type Tool, type ToolResult } from "../../tools/tool.ts";
 import { runCancellably, waitForTurns } from "../../turn/run-turns.ts";
 import { createProgress } from "../progress.ts";
 import type { AskArguments } from "./agent-ask.ts";

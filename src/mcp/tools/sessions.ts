@@ -1,8 +1,7 @@
-import { raceAbort } from "../../base/async.ts";
+import { now, raceAbort } from "../../base/async.ts";
 import { fitJson } from "../../base/clip.ts";
 import { strictObject } from "../../base/validation.ts";
 import { createAnswerMark, readNewestRows } from "../../sessions/transcript.ts";
-import { now } from "../../store/clock.ts";
 import { StoreError } from "../../store/errors.ts";
 import { getToolCalls, readBranch, type TranscriptRow, toTranscriptRow } from "../../store/messages.ts";
 import { findSession, listSessions, type Session } from "../../store/sessions.ts";

@@ -9,12 +9,12 @@ import { launchServer, type ServerConnection } from "../../../clients/launch.ts"
 import { describeHome, type Home } from "../../../config/home.ts";
 import { loadConfig } from "../../../config/load.ts";
 import { writePage } from "../../../inspect/page.ts";
-import type { Answer } from "../../../mcp/tools/prompt-send.ts";
+import type { Answer } from "../../../mcp/tools/prompts.ts";
 import { explainWordsOnly } from "../../../memory/search-process.ts";
 import { createToken } from "../../../policy/tokens.ts";
 import { readAudit } from "../../../store/audit.ts";
 import { openStore, type Store } from "../../../store/database.ts";
-import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
+import { TOOL_GROUPS } from "../../../tools/tool.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { formatTable, paint, print } from "../../output.ts";
 import { SCRIPTED_MODEL } from "./model.ts";

@@ -4,7 +4,7 @@ import type { Config } from "../../../config/schema.ts";
 import { catchRefusal, findEntry, resolveShares } from "../../../files/sharing.ts";
 import { checkSharedDirs } from "../../../files/tools.ts";
 import { ToolError } from "../../../tools/result.ts";
-import { TOOL_GROUPS } from "../../../tools/tool-groups.ts";
+import { TOOL_GROUPS } from "../../../tools/tool.ts";
 import type { Finding } from "../../output.ts";
 
 /** Says why sharing this folder would serve no file, if that is so. It throws for one that holds the home directory. */

@@ -8,7 +8,7 @@ import type { Change } from "../../../config/jsonc-edit.ts";
 import { readConfigText } from "../../../config/load.ts";
 import { BUILT_IN_PROVIDERS, findProvider, splitModel } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
-import { expandToolGroups } from "../../../tools/tool-groups.ts";
+import { expandToolGroups } from "../../../tools/tool.ts";
 import { type Choices, isSameAddress, listProviderNames, validateUrl } from "./choices.ts";
 
 // Clients strip the environment, so a key, proxy or certificate that lives only there would never reach the server.

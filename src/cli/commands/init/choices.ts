@@ -6,7 +6,7 @@ import { findClient } from "../../../clients/catalogue.ts";
 import type { Home } from "../../../config/home.ts";
 import { findProvider, splitModel } from "../../../config/providers.ts";
 import { type Config, configSchema } from "../../../config/schema.ts";
-import { isToolGroup, TOOL_GROUPS, type ToolGroup } from "../../../tools/tool-groups.ts";
+import { isToolGroup, TOOL_GROUPS, type ToolGroup } from "../../../tools/tool.ts";
 import { findShareProblem } from "../doctor/shared-folders.ts";
 
 /** What the owner has asked `init` for, by flag or by answer. */

@@ -5,7 +5,7 @@ import { findInstalledEntry } from "../../../clients/entry.ts";
 import { findHome } from "../../../config/home.ts";
 import { BUILT_IN_PROVIDERS, findProvider, splitModel } from "../../../config/providers.ts";
 import type { Config } from "../../../config/schema.ts";
-import { TOOL_GROUPS, type ToolGroup } from "../../../tools/tool-groups.ts";
+import { TOOL_GROUPS, type ToolGroup } from "../../../tools/tool.ts";
 import { findAmbientKey } from "./changes.ts";
 import { type Choices, isAgentName, listProviderNames, parseShare, validateUrl } from "./choices.ts";
 

@@ -10,7 +10,7 @@ import { listGrants } from "../../../tools/mounts/grants.ts";
 import { exit, stopAllGroups } from "../../../tools/processes/groups.ts";
 import type { ToolProblem } from "../../../tools/registry.ts";
 import type { Tool } from "../../../tools/tool.ts";
-import { expandToolGroups, TOOL_GROUPS } from "../../../tools/tool-groups.ts";
+import { expandToolGroups, TOOL_GROUPS } from "../../../tools/tool.ts";
 import { type Command, defineCommand } from "../../command.ts";
 import { formatTable, GIT_DIFF_WARNING, JSON_FLAG, print, printJson, RESTART, withProgress } from "../../output.ts";
 import { withStore } from "../../with-store.ts";
