@@ -147,7 +147,10 @@ export async function openStore(home: Home, options?: ConnectOptions): Promise<S
       }),
     write: (work, options) => retryWhileBusy(() => writeNow(work, options), options?.signal),
     writeNow,
-    flushDeferred: (signal) => retryWhileBusy(() => writeNow(() => {}), signal),
+    flushDeferred(signal) {
+      hasUrgentWrites = true;
+      return retryWhileBusy(() => writeNow(() => {}), signal);
+    },
     deferWrite(work, { neverDrop, canWait } = {}) {
       hasUrgentWrites ||= !canWait;
       if (neverDrop || deferredWrites.length < MAX_DEFERRED_WRITES) deferredWrites.push(work);

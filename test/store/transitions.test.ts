@@ -7,7 +7,7 @@ import { openTurn } from "../../src/store/turns.ts";
 import { call, reject, say, stall } from "../support/model.ts";
 import { createSite, tool } from "../support/site.ts";
 
-/** A store with two running turns in two sessions, and a recorder. Any write stores what was recorded before it. */
+/** A store with two running turns in two sessions, and a recorder. `flushed` first stores what was recorded. */
 async function withTwoTurns(site) {
   const store = await openStore(site.home);
   const open = () =>
@@ -15,8 +15,9 @@ async function withTwoTurns(site) {
   const [one, two] = await store.write(() => [open(), open()]);
   const recorder = createRecorder(store);
   const record = (turn, state: string, time = 0) => recorder({ turnId: turn.id, time, event: "e", state });
-  const read = (options?) => store.write(() => readTransitions(store, options));
-  return { store, one, two, record, read, [Symbol.dispose]: store.close };
+  const flushed = (work) => store.flushDeferred().then(() => store.write(work));
+  const read = (options?) => flushed(() => readTransitions(store, options));
+  return { store, one, two, record, read, flushed, [Symbol.dispose]: store.close };
 }
 
 test("transitions are read by cursor, turn or session, each with the state that its own turn came from", async () => {
@@ -25,7 +26,7 @@ test("transitions are read by cursor, turn or session, each with the state that 
   const { store, one, two, record, read } = rig;
   record(one, "a");
   record(two, "x");
-  const after = await store.write(() => readLastTransitionId(store));
+  const after = await rig.flushed(() => readLastTransitionId(store));
   record(one, "b");
   record(two, "y");
   const moves = async (options?) => (await read(options)).map(({ from = "", state }) => `${from}>${state}`);
@@ -49,7 +50,7 @@ test("the store keeps the newest transitions, up to the cap", async () => {
   );
   for (const time of [5, 6]) record(one, "new", time);
   const kept = () => store.get("SELECT count(*) AS count, min(time) AS oldest, max(time) AS newest FROM transitions");
-  expect(await store.write(kept)).toEqual({ count: MAX_TRANSITIONS, oldest: 3, newest: 6 });
+  expect(await rig.flushed(kept)).toEqual({ count: MAX_TRANSITIONS, oldest: 3, newest: 6 });
 });
 
 test("a deleted session takes its transitions with it, and a late one does not cost the others theirs", async () => {
@@ -57,7 +58,7 @@ test("a deleted session takes its transitions with it, and a late one does not c
   using rig = await withTwoTurns(site);
   const { store, one, two, record, read } = rig;
   record(one, "stored");
-  await store.write(() => deleteSession(store, one.origin.session_id));
+  await rig.flushed(() => deleteSession(store, one.origin.session_id));
   record(one, "late");
   record(two, "kept");
   expect((await read()).map(({ state }) => state)).toEqual(["kept"]);
@@ -72,10 +73,19 @@ test("recording touches no database on the turn's path, and outlasts a lock", as
   const run = spyOn(store, "run");
   record(one, "a");
   expect(run).not.toHaveBeenCalled();
+  store.deferWrite(() => {});
   expect(() => store.writeNow(() => {})).toThrow("locked");
   record(one, "b");
   other.run("COMMIT");
   expect((await read()).map(({ state }) => state)).toEqual(["a", "b"]);
+});
+
+test("a turn's own writes do not wait for its transitions to be stored", async () => {
+  await using site = createSite();
+  using rig = await withTwoTurns(site);
+  rig.record(rig.one, "a");
+  expect(rig.store.writeNow(() => readTransitions(rig.store))).toEqual([]);
+  expect(await rig.read()).toMatchObject([{ state: "a" }]);
 });
 
 test("recording goes on when the store owes more writes than it keeps", async () => {
@@ -94,9 +104,9 @@ test("turns are answered when no transition can be stored, and the failures do n
   site.model.script(call("lookup"), say("first"));
   expect(await peer.prompt("go")).toMatchObject({ text: "first", failed: false });
   expect(await peer.prompt("again")).toMatchObject({ text: "echo: again", failed: false });
-  await store.write(() => {});
+  await store.flushDeferred();
   const run = spyOn(store, "run");
-  await store.write(() => {});
+  await store.flushDeferred();
   expect(run).not.toHaveBeenCalled();
 });
 
