@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { OwnerError } from "../base/errors.ts";
 import { containsHome } from "../base/paths.ts";
 import { positiveInteger, strictObject, string, text } from "../base/validation.ts";
-import { type BuiltInTool, defineBuiltIn, withDescription } from "../tools/built-in.ts";
+import { type BuiltInTool, defineBuiltIn, optionalArgument, withDescription } from "../tools/built-in.ts";
 
 // Every start of the server loads this module, so it loads the code of each tool on first use.
 
@@ -25,10 +25,8 @@ const fileRead = defineBuiltIn({
   readOnly: true,
   input: strictObject({
     path: withDescription(text, `The file or folder. ${PATH_FORMS}`),
-    offset: v.nullish(withDescription(positiveInteger, "The first line or entry to return. The default is 1.")),
-    limit: v.nullish(
-      withDescription(positiveInteger, "The most lines or entries to return. The default is all that fit."),
-    ),
+    offset: optionalArgument(positiveInteger, "The first line or entry to return. The default is 1."),
+    limit: optionalArgument(positiveInteger, "The most lines or entries to return. The default is all that fit."),
   }),
   execute: async ({ path, offset, limit }, context) =>
     (await import("./read.ts")).readPath({ path, offset: offset ?? 1, limit: limit ?? Infinity }, context),
@@ -43,13 +41,9 @@ const fileSearch = defineBuiltIn({
   capability: "memory.read",
   readOnly: true,
   input: strictObject({
-    text: v.nullish(withDescription(literal, "The literal text, in any case. It is not a pattern.")),
-    path: v.nullish(
-      withDescription(text, `A file or folder to search. The default is the project, or else all. ${PATH_FORMS}`),
-    ),
-    glob: v.nullish(
-      withDescription(literal, "Only files that match, as in `src/**/*.ts`. `*.ts` matches at any depth."),
-    ),
+    text: optionalArgument(literal, "The literal text, in any case. It is not a pattern."),
+    path: optionalArgument(text, `A file or folder to search. The default is the project, or else all. ${PATH_FORMS}`),
+    glob: optionalArgument(literal, "Only files that match, as in `src/**/*.ts`. `*.ts` matches at any depth."),
   }),
   execute: async (args, context) => (await import("./search.ts")).searchFiles(args, context),
 });
@@ -68,12 +62,10 @@ const gitDiff = defineBuiltIn({
   capability: "memory.read",
   readOnly: true,
   input: strictObject({
-    base: v.nullish(withDescription(text, "A branch, tag or commit. The default is HEAD, for what is not committed.")),
-    path: v.nullish(
-      withDescription(
-        text,
-        `Only this file or folder, in its own repository. The default is the project. ${PATH_FORMS}`,
-      ),
+    base: optionalArgument(text, "A branch, tag or commit. The default is HEAD, for what is not committed."),
+    path: optionalArgument(
+      text,
+      `Only this file or folder, in its own repository. The default is the project. ${PATH_FORMS}`,
     ),
   }),
   execute: async ({ base, path }, context) =>

@@ -1,22 +1,19 @@
 import * as v from "valibot";
 import { positiveInteger, strictObject, text } from "../base/validation.ts";
-import { type BuiltInTool, defineBuiltIn, withDescription } from "../tools/built-in.ts";
+import { type BuiltInTool, defineBuiltIn, optionalArgument, withDescription } from "../tools/built-in.ts";
 import { localDate, noteText, shortText, writableScope } from "./fields.ts";
 
 /** A server that never uses the memory does not load it. */
 const loadHandlers = () => import("./handlers.ts");
 
-const optional = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
-  v.nullish(withDescription(schema, description));
-
-const scopeToRead = optional(
+const scopeToRead = optionalArgument(
   shortText,
   'Read only this scope, or "*" for all. The default is the current project and "global", or all without a project.',
 );
 
 const period = {
-  since: optional(localDate, "Only notes of this local date (YYYY-MM-DD) or later."),
-  until: optional(localDate, "Only notes of this local date or earlier."),
+  since: optionalArgument(localDate, "Only notes of this local date (YYYY-MM-DD) or later."),
+  until: optionalArgument(localDate, "Only notes of this local date or earlier."),
 };
 
 const UNTRUSTED =
@@ -25,11 +22,11 @@ const UNTRUSTED =
 
 const appendInput = strictObject({
   text: withDescription(noteText, "One fact, written to be understood on its own."),
-  scope: optional(
+  scope: optionalArgument(
     writableScope,
     'A project or topic. The default is the current project, or else "global", which is for what holds everywhere.',
   ),
-  replaces: optional(
+  replaces: optionalArgument(
     v.pipe(v.array(text, 'must be a list of ids, such as ["note_1"]'), v.maxLength(1000, "must have at most 1000")),
     "The ids of the notes of the same scope that this one corrects.",
   ),
@@ -38,13 +35,13 @@ const appendInput = strictObject({
 const searchInput = strictObject({
   query: withDescription(noteText, "A question in plain words, or a literal such as a path or a flag."),
   scope: scopeToRead,
-  limit: optional(positiveInteger, "The most notes to return. The default is 10."),
+  limit: optionalArgument(positiveInteger, "The most notes to return. The default is 10."),
   ...period,
 });
 
 const getInput = strictObject({
   id: withDescription(text, "The note's id."),
-  offset: optional(
+  offset: optionalArgument(
     v.pipe(v.number("must be a number"), v.safeInteger("must be a whole number"), v.minValue(0, "must be at least 0")),
     "How many characters of the text to skip. A clipped note comes with the `next_offset` to read on from.",
   ),
@@ -52,11 +49,11 @@ const getInput = strictObject({
 
 const browseInput = strictObject({
   scope: scopeToRead,
-  before: optional(
+  before: optionalArgument(
     v.union([text, v.number()], "must be a note's id, a date or a Unix time"),
     "The id of the last note of the previous page, a date, or a Unix time.",
   ),
-  limit: optional(positiveInteger, "The most notes to return. The default is 20."),
+  limit: optionalArgument(positiveInteger, "The most notes to return. The default is 20."),
   ...period,
 });
 

@@ -2,7 +2,13 @@ import * as v from "valibot";
 import { positiveInteger, strictObject, text } from "../base/validation.ts";
 import { findSession, type Session } from "../store/sessions.ts";
 import { recoverSession } from "../store/turns.ts";
-import { type BuiltInContext, type BuiltInTool, defineBuiltIn, withDescription } from "../tools/built-in.ts";
+import {
+  type BuiltInContext,
+  type BuiltInTool,
+  defineBuiltIn,
+  optionalArgument,
+  withDescription,
+} from "../tools/built-in.ts";
 import { ToolError } from "../tools/result.ts";
 import { describeBranch } from "./branch.ts";
 import { readPage } from "./read.ts";
@@ -28,8 +34,9 @@ const sessionRead = defineBuiltIn({
   readOnly: true,
   input: strictObject({
     session_id: withDescription(text, "The session to read."),
-    cursor: v.nullish(
-      withDescription(v.pipe(text, v.regex(/^\d+:\d+$/, "must be a next_cursor")), "The previous page's next_cursor."),
+    cursor: optionalArgument(
+      v.pipe(text, v.regex(/^\d+:\d+$/, "must be a next_cursor")),
+      "The previous page's next_cursor.",
     ),
   }),
   async execute({ session_id, cursor }, context) {
@@ -56,10 +63,8 @@ const sessionSearch = defineBuiltIn({
   readOnly: true,
   input: strictObject({
     query: withDescription(text, "Words that the message holds. Plain language, not search syntax."),
-    session_id: v.nullish(withDescription(text, "Search only this session.")),
-    limit: v.nullish(
-      withDescription(positiveInteger, `The most hits to return, up to ${MAX_HITS}. The default is 10.`),
-    ),
+    session_id: optionalArgument(text, "Search only this session."),
+    limit: optionalArgument(positiveInteger, `The most hits to return, up to ${MAX_HITS}. The default is 10.`),
   }),
   async execute({ query, session_id, limit }, context) {
     const { services, resultBytes, signal, turn } = context;

@@ -27,6 +27,10 @@ export function toInputSchema(input: StrictObjectSchema): JsonObject {
 export const withDescription = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
   v.pipe(schema, v.description(description));
 
+/** An argument that may be left out, or be null. */
+export const optionalArgument = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
+  v.nullish(withDescription(schema, description));
+
 export type BuiltInContext = ToolContext & CallScope;
 
 export type BuiltInTool = Tool & {

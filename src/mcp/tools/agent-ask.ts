@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { JsonObject } from "../../base/json.ts";
 import { strictObject, text } from "../../base/validation.ts";
 import type { Config } from "../../config/schema.ts";
-import { type BuiltInTool, defineBuiltIn, withDescription } from "../../tools/built-in.ts";
+import { type BuiltInTool, defineBuiltIn, optionalArgument, withDescription } from "../../tools/built-in.ts";
 import { AGENT_ASK } from "../../tools/tool.ts";
 
 const MAX_AGENTS = 8;
@@ -16,30 +16,30 @@ const oneToEight = <Item extends v.GenericSchema<string>>(item: Item, noun: stri
     v.check((given) => new Set(given).size === given.length, `must name each ${noun} once`),
   );
 
-const optional = <Schema extends v.GenericSchema>(schema: Schema, description: string) =>
-  v.nullish(withDescription(schema, description));
-
 function createInputSchema(config: Config) {
   const names = Object.keys(config.agents).filter((name) => config.agents[name]?.model);
   const agent = v.picklist(names, `must be one of the agents that have a model: ${names.join(", ") || "none has"}`);
   return strictObject({
     prompt: withDescription(text, "What to ask. The agents see none of your conversation, so say all that they need."),
-    agents: optional(oneToEight(agent, "agent"), 'Whom to ask, all at once. The default is ["main"].'),
-    diff: optional(
+    agents: optionalArgument(oneToEight(agent, "agent"), 'Whom to ask, all at once. The default is ["main"].'),
+    diff: optionalArgument(
       text,
       'Attaches the changes since this revision, uncommitted ones too: "main" for a branch, "HEAD" for uncommitted work.',
     ),
-    files: optional(
+    files: optionalArgument(
       v.pipe(
         v.array(text, "must be a list of paths"),
         v.maxLength(MAX_FILES, `must have at most ${MAX_FILES} entries; name folders or globs instead`),
       ),
       "Shared files, folders, globs or images that the agents get whole. Name them instead of pasting their text.",
     ),
-    project: optional(text, "A shared folder whose repository stands in for your own project in this call."),
-    session_id: optional(text, "A session to continue, with the agent that it has. Omit agents then."),
-    session_ids: optional(oneToEight(text, "session"), "Several sessions to continue at once. Omit agents then."),
-    compare: optional(
+    project: optionalArgument(text, "A shared folder whose repository stands in for your own project in this call."),
+    session_id: optionalArgument(text, "A session to continue, with the agent that it has. Omit agents then."),
+    session_ids: optionalArgument(
+      oneToEight(text, "session"),
+      "Several sessions to continue at once. Omit agents then.",
+    ),
+    compare: optionalArgument(
       v.boolean("must be true or false"),
       "With session_ids, shows each agent the others' latest answers.",
     ),

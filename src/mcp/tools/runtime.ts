@@ -1,11 +1,10 @@
-import * as v from "valibot";
 import { raceAbort } from "../../base/async.ts";
 import { ProtocolError, RPC } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { anyObject, strictObject, text } from "../../base/validation.ts";
 import { auditOrDefer, auditToolError } from "../../store/audit.ts";
 import { authorizeCall, type GateDecision, toDeniedResult } from "../../tools/authorize.ts";
-import { withDescription } from "../../tools/built-in.ts";
+import { optionalArgument, withDescription } from "../../tools/built-in.ts";
 import { auditCall, executeTool } from "../../tools/execute.ts";
 import { createErrorResult, ToolError, toToolResult } from "../../tools/result.ts";
 import { AGENT_ASK, isToolName, type Tool, type ToolResult } from "../../tools/tool.ts";
@@ -100,7 +99,7 @@ export const toolCall: McpTool = defineMcpTool({
     "Run one of the tools that tools_list shows, and return its result. A refusal starts with [denied] and says why.",
   input: strictObject({
     name: withDescription(text, "The tool's name, from tools_list."),
-    arguments: v.nullish(withDescription(anyObject, "The tool's arguments, as an object that fits its inputSchema.")),
+    arguments: optionalArgument(anyObject, "The tool's arguments, as an object that fits its inputSchema."),
   }),
   annotations: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
   async handle({ name, arguments: args }, context) {
