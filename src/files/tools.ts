@@ -45,13 +45,9 @@ const fileSearch = defineBuiltIn({
     path: optionalArgument(text, `A file or folder to search. The default is the project, or else all. ${PATH_FORMS}`),
     glob: optionalArgument(literal, "Only files that match, as in `src/**/*.ts`. `*.ts` matches at any depth."),
   }),
+  checkCombination: (args) => (args.text || args.glob ? undefined : "text or glob is required; add one"),
   execute: async (args, context) => (await import("./search.ts")).searchFiles(args, context),
 });
-
-// Providers refuse a schema with `anyOf` at its top, so this rule is checked apart from the schema.
-const checkSchema = fileSearch.check;
-fileSearch.check = (args) =>
-  checkSchema(args) ?? (args.text || args.glob ? undefined : "text or glob is required; add one");
 
 const gitDiff = defineBuiltIn({
   name: "git_diff",

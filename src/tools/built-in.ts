@@ -44,12 +44,15 @@ type Definition<Input extends StrictObjectSchema> = Pick<
 > & {
   capability: Capability;
   input: Input;
+  /** Says what is wrong with a combination of arguments. Providers refuse a schema that says so with a top-level `anyOf`. */
+  checkCombination?(args: v.InferOutput<Input>): string | undefined;
   execute(args: v.InferOutput<Input>, context: BuiltInContext): unknown;
 };
 
 /** Built-in tools are checked by valibot, so a server that exposes only these never loads ajv. */
 export function defineBuiltIn<Input extends StrictObjectSchema>({
   input,
+  checkCombination,
   execute,
   ...labels
 }: Definition<Input>): BuiltInTool {
@@ -64,7 +67,7 @@ export function defineBuiltIn<Input extends StrictObjectSchema>({
     },
     check(args) {
       const parsed = v.safeParse(input, args);
-      return parsed.success ? undefined : describeIssues(parsed.issues, "arguments");
+      return parsed.success ? checkCombination?.(parsed.output) : describeIssues(parsed.issues, "arguments");
     },
     execute: (args, context, scope) => execute(args, { ...context, ...scope }),
   };

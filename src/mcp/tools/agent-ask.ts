@@ -1,5 +1,4 @@
 import * as v from "valibot";
-import type { JsonObject } from "../../base/json.ts";
 import { strictObject, text } from "../../base/validation.ts";
 import type { Config } from "../../config/schema.ts";
 import { type BuiltInTool, defineBuiltIn, optionalArgument, withDescription } from "../../tools/built-in.ts";
@@ -48,7 +47,7 @@ function createInputSchema(config: Config) {
 
 export type AskArguments = v.InferOutput<ReturnType<typeof createInputSchema>>;
 
-function findConflict({ agents, session_id, session_ids, compare }: Partial<AskArguments>): string | undefined {
+function findConflict({ agents, session_id, session_ids, compare }: AskArguments): string | undefined {
   if ([agents, session_id, session_ids].filter(Boolean).length > 1)
     return "a session keeps its agent, so omit agents or session_id, and give session_ids alone";
   return compare && (session_ids?.length ?? 0) < 2 ? "compare needs two or more session_ids" : undefined;
@@ -57,7 +56,7 @@ function findConflict({ agents, session_id, session_ids, compare }: Partial<AskA
 /** What the gate and `tools_list` know of `agent_ask`. Its schema lists the agents, so it is made from the config. */
 export function defineAgentAsk(config: Config): BuiltInTool {
   const hasDiff = config.mcp_server.exposed_tools.includes("git_diff");
-  const tool = defineBuiltIn({
+  return defineBuiltIn({
     name: AGENT_ASK,
     description:
       "Ask up to eight of the owner's agents the same question at once, each in a session of its own. " +
@@ -75,10 +74,9 @@ export function defineAgentAsk(config: Config): BuiltInTool {
     readOnly: false,
     preapproved: true,
     input: createInputSchema(config),
+    checkCombination: findConflict,
     execute() {
       throw new Error("Only tool_call may start turns, with askAgents in runtime.ts.");
     },
   });
-  const checkSchema = tool.check;
-  return Object.assign(tool, { check: (args: JsonObject) => checkSchema(args) ?? findConflict(args) });
 }
