@@ -1,6 +1,6 @@
 import { byteLength } from "../base/clip.ts";
 import { isObject, type JsonObject } from "../base/json.ts";
-import { countReadableNotes, readPinnedNotes } from "../memory/pinned.ts";
+import { countReadableNotes, PINNED_HEADING, readPinnedNotes } from "../memory/pinned.ts";
 import { GLOBAL_SCOPE } from "../memory/scopes.ts";
 import type { Project } from "../policy/authority.ts";
 import type { Store } from "../store/database.ts";
@@ -24,7 +24,6 @@ import {
 type ProjectAtHandshake = Project | undefined | "unknown";
 
 const OWNER_TOOLS = "The owner has added tools of their own. tools_list describes them.";
-const NOTES_HEADING = "The owner's standing notes:";
 
 /** When to reach for each kind of built-in tool. */
 const WHEN_TO_USE: [when: string, names: string[]][] = [
@@ -67,8 +66,8 @@ function describeServer(exposure: Exposure, project: ProjectAtHandshake): string
 function describeNotes(store: Store, project: ProjectAtHandshake, bytes: number): string {
   const scope = project === "unknown" ? { name: GLOBAL_SCOPE } : project;
   const count = `Notes that you can read: ${countReadableNotes(store, scope)}${project === "unknown" ? ", and your project's" : ""}.`;
-  const pinned = readPinnedNotes(store, scope, bytes - byteLength(joinLines(count, NOTES_HEADING)));
-  return joinLines(count, pinned.length > 0 && [NOTES_HEADING, ...pinned].join("\n- "));
+  const pinned = readPinnedNotes(store, scope, bytes - byteLength(joinLines(count, PINNED_HEADING)));
+  return joinLines(count, pinned.length > 0 && [PINNED_HEADING, ...pinned].join("\n- "));
 }
 
 /** The handshake's `instructions`. */

@@ -5,6 +5,9 @@ import type { Project } from "../policy/authority.ts";
 import type { Store } from "../store/database.ts";
 import { findSpellings, GLOBAL_SCOPE, listDefaultScopes, listProjectScopes, toScopeKey } from "./scopes.ts";
 
+/** What introduces the pinned notes, to a client and to a consulted model alike. */
+export const PINNED_HEADING = "The owner's standing notes:";
+
 /** What a note takes in a list beside its text: a dash, a space and a line end. */
 const ITEM_BYTES = 3;
 const PAGE_NOTES = 100;

@@ -2,7 +2,7 @@
 
 import { byteLength } from "../base/clip.ts";
 import type { FileContext } from "../files/view.ts";
-import { readPinnedNotes } from "../memory/pinned.ts";
+import { PINNED_HEADING, readPinnedNotes } from "../memory/pinned.ts";
 
 export const LAST_STEP_NOTICE =
   "[From the server: this is your last step, and no further tool call will run. Answer now with what you have, and say what you could not check.]";
@@ -15,7 +15,6 @@ const CHECKS: Record<string, string> = {
   memory_search: "look up the owner's past decisions",
 };
 
-const NOTES_HEADING = "The owner's standing notes:";
 const MAX_NOTE_BYTES = 8000;
 
 /** A tenth of the window, at the three bytes a token by which history is fitted. */
@@ -73,9 +72,9 @@ export async function createBriefing(context: FileContext, tools: string[], cont
   }
   if (tools.includes("memory_search")) {
     const project = await context.caller.findProject();
-    const bytes = Math.floor(Math.min(room - NOTES_HEADING.length, MAX_NOTE_BYTES));
+    const bytes = Math.floor(Math.min(room - PINNED_HEADING.length, MAX_NOTE_BYTES));
     const notes = await store.read(() => readPinnedNotes(store, project, bytes));
-    if (notes.length > 0) paragraphs.push([NOTES_HEADING, ...notes].join("\n- "));
+    if (notes.length > 0) paragraphs.push([PINNED_HEADING, ...notes].join("\n- "));
   }
   return paragraphs.join("\n\n");
 }

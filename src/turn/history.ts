@@ -10,6 +10,9 @@ export type HistoryTurn = { messages: Message[]; isAnswered: boolean };
 /** The codes of the failures that say nothing against the prompt, so that "try again" may well work. */
 const PASSING_FAILURE = /^(HTTP_(408|429|5\d\d)|PROVIDER_ERROR|CONNECTION_LOST|MODEL_IDLE|TIME_LIMIT)$/;
 
+const isWorthRetrying = (store: Store, turnId: number): boolean =>
+  PASSING_FAILURE.test(readFailureCode(store, turnId) ?? "");
+
 export const getAttachments = (message?: Message): Attachment[] =>
   message?.role === "user" ? (message.attachments ?? []) : [];
 
@@ -25,7 +28,7 @@ function isRepeated(prompt: Message, next: Message | undefined): boolean {
 /** Whether the turn failed in such a way that no later request holds it, whatever is asked next. */
 export const isRejected = (store: Store, sessionId: string, turnId: number): boolean =>
   readTurnStatus(store, turnId) === "failed" &&
-  !PASSING_FAILURE.test(readFailureCode(store, turnId) ?? "") &&
+  !isWorthRetrying(store, turnId) &&
   !hasRunTool(store, sessionId, turnId);
 
 /** Whether the model should not see a turn that has no answer. `steps` are the messages after its prompt. */
@@ -35,7 +38,7 @@ function isLeftOut(store: Store, prompt: Message, steps: Message[], next: Messag
     return steps.length === 1 && /^\[(cancelled|interrupted)\]$/.test(steps[0]?.text ?? "") && isRepeated(prompt, next);
   if (steps.some((message) => message.role === "tool" && message.ran)) return false;
   // One prompt that the provider rejects would otherwise fail every turn after it.
-  return !PASSING_FAILURE.test(readFailureCode(store, prompt.turnId) ?? "") || isRepeated(prompt, next);
+  return !isWorthRetrying(store, prompt.turnId) || isRepeated(prompt, next);
 }
 
 /**
