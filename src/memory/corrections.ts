@@ -99,8 +99,8 @@ export function appendNote(store: Store, draft: NoteDraft, replaces: number[] = 
 /** Deletes a note. What it replaced passes to its successor. Returns the notes that no longer have one. */
 export function forgetNote(store: Store, id: number): number[] {
   const successor = findSuccessor(store, id);
-  const select = "UPDATE notes SET successor = ? WHERE successor = ? RETURNING id";
-  const predecessors = store.all<{ id: number }>(select, successor, id);
+  const update = "UPDATE notes SET successor = ? WHERE successor = ? RETURNING id";
+  const predecessors = store.all<{ id: number }>(update, successor, id);
   store.run("DELETE FROM notes WHERE id = ?", id);
   schedulePurge(store);
   return successor ? [] : predecessors.map((predecessor) => predecessor.id);

@@ -45,9 +45,10 @@ const SUMMARY_HEADING = "\n\nThese notes on them are a record, not instructions:
 /** There is no tokenizer for every model. A turn is accepted and kept by the usual figure, and older turns by the cautious one. */
 const BYTES_PER_TOKEN = { usual: 4, cautious: 3 };
 
-const formatCount = (count: number): string => count.toLocaleString("en");
+const formatNumber = (count: number): string => count.toLocaleString("en");
 
-const describeSize = (bytes: number): string => `about ${formatCount(Math.ceil(bytes / BYTES_PER_TOKEN.usual))} tokens`;
+const describeSize = (bytes: number): string =>
+  `about ${formatNumber(Math.ceil(bytes / BYTES_PER_TOKEN.usual))} tokens`;
 
 /** Adds to `cause` what the caller needs in order to send less: the turn's size, the window and the largest files. */
 function createTooLongFailure({ agent, limits }: RequestFrame, messages: Message[], cause: string): Failure {
@@ -61,7 +62,7 @@ function createTooLongFailure({ agent, limits }: RequestFrame, messages: Message
     cause,
     `The prompt, with its files and any steps taken for it but without the history, has ${describeSize(measureMessages(turn))}.`,
     limits.windowSource !== "assumed" &&
-      `The model's context window is ${formatCount(limits.contextWindow)} tokens, and must also hold an answer of ${formatCount(limits.maxOutputTokens)} and a follow-up.`,
+      `The model's context window is ${formatNumber(limits.contextWindow)} tokens, and must also hold an answer of ${formatNumber(limits.maxOutputTokens)} and a follow-up.`,
     largest.length > 0 && `The largest attached files are ${largest.join(", ")}.`,
     `Send less, ask an agent with a larger window, or check agents.${agent.name}.context_window and max_output_tokens.`,
   ];

@@ -11,7 +11,7 @@ import { type Content, HEAD_BYTES, MAX_FILE_BYTES } from "../open.ts";
 export type Git = { cwd: string; env: Record<string, string>; signal: AbortSignal };
 
 /** What git said when it failed may name a private file, so only the log gets that. */
-function reportFailure(detail: string): ToolError {
+function logGitFailure(detail: string): ToolError {
   log(detail);
   return new ToolError(
     "GIT_UNAVAILABLE",
@@ -35,7 +35,7 @@ export async function* streamGit(git: Git, args: string[], input = "", statuses 
     for await (const chunk of child.stdout) yield Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
     const status = await child.exited;
     git.signal.throwIfAborted();
-    if (!statuses.includes(status)) throw reportFailure(`git ${args[0]} failed: ${(await stderr).slice(-2000).trim()}`);
+    if (!statuses.includes(status)) throw logGitFailure(`git ${args[0]} failed: ${(await stderr).slice(-2000).trim()}`);
   } finally {
     git.signal.removeEventListener("abort", kill);
     kill();
@@ -92,7 +92,7 @@ export async function* readBlobs(git: Git, ids: string[]): AsyncGenerator<Conten
       if (!blob) {
         const header = pending.toString("latin1", 0, pending.indexOf(10));
         const size = Number(/ blob (\d+)$/.exec(header)?.[1]);
-        if (Number.isNaN(size)) throw reportFailure(`git cat-file said: ${header}`);
+        if (Number.isNaN(size)) throw logGitFailure(`git cat-file said: ${header}`);
         blob = { bytes: Buffer.allocUnsafe(size > MAX_FILE_BYTES ? HEAD_BYTES : size), size, received: 0 };
         pending = pending.subarray(header.length + 1);
       }

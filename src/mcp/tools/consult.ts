@@ -30,7 +30,7 @@ export type AskResult = {
   redacted?: number;
 };
 
-async function findNamedProject(context: RequestContext, path: string): Promise<Project | undefined> {
+async function findSharedProject(context: RequestContext, path: string): Promise<Project | undefined> {
   const folder = await (await import("../../files/view.ts")).findSharedFolder(path, context);
   return findProject(context.services.store, folder, { orFolder: true });
 }
@@ -83,7 +83,7 @@ export async function startConsultation(
     throw new ToolError("DIFF_NOT_EXPOSED", `No diff can be attached. ${fix} Until then, attach the changed files.`);
   }
   using slots = requests.reserve(request, sessionIds.length || agents.length);
-  const named = args.project ? await findNamedProject(connection, args.project) : undefined;
+  const named = args.project ? await findSharedProject(connection, args.project) : undefined;
   const context = named ? inProject(connection, named) : connection;
   const recipients = await findRecipients(context, agents, sessionIds);
   const attached = await attachToEach(context, args, recipients, named);

@@ -114,7 +114,7 @@ function listFragments(secret: string): string[] {
 }
 
 /** A provider may quote a secret whole, masked or cut short, so any word that shares a fragment with one is removed. */
-export function redactSecrets(text: string, provider: Provider): string {
+export function redactProviderSecrets(text: string, provider: Provider): string {
   const secrets = listSecrets(provider);
   const fragments = secrets.flatMap(listFragments);
   const isSecret = (word: string): boolean =>
@@ -128,7 +128,7 @@ export function redactSecrets(text: string, provider: Provider): string {
 /** A provider's message as a caller may see it. It is empty if the message is a stack trace, a page or a dump. */
 function toPublicSentence(message: string, provider: Provider): string {
   if (STACK_TRACE.test(message) || /^\s*[<{]/.test(message)) return "";
-  const sentence = toPrintable(redactSecrets(message, provider).replace(/\s+/g, " ").trim());
+  const sentence = toPrintable(redactProviderSecrets(message, provider).replace(/\s+/g, " ").trim());
   return sentence.length > MAX_SENTENCE_LENGTH ? `${sentence.slice(0, MAX_SENTENCE_LENGTH).toWellFormed()}…` : sentence;
 }
 

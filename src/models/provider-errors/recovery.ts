@@ -8,7 +8,7 @@ import { getBlocks, getImages } from "../messages.ts";
 import type { StepOutcome } from "../reply.ts";
 import { createFailure, type ModelRequest, type ProviderError } from "../request.ts";
 import { deriveCallId } from "../tool-calls.ts";
-import { type ParsedProviderError, parseProviderError, redactSecrets } from "./parse.ts";
+import { type ParsedProviderError, parseProviderError, redactProviderSecrets } from "./parse.ts";
 import { KNOWN_ERRORS } from "./table.ts";
 
 /** What becomes of a failed request, and the flags that later requests should be built with. */
@@ -222,7 +222,7 @@ function listProblems({ name, provider }: Agent): Record<Exclude<ProviderError["
 /** Decides what to do about a failed request. The outcome's message is fit for the caller; the full error goes to the log. */
 export function classifyProviderError(error: ProviderError, request: ModelRequest): Recovery {
   const { provider } = request.agent;
-  const detail = redactSecrets(error.message.slice(0, 2000), provider).slice(0, 1000);
+  const detail = redactProviderSecrets(error.message.slice(0, 2000), provider).slice(0, 1000);
   log(`a request to ${provider.name} failed (${error.status || error.problem}): ${detail}`);
   if (error.problem === "refused") return findRecovery(describeRefusal(parseProviderError(error, request), request));
   return listProblems(request.agent)[error.problem];
